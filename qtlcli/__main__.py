@@ -1,0 +1,3 @@
+from qtlcli.cli import main
+
+main()

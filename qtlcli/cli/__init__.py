@@ -1,0 +1,56 @@
+"""The command line. Commands only parse; heavy imports wait until one runs, so that --help is instant."""
+
+import os
+import sys
+
+import click
+
+from qtlcli import __version__
+from qtlcli.cli import families, lines
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="qtlcli")
+def cli() -> None:
+    """Find the markers behind a trait, and predict new lines as intervals.
+
+    \b
+    Example:
+      qtlcli simulate cross -o demo
+      qtlcli evaluate -c demo/config.yaml -o results/demo
+    """
+
+
+@cli.group()
+def simulate() -> None:
+    """Make data with known loci, and a config that reads it.
+
+    \b
+    Example:
+      qtlcli simulate cross -o demo
+    """
+
+
+for command in (*lines.COMMANDS, *families.COMMANDS):
+    cli.add_command(command)
+simulate.add_command(lines.cross)
+simulate.add_command(families.families)
+
+
+def main() -> None:
+    """The `qtlcli` program."""
+    for library in ("OPENBLAS", "OMP", "MKL"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"  # before NumPy loads, or it starts a thread for every core
+    try:
+        cli(prog_name="qtlcli")
+    except SystemExit as stop:
+        from contextlib import suppress
+
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError, AttributeError):
+                stream.flush()
+        # A normal exit would wait for threads that are inside a kernel, and spend a moment unloading libraries.
+        import atexit
+
+        atexit._run_exitfuncs()
+        os._exit(stop.code if isinstance(stop.code, int) else 0)

@@ -1,0 +1,150 @@
+"""Commands for lines with genotypes and trial data."""
+
+from typing import Any
+
+import click
+
+from qtlcli.cli import options as shared
+from qtlcli.cli.invoke import invoke
+from qtlcli.cli.options import combine, option
+
+MODELS = "nd-bayes, gblup, svr, svor, lr, svm, nd-lr, nd-svm, nd-lr-selected, nd-svm-selected"
+
+covariates_file = option("--covariates-file", "data.covariates_file", "FILE", "Further columns, joined by id.")
+trial = combine(
+    shared.genotypes,
+    shared.phenotypes,
+    shared.genetic_map,
+    shared.aliases,
+    shared.traits,
+    option("--environment", "data.environment", "COLUMN", "Default: a column named environment or env."),
+    option("--covariate", "data.covariates", "COLUMN", "Regress this out of the traits. Repeatable.", multiple=True),
+    covariates_file,
+)
+pcs = option("--pcs", "pcs", "N", "Regress out N principal components of the genotypes.")
+group = option("--group", "cv.group", "COLUMN", "Keep each group whole in every fold.")
+level = option("--level", "level", "P", "Share of lines that [lower, upper] should hold. Default: 0.9.")
+out_csv = option("-o --out", "out", "FILE", "Default: standard output.")
+
+
+@click.command()
+@combine(trial, shared.common)
+def check(**flags: Any) -> None:
+    """Show how each input was understood.
+
+    \b
+    Example:
+      qtlcli check --genotypes lines.vcf.gz --phenotypes trial.xlsx
+    """
+    invoke("check", flags)
+
+
+@click.command()
+@combine(trial, out_csv, shared.common)
+def discretize(**flags: Any) -> None:
+    """Write line values, percentiles and ranks.
+
+    \b
+    Example:
+      qtlcli discretize --phenotypes trial.csv --set ranks=4 -o ranks.csv
+    """
+    invoke("discretize", flags)
+
+
+@click.command()
+@trial
+@option(
+    "--method", "methods", "NAME", "nd, fcbf, mr, cim, sml or bayes. Repeatable. Default: nd, bayes.", multiple=True
+)
+@combine(pcs, shared.out_folder("results/select"), shared.no_report, shared.scheduler, shared.common)
+def select(**flags: Any) -> None:
+    """Find the loci behind each trait.
+
+    \b
+    Example:
+      qtlcli select -c study.yaml --method bayes --method cim -o results/loci
+    """
+    invoke("select", flags)
+
+
+@click.command()
+@trial
+@option("--model", "models", "NAME", f"One of {MODELS}. Default: nd-bayes.", multiple=True)
+@combine(pcs, group, option("-o --out", "out", "FILE", "The model file. Default: model.npz."), shared.common)
+def fit(**flags: Any) -> None:
+    """Tune and fit one model for every trait.
+
+    \b
+    Example:
+      qtlcli fit -c study.yaml --model nd-lr-selected --trait yield -o panel.npz
+    """
+    invoke("fit", flags)
+
+
+@click.command()
+@click.argument("model_file")
+@combine(shared.genotypes, shared.aliases)
+@option("--trait", "data.traits", "NAME", "Repeatable. Default: all in the model.", multiple=True)
+@combine(level, out_csv, shared.common)
+def predict(model_file: str, **flags: Any) -> None:
+    """Predict new lines from their genotypes, as intervals.
+
+    \b
+    Example:
+      qtlcli predict model.npz --genotypes candidates.csv --level 0.8 -o predicted.csv
+    """
+    invoke("predict", flags, model_file)
+
+
+@click.command()
+@click.argument("model_file")
+@combine(out_csv, shared.common)
+def describe(model_file: str, **flags: Any) -> None:
+    """List the markers that a model needs, and log its scores.
+
+    \b
+    Example:
+      qtlcli describe panel.npz -o panel.csv
+    """
+    invoke("describe", flags, model_file)
+
+
+@click.command()
+@trial
+@option("--model", "models", "NAME", f"{MODELS}. Repeatable. Default: all, and Table 5.", multiple=True)
+@option("--folds-file", "cv.folds_file", "FILE", "Your own folds: id,repeat1,repeat2,...")
+@option("--repeats", "cv.repeats", "N", "Repeats of the cross-validation. Default: 1, or all in the folds file.")
+@combine(group, pcs, level, shared.out_folder("results/evaluate"), shared.no_report, shared.scheduler, shared.common)
+def evaluate(**flags: Any) -> None:
+    """Score the models by nested cross-validation.
+
+    \b
+    Example:
+      qtlcli evaluate --genotypes geno.csv --phenotypes trial.csv --map map.csv -o results/trial
+    """
+    invoke("evaluate", flags)
+
+
+@click.command()
+@option("--type", "cross.type", "TYPE", "dh, bc, ril or f2. Default: dh.")
+@option("--lines", "cross.lines", "N", "Default: 150.")
+@option("--markers", "cross.markers", "N", "In all. Default: 210.")
+@option("--chromosomes", "cross.chromosomes", "N", "Default: 7.")
+@option("--length", "cross.length", "CM", "Of each chromosome. Default: 160.")
+@option("--traits", "cross.traits", "N", "Default: 3.")
+@option("--loci", "cross.loci", "N", "For each trait. Default: 6.")
+@option("--heritability", "cross.heritability", "H2", "Of a line's mean. Default: 0.7.")
+@option("--environments", "cross.environments", "N", "Default: 1.")
+@option("--missing", "cross.missing", "SHARE", "Of the calls. Default: 0.02.")
+@combine(shared.out_folder("simulated"), shared.common)
+def cross(**flags: Any) -> None:
+    """Simulate a biparental cross with known loci.
+
+    \b
+    Example:
+      qtlcli simulate cross --type f2 --lines 300 --markers 1000 -o demo
+    """
+    invoke("simulate_cross", flags)
+
+
+COMMANDS = (check, discretize, select, fit, predict, describe, evaluate)

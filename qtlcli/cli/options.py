@@ -1,0 +1,44 @@
+"""Options that commands share. Each option stands for one config key."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Decorator = Callable[[Any], Any]
+
+
+def option(flags: str, key: str, metavar: str | None, text: str, **details: Any) -> Decorator:
+    """A flag for the config `key`. It takes text, which the settings then check, so both routes agree."""
+    return click.option(
+        *flags.split(), key.replace(".", "__"), metavar=metavar, help=f"{text} [{key}]", default=None, **details
+    )
+
+
+def combine(*decorators: Decorator) -> Decorator:
+    def apply(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+common = combine(
+    click.option("-c", "--config", metavar="FILE", help="YAML config. The command line beats it."),
+    click.option("--set", "pairs", metavar="KEY=VALUE", multiple=True, help="Set any config key. Repeatable."),
+    option("--seed", "seed", "N", "Seed of everything random. Default: 1."),
+    option("-j --jobs", "jobs", "N", "Most threads to use. Default: the cores allowed to this process."),
+    option("-q --quiet", "quiet", None, "Print nothing on success.", flag_value="true"),
+)
+genotypes = option("--genotypes", "data.genotypes", "FILE", "Table, R/qtl, HapMap, VCF, or PLINK .bed or .raw.")
+phenotypes = option("--phenotypes", "data.phenotypes", "FILE", "CSV, TSV, xlsx or TASSEL table.")
+genetic_map = option("--map", "data.map", "FILE", "Table of marker, chromosome and position.")
+aliases = option("--aliases", "data.aliases", "FILE", "Two columns: an id as a file has it, and the id to use.")
+traits = option("--trait", "data.traits", "NAME", "Repeatable. Default: all numeric columns.", multiple=True)
+no_report = option("--no-report", "report", None, "Write no figures or HTML.", flag_value="false")
+scheduler = option("--scheduler", "scheduler", "ADDRESS", "Send the work to this Dask scheduler.")
+
+
+def out_folder(default: str) -> Decorator:
+    return option("-o --out", "out", "FOLDER", f"Where to write. Default: {default}.")

@@ -1,0 +1,43 @@
+"""Where markers lie."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+
+def natural_key(text: str) -> tuple[list[str | int], str]:
+    """Sorts 2 before 10, and SM2 before SM10."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,18})", text))], text
+
+
+@dataclass(frozen=True)
+class GeneticMap:
+    """One entry a marker. An unplaced marker has the chromosome '' and the position NaN."""
+
+    markers: list[str]
+    chromosome: np.ndarray  # text
+    position: np.ndarray
+    unit: str  # "cM" or "bp"
+
+    def take(self, rows: np.ndarray) -> "GeneticMap":
+        return GeneticMap([self.markers[row] for row in rows], self.chromosome[rows], self.position[rows], self.unit)
+
+    def aligned(self, markers: Sequence[str]) -> "GeneticMap":
+        """The places of `markers`, joined by name."""
+        row_of = {marker: row for row, marker in enumerate(self.markers)}
+        rows = np.array([row_of.get(marker, -1) for marker in markers], dtype=int)
+        chromosome, position = np.append(self.chromosome, ""), np.append(self.position, np.nan)
+        return GeneticMap(list(markers), chromosome[rows], position[rows], self.unit)
+
+    @property
+    def placed(self) -> np.ndarray:
+        return self.chromosome != ""
+
+    def chromosomes(self) -> dict[str, np.ndarray]:
+        """Each chromosome's rows in order of position, chromosomes in natural order."""
+        order = np.lexsort((self.position, self.chromosome))
+        names, starts = np.unique(self.chromosome[order], return_index=True)
+        rows = dict(zip(names.tolist(), np.split(order, starts[1:])))
+        return {name: rows[name] for name in sorted(rows, key=natural_key) if name}

@@ -1,0 +1,34 @@
+"""Calls at one byte each."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from qtlcli.data.genetic_map import GeneticMap
+
+# A call is FULL x dosage / ploidy. 240 divides by every usual ploidy, and leaves fine steps for imputed dosages.
+FULL = 240
+MISSING = 255
+
+
+@dataclass(frozen=True)
+class Genotypes:
+    ids: list[str]
+    markers: list[str]
+    calls: np.ndarray  # uint8, markers x lines: 0 to FULL, or MISSING
+    alleles: np.ndarray  # text, markers x 2: the allele of a 0 call, and of a FULL call; '' if never seen
+    coding: str
+    ploidy: int = 2
+    map: GeneticMap | None = None  # aligned with `markers`
+
+    def take_lines(self, columns: np.ndarray) -> "Genotypes":
+        return replace(self, ids=[self.ids[column] for column in columns], calls=self.calls.take(columns, axis=1))
+
+    def take_markers(self, rows: np.ndarray) -> "Genotypes":
+        return replace(
+            self,
+            markers=[self.markers[row] for row in rows],
+            calls=self.calls[rows],
+            alleles=self.alleles[rows],
+            map=self.map.take(rows) if self.map else None,
+        )

@@ -1,0 +1,38 @@
+"""The two ways in which a command ends badly, and the wording that their messages share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(Exception):
+    """Bad usage or input (exit 2). The message names the file, the place and the fix."""
+
+
+class RunError(Exception):
+    """The input was fine, but the run or some of its traits failed (exit 1)."""
+
+
+def nearest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """The known name that is most like `name`, whatever its letter case."""
+    folded = {other.casefold(): other for other in known}
+    matches = get_close_matches(name.casefold(), folded, n=1, cutoff=cutoff)
+    return folded[matches[0]] if matches else None
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or else lists some."""
+    known = list(known)
+    match = nearest(name, known)
+    return f"Did you mean {match!r}?" if match else f"Choose from {listing(known, 12)}."
+
+
+def listing(names: Iterable[object], most: int = 5) -> str:
+    """The first few names, and a count of the rest."""
+    shown = [str(name) for name in names]
+    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest
+
+
+def counted(number: int, noun: str) -> str:
+    """'1 line', '2 lines'."""
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")

@@ -1,0 +1,164 @@
+"""A small table of text cells, from a delimited file or a spreadsheet."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from qtlcli.config.schema import Data
+from qtlcli.errors import InputError, listing, suggest
+from qtlcli.io import numbers
+from qtlcli.io.text import Delimited, clean, header_index, is_number, open_delimited, reading, split
+
+MAX_CELLS = 50_000_000
+SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
+Row = tuple[int, list[str]]
+
+
+def fold(name: str) -> str:
+    """A header as it is compared: without case, spaces or punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    columns: dict[str, list[str]]  # cleaned cells; the first column's name may be ''
+    lines: list[int]  # each row's line in the file
+    reading: Data
+    preamble: tuple[str, ...] = ()
+
+    def find(self, *names: str) -> str | None:
+        """The column with the first of `names` that is present, whatever its case and punctuation."""
+        return next((self._folded[fold(name)] for name in names if fold(name) in self._folded), None)
+
+    def require(self, name: str, role: str) -> str:
+        """The column that the user named as a `role`."""
+        name = clean(name)
+        column = name if name in self.columns else self.find(name)
+        if column is None:
+            raise InputError(f"{self.path} has no {role} column {name!r}. {suggest(name, filter(None, self.columns))}")
+        return column
+
+    def place(self, row: int, column: str | None = None) -> str:
+        return f"{self.path}, line {self.lines[row]}" + (f", column {column!r}" if column else "")
+
+    def labels(self, column: str) -> list[str]:
+        """The column's text, with '' for every spelling of missing."""
+        gaps = {cell for cell in set(self.columns[column]) if numbers.is_missing(cell, self.reading.missing)}
+        return ["" if cell in gaps else cell for cell in self.columns[column]]
+
+    def is_numeric(self, column: str) -> bool:
+        """Whether most cells are numbers. `numbers` then names any that is not."""
+        cells = Counter(filter(None, self.labels(column)))
+        return 2 * sum(count for cell, count in cells.items() if numbers.has_digits_only(cell)) > cells.total()
+
+    def numbers(self, column: str) -> np.ndarray:
+        """The column as floats, NaN where missing."""
+        cells = self.labels(column)
+        try:
+            return numbers.parse_column(cells, self.reading.decimal, lambda: self._decimal_mark)
+        except numbers.BadNumber as error:
+            raise InputError(f"{self.place(cells.index(error.cell), column)}: {error}") from None
+
+    @cached_property
+    def _decimal_mark(self) -> str | None:
+        return numbers.decimal_mark(cell for cells in self.columns.values() for cell in cells)
+
+    @cached_property
+    def _folded(self) -> dict[str, str]:
+        return {fold(name): name for name in reversed(self.columns) if fold(name)}
+
+
+def read_table(path: str | Path, options: Data) -> Table:
+    """Read a CSV, TSV, space-separated or spreadsheet table, as people save them."""
+    path = Path(path)
+    if path.suffix.casefold() in SPREADSHEETS:
+        rows = sheet_rows(path, options.sheet)
+        start = header_index([cells for _, cells in rows[:24]])
+        return make_table(path, rows[start][1], rows[start + 1 :], options)
+    source = open_delimited(path)
+    with reading(path):
+        return make_table(path, source.header, _rows(source), options, source.preamble)
+
+
+def make_table(
+    path: Path, header: list[str], rows: Iterable[Row], options: Data, preamble: Iterable[str] = ()
+) -> Table:
+    """Check that the rows fit the header, and turn them into columns."""
+    width = max((index + 1 for index, name in enumerate(header) if name), default=1)
+    lines, kept = [], []
+    for number, cells in rows:
+        fits = len(cells) >= width and not any(cells[len(header) :])
+        if not any(cells) or cells[:width] == header[:width] or (cells[0].startswith("#") and not any(cells[1:])):
+            continue
+        if not fits:
+            raise InputError(
+                f"{path}, line {number}: {len(cells)} cells where the header has {width}. "
+                "Complete or remove the row, and put quotes round cells that hold the delimiter."
+            )
+        lines.append(number)
+        kept.append(cells[:width])
+        if len(kept) * width > MAX_CELLS:
+            raise InputError(f"{path} has more than the limit of {MAX_CELLS:,} cells. Split it.")
+    if not kept:
+        raise InputError(f"{path} has a header but no rows.")
+    columns = [(name, list(cells)) for name, cells in zip(header, zip(*kept)) if name or any(cells)]
+    named = [(name or (f"column {index + 1}" if index else ""), cells) for index, (name, cells) in enumerate(columns)]
+    if repeated := [name for name, count in Counter(name for name, _ in named).items() if count > 1]:
+        raise InputError(f"{path}: more than one column is called {listing(repeated)}. Rename or remove the copies.")
+    if len(named) > 1 and all(is_number(name) and not name.isdigit() for name, _ in named[1:]):
+        raise InputError(f"{path}: the first row holds numbers, not names. Add a header row.")
+    return Table(path, dict(named), lines, options, tuple(preamble))
+
+
+def _rows(source: Delimited) -> Iterator[Row]:
+    if source.delimiter == " ":
+        yield from ((number, [clean(cell) for cell in split(line, " ")]) for number, line in source.lines)
+        return
+    reached = 0
+
+    def lines() -> Iterator[str]:
+        nonlocal reached
+        for number, line in source.lines:
+            reached = number
+            yield line + "\n"
+
+    for cells in csv.reader(lines(), delimiter=source.delimiter, skipinitialspace=True):
+        if cells and cells[-1].endswith("\n") and cells[-1].count("\n") > 1:
+            raise InputError(f"{source.path}: a quote that opens above line {reached} is never closed. Remove it.")
+        yield reached, [clean(cell) for cell in cells]
+
+
+def sheet_rows(path: Path, sheet: str | None) -> list[Row]:
+    """The rows that are not empty, from the named sheet or else the only one that holds a table."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with reading(path), path.open("rb") as stream:
+            book = CalamineWorkbook.from_filelike(stream)
+            sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+    except CalamineError as error:
+        raise InputError(f"Cannot read {path} as a spreadsheet: {error}. Save it again.") from None
+    tables = [name for name, content in sheets.items() if content.height > 1 and content.width > 1]
+    if not tables:
+        raise InputError(f"{path} holds no table.")
+    if len(tables) > 1 and sheet not in tables:
+        raise InputError(f"{path} has tables on the sheets {listing(tables)}. Name one with --set data.sheet=NAME.")
+    content = sheets[sheet if sheet in tables else tables[0]]
+    if content.height * content.width > MAX_CELLS:
+        raise InputError(f"{path} has more than the limit of {MAX_CELLS:,} cells. Save it as CSV.")
+    first = content.start[0] + 1 if content.start else 1
+    rows = ((number, [_cell_text(cell) for cell in row]) for number, row in enumerate(content.to_python(), first))
+    return [(number, cells) for number, cells in rows if any(cells)]
+
+
+def _cell_text(cell: object) -> str:
+    if not isinstance(cell, float):
+        return clean(str(cell))
+    return str(int(cell)) if cell.is_integer() else repr(cell)

@@ -1,0 +1,57 @@
+"""The one way to compile a kernel: no GIL, and cached under a key made of every kernel's source."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+from qtlcli.cache import cache_folder
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
+
+
+def _source_key() -> str:
+    # numba checks only a kernel's own file, and would run stale code after a change to one that it calls.
+    digest = hashlib.sha256(numba.__version__.encode())
+    for source in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+_FOLDER = str(cache_folder() / f"kernels-{_source_key()}")
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on its first call, and keep the result on disk."""
+    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _FOLDER
+    try:
+        return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = theirs
+
+
+def helper(function: Function) -> Function:
+    """A function that only kernels call. It is cached as part of them."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+
+
+class _CompileNotice(event.Listener):
+    said = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("qtlcli"):
+            self.said = True
+            logging.getLogger(__name__).info("Compiling kernels for this machine. This happens once.")
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

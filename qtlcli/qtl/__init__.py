@@ -1,0 +1,1 @@
+"""Ways of finding loci, and the evidence that every locus carries."""

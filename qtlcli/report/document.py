@@ -1,0 +1,59 @@
+"""A report as plain data. All its text is users' text: the renderers escape it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    rows: pd.DataFrame  # a column with 'p' among the words of its header holds p-values
+    caption: str = ""
+    digits: int = 2
+
+    def cells(self) -> list[list[str]]:
+        p_values = ["p" in str(name).replace("_", " ").split() for name in self.rows.columns]
+        rows = self.rows.itertuples(index=False, name=None)
+        return [[_cell(value, self.digits, is_p) for value, is_p in zip(row, p_values)] for row in rows]
+
+    def numeric(self) -> list[bool]:
+        return [pd.api.types.is_numeric_dtype(kind) for kind in self.rows.dtypes]
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str  # becomes a file name, once made safe
+    caption: str
+    size: tuple[float, float]  # inches
+    draw: Callable[["Canvas"], None]  # not called under --no-report, so import matplotlib inside it
+
+
+@dataclass(frozen=True)
+class Section:
+    heading: str
+    parts: list[str | Table | Figure]  # a string is a paragraph
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    summary: list[str]  # the answer in a few plain sentences; also goes to the terminal
+    sections: list[Section] = field(default_factory=list)
+
+
+def _cell(value: object, digits: int, is_p: bool) -> str:
+    if pd.isna(value):
+        return ""
+    if isinstance(value, Integral) or not isinstance(value, Real):
+        return str(value)
+    number = float(value)
+    if is_p:
+        return f"{number:.3f}" if number >= 0.0005 else f"{number:.0e}"
+    return f"{round(number, digits) + 0.0:.{digits}f}"

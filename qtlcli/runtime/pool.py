@@ -1,0 +1,37 @@
+"""Run tasks on this machine's threads or on a Dask cluster, through one interface."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+Arrays = dict[str, np.ndarray]
+Work = Callable[[Any, Any], Arrays]  # (what all tasks share, one task) -> its result
+
+
+def default_jobs() -> int:
+    """The cores that this process may use, given its affinity and its cgroup's quota."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+def one_blas_thread() -> threadpool_limits:
+    """Tasks are the only parallelism. That makes `--jobs` a true bound, and sums the same for any `--jobs`."""
+    for library in ("OPENBLAS", "OMP", "MKL", "RAYON"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"  # for libraries that are not loaded yet
+    return threadpool_limits(1)
+
+
+def on_threads(work: Work, shared: Any, tasks: Mapping[int, Any], jobs: int) -> Iterator[tuple[int, Arrays]]:
+    """Results as they finish. Kernels release the GIL, so threads share one copy of the data."""
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        futures = {pool.submit(work, shared, task): index for index, task in tasks.items()}
+        for future in as_completed(futures):
+            yield futures.pop(future), future.result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

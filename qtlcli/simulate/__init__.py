@@ -1,0 +1,1 @@
+"""Crosses and families with known loci."""

@@ -1,0 +1,138 @@
+"""What every command with a results folder does around its own work: lock, resume, report, record, publish."""
+
+import hashlib
+import json
+import logging
+import platform
+import shutil
+import sys
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime, timezone
+from importlib.metadata import version
+from pathlib import Path
+
+import msgspec
+import pandas as pd
+
+from qtlcli import __version__
+from qtlcli.config import Settings
+from qtlcli.config.load import input_paths
+from qtlcli.data.notes import NOTES
+from qtlcli.errors import RunError
+from qtlcli.io.atomic import Content
+from qtlcli.io.csv_out import csv_bytes
+from qtlcli.io.folder import RECORD, ResultsFolder, claim_folder
+from qtlcli.io.text import reading
+from qtlcli.report.document import Report
+from qtlcli.report.markdown import markdown
+from qtlcli.runtime.pool import one_blas_thread
+from qtlcli.runtime.runner import Runner
+
+log = logging.getLogger(__name__)
+_LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn", "liblinear-official")
+_SAME_RESULTS = {"out": None, "jobs": None, "scheduler": None, "quiet": False, "report": True}
+
+
+class Messages(logging.Handler):
+    """Collects the warnings and the notes on the inputs."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.notes: list[str] = []
+        self.warnings: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING:
+            self.warnings.append(record.getMessage())
+        elif record.name == NOTES.name:
+            self.notes.append(record.getMessage())
+
+
+@contextmanager
+def collecting() -> Iterator[Messages]:
+    messages, root = Messages(), logging.getLogger("qtlcli")
+    NOTES.setLevel(logging.INFO)
+    root.addHandler(messages)
+    try:
+        yield messages
+    finally:
+        root.removeHandler(messages)
+
+
+def all_inputs(settings: Settings) -> list[Path]:
+    """The named input files, and the two that go with a PLINK .bed."""
+    paths = input_paths(settings)
+    return paths + [path.with_suffix(end) for path in paths if path.suffix == ".bed" for end in (".bim", ".fam")]
+
+
+class Run:
+    def __init__(self, settings: Settings, folder: ResultsFolder, messages: Messages) -> None:
+        self.settings, self.folder, self.messages = settings, folder, messages
+        self.started, self.clock = datetime.now(timezone.utc), time.perf_counter()
+        self.hashes = {str(path): _sha256(path) for path in folder.inputs}
+        self.libraries = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
+        deciding = msgspec.structs.replace(settings, **_SAME_RESULTS)
+        key = msgspec.json.encode([__version__, folder.command, deciding, self.hashes, self.libraries])
+        store = folder.work / hashlib.sha256(key).hexdigest()[:24]
+        for outdated in set(folder.work.glob("*")) - {store}:
+            shutil.rmtree(outdated)
+        self.runner = Runner(settings.jobs, settings.scheduler, store)
+
+    def finish(
+        self, tables: Mapping[str, pd.DataFrame | Content], report: Report, failures: Mapping[str, str] | None = None
+    ) -> None:
+        """Publish the files and the report. `failures` says why each failed trait failed, and makes the exit 1."""
+        failed = [f"{name} failed: {reason}" for name, reason in (failures or {}).items()]
+        files = {name: csv_bytes(table) if isinstance(table, pd.DataFrame) else table for name, table in tables.items()}
+        files["tables.md"] = markdown(report).encode()
+        if self.settings.report:
+            from qtlcli.report.html import render
+
+            start = time.perf_counter()
+            files |= render(report, self.messages.notes, failed + self.messages.warnings, self.hashes)
+            self.runner.timings["Report"] = round(time.perf_counter() - start, 3)
+        files[RECORD] = self._record([*files, RECORD], failures or {})
+        self.folder.publish(files)
+        for line in report.summary:
+            log.info("%s", line)
+        log.info("Wrote %s", self.folder.path / ("report.html" if self.settings.report else "tables.md"))
+        if failed:
+            raise RunError("; ".join(failed) + f". The rest is in {self.folder.path}.")
+
+    def _record(self, outputs: list[str], failures: Mapping[str, str]) -> bytes:
+        record = {
+            "version": __version__,
+            "command": self.folder.command,
+            "arguments": sys.argv[1:],
+            "status": "partial" if failures else "ok",
+            "failures": dict(failures),
+            "warnings": self.messages.warnings,
+            "notes": self.messages.notes,
+            "started": self.started.isoformat(timespec="seconds"),
+            "timings": self.runner.timings | {"total": round(time.perf_counter() - self.clock, 3)},
+            "seed": self.settings.seed,
+            "settings": msgspec.to_builtins(self.settings),
+            "inputs": self.hashes,
+            "libraries": self.libraries,
+            "outputs": sorted(outputs),
+        }
+        return json.dumps(record, indent=2).encode() + b"\n"
+
+
+@contextmanager
+def start_run(command: str, settings: Settings, outputs: Iterable[str]) -> Iterator[Run]:
+    """Claim the results folder. `outputs` names the files that the command may write, so a clash is found now."""
+    path = Path(settings.out or f"results/{command}")
+    with claim_folder(path, command, all_inputs(settings)) as folder, collecting() as messages, one_blas_thread():
+        folder.check([*outputs, "tables.md", "report.html", RECORD])
+        yield Run(settings, folder, messages)
+
+
+def _sha256(path: Path) -> str:
+    digest = hashlib.sha256()
+    with reading(path), path.open("rb") as stream:
+        while block := stream.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
