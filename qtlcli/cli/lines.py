@@ -70,6 +70,7 @@ def select(**flags: Any) -> None:
 @click.command()
 @trial
 @option("--model", "models", "NAME", f"One of {MODELS}. Default: nd-bayes.", multiple=True)
+@option("--validate", "validate", None, "Also cross-validate, and keep the scores in the file.", flag_value="true")
 @combine(pcs, group, option("-o --out", "out", "FILE", "The model file. Default: model.npz."), shared.common)
 def fit(**flags: Any) -> None:
     """Tune and fit one model for every trait.

@@ -24,6 +24,7 @@ class Data(Section, frozen=True):
     freq: FilePath | None = None
     traits: tuple[str, ...] = ()
     covariates: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
     id: str | None = None
     environment: str | None = None
     population: str | None = None
@@ -90,6 +91,7 @@ class Settings(Section, frozen=True):
     pcs: Annotated[int, Meta(ge=0, le=50)] = 0
     sweeps: Annotated[int, Meta(ge=200, le=1_000_000)] = 1200
     max_missing: Share = 0.2
+    validate: bool = False
     cv: CrossValidation = CrossValidation()
     grid: Grid = Grid()
     loci: Loci = Loci()

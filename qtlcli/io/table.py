@@ -13,10 +13,10 @@ import numpy as np
 from qtlcli.config.schema import Data
 from qtlcli.errors import InputError, listing, suggest
 from qtlcli.io import numbers
-from qtlcli.io.text import Delimited, clean, header_index, is_number, open_delimited, reading, split
+from qtlcli.io.spreadsheet import SPREADSHEETS, sheet_lines
+from qtlcli.io.text import Delimited, clean, is_number, open_delimited, reading, split
 
 MAX_CELLS = 50_000_000
-SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 Row = tuple[int, list[str]]
 
 
@@ -75,16 +75,19 @@ class Table:
         return {fold(name): name for name in reversed(self.columns) if fold(name)}
 
 
+def open_table(path: Path, options: Data) -> Delimited:
+    """A delimited file or a spreadsheet, read as far as its header."""
+    is_sheet = path.suffix.casefold() in SPREADSHEETS
+    return open_delimited(path, sheet_lines(path, options.sheet) if is_sheet else None)
+
+
 def read_table(path: str | Path, options: Data) -> Table:
     """Read a CSV, TSV, space-separated or spreadsheet table, as people save them."""
-    path = Path(path)
-    if path.suffix.casefold() in SPREADSHEETS:
-        rows = sheet_rows(path, options.sheet)
-        start = header_index([cells for _, cells in rows[:24]])
-        return make_table(path, rows[start][1], rows[start + 1 :], options)
-    source = open_delimited(path)
-    with reading(path):
-        return make_table(path, source.header, _rows(source), options, source.preamble)
+    return finish_table(open_table(Path(path), options), options)
+
+
+def finish_table(source: Delimited, options: Data) -> Table:
+    return make_table(source.path, source.header, rows_of(source), options, source.preamble)
 
 
 def make_table(
@@ -117,7 +120,8 @@ def make_table(
     return Table(path, dict(named), lines, options, tuple(preamble))
 
 
-def _rows(source: Delimited) -> Iterator[Row]:
+def rows_of(source: Delimited) -> Iterator[Row]:
+    """The cleaned cells of every row below the header."""
     if source.delimiter == " ":
         yield from ((number, [clean(cell) for cell in split(line, " ")]) for number, line in source.lines)
         return
@@ -129,36 +133,8 @@ def _rows(source: Delimited) -> Iterator[Row]:
             reached = number
             yield line + "\n"
 
-    for cells in csv.reader(lines(), delimiter=source.delimiter, skipinitialspace=True):
-        if cells and cells[-1].endswith("\n") and cells[-1].count("\n") > 1:
-            raise InputError(f"{source.path}: a quote that opens above line {reached} is never closed. Remove it.")
-        yield reached, [clean(cell) for cell in cells]
-
-
-def sheet_rows(path: Path, sheet: str | None) -> list[Row]:
-    """The rows that are not empty, from the named sheet or else the only one that holds a table."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        with reading(path), path.open("rb") as stream:
-            book = CalamineWorkbook.from_filelike(stream)
-            sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
-    except CalamineError as error:
-        raise InputError(f"Cannot read {path} as a spreadsheet: {error}. Save it again.") from None
-    tables = [name for name, content in sheets.items() if content.height > 1 and content.width > 1]
-    if not tables:
-        raise InputError(f"{path} holds no table.")
-    if len(tables) > 1 and sheet not in tables:
-        raise InputError(f"{path} has tables on the sheets {listing(tables)}. Name one with --set data.sheet=NAME.")
-    content = sheets[sheet if sheet in tables else tables[0]]
-    if content.height * content.width > MAX_CELLS:
-        raise InputError(f"{path} has more than the limit of {MAX_CELLS:,} cells. Save it as CSV.")
-    first = content.start[0] + 1 if content.start else 1
-    rows = ((number, [_cell_text(cell) for cell in row]) for number, row in enumerate(content.to_python(), first))
-    return [(number, cells) for number, cells in rows if any(cells)]
-
-
-def _cell_text(cell: object) -> str:
-    if not isinstance(cell, float):
-        return clean(str(cell))
-    return str(int(cell)) if cell.is_integer() else repr(cell)
+    with reading(source.path):
+        for cells in csv.reader(lines(), delimiter=source.delimiter, skipinitialspace=True):
+            if cells and cells[-1].endswith("\n") and cells[-1].count("\n") > 1:
+                raise InputError(f"{source.path}: a quote that opens above line {reached} is never closed. Remove it.")
+            yield reached, [clean(cell) for cell in cells]

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from unicodedata import normalize
 
 from charset_normalizer import from_bytes
 from xopen import xopen
@@ -53,8 +54,6 @@ def clean(cell: str) -> str:
     cell = cell.strip()
     if cell.isascii():
         return cell[1:] if cell[:1] == "'" and _ESCAPED.match(cell) else cell
-    from unicodedata import normalize
-
     cell = normalize("NFC", cell.replace("\xa0", " ").replace("\u200b", "").strip())
     return cell[1:] if _ESCAPED.match(cell) else cell
 
@@ -81,7 +80,7 @@ def header_index(rows: list[list[str]]) -> int:
     width = Counter(map(len, rows[len(rows) // 2 :])).most_common(1)[0][0]
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     for index, row in enumerate(rows[:-1]):
-        if row[0].startswith(("# ", "##")):
+        if row[0].startswith(("# ", "##")) or row[0].strip() == "*":  # comments, and the top of a DArT report
             continue
         below = rows[index + 1]
         # R leaves out the header of its row names. In a narrow table a title looks just the same, but stands over text.
@@ -106,9 +105,9 @@ class Delimited:
     lines: Iterator[Line]  # every line below it
 
 
-def open_delimited(path: Path) -> Delimited:
+def open_delimited(path: Path, lines: Iterator[Line] | None = None) -> Delimited:
     """Find the delimiter and the header, passing over titles, comments and empty rows."""
-    lines = read_lines(path)
+    lines = lines or read_lines(path)
     head = list(islice((line for line in lines if not is_blank(line[1])), 24))
     if head and re.fullmatch(r'"?sep=."?', head[0][1]):
         head = head[1:]
@@ -129,7 +128,7 @@ def _regularity(head: list[Line], delimiter: str) -> float:
     """How many of the lines the delimiter cuts into the same number of cells, more than one."""
     counts = [len(split(line, delimiter)) if '"' in line or delimiter == " " else line.count(delimiter) + 1
               for _, line in head]  # fmt: skip
-    width, lines = Counter(counts[len(counts) // 2 :]).most_common(1)[0]
+    width = Counter(counts[len(counts) // 2 :]).most_common(1)[0][0]
     lines = counts.count(width)
     # Spaces are common inside cells and titles, so they must do clearly better than a real delimiter.
     return 0 if width == 1 else lines * (0.7 if delimiter == " " and any(";" in t or "\t" in t for _, t in head) else 1)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from qtlcli.errors import InputError
-from qtlcli.runtime.memory import affordable_jobs
+from qtlcli.memory import affordable_jobs
 from qtlcli.runtime.pool import Arrays, Work, default_jobs, on_threads
 from qtlcli.runtime.progress import progress
 

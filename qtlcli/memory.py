@@ -33,13 +33,19 @@ def _cgroup_limits() -> list[int]:
     return limits
 
 
+def require_memory(needed: float, advice: str) -> float:
+    """Refuse a job that needs more bytes than are free. Returns the free bytes."""
+    room = available_memory()
+    if needed > room:
+        raise InputError(
+            f"This job needs about {needed / 1e9:.1f} GB of memory, and {room / 1e9:.1f} GB is free. {advice}"
+        )
+    return room
+
+
 def affordable_jobs(jobs: int, task_bytes: float, advice: str) -> int:
     """How many tasks of this size may run at once."""
-    room = available_memory()
-    if task_bytes > room:
-        raise InputError(
-            f"This job needs about {task_bytes / 1e9:.1f} GB of memory, and {room / 1e9:.1f} GB is free. {advice}"
-        )
+    room = require_memory(task_bytes, advice)
     fitting = int(room // max(task_bytes, 1))
     if fitting < jobs:
         log.info("Running %d at a time, not %d: each needs about %.1f GB.", fitting, jobs, task_bytes / 1e9)

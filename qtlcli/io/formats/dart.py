@@ -1,0 +1,31 @@
+"""DArT reports. In the one-row SNP report, 0 and 1 are the homozygotes and 2 is the heterozygote."""
+
+import re
+from dataclasses import replace
+
+from qtlcli.io.formats.grid import read_grid
+from qtlcli.io.formats.raw import RawCalls, Request
+from qtlcli.io.table import fold
+from qtlcli.io.text import Delimited, split
+
+MARKER_NAME = re.compile(r"X?\d+[|.]F[|.]\d")
+_KEYS = ("alleleid", "markername", "cloneid")
+_ABOUT_MARKERS = re.compile(
+    "alleleid|markername|cloneid|clusteridx|snp|snpposition|callrate|pic|repavg|reproducibility|rdepth|qpmr"
+    "|(allele|trimmed|cluster|chrom|aln|strand|oneratio|freqh|pic|avg|stdev).*"
+)
+
+
+def recognises(source: Delimited) -> bool:
+    return bool({"alleleid", "cloneid"} & {fold(name) for name in source.header[:3]})
+
+
+def read(source: Delimited, request: Request) -> RawCalls:
+    names = [fold(name) for name in source.header]
+    # The rows above the header have a star over each column that describes the markers.
+    stars = [cell.strip() == "*" for cell in split(source.preamble[-1], source.delimiter)] if source.preamble else []
+    about = stars if any(stars) else [bool(_ABOUT_MARKERS.fullmatch(name)) for name in names]
+    lead = [*about, False].index(False)
+    grid = read_grid(source, lead)
+    key = next(names.index(name) for name in _KEYS if name in names)
+    return replace(grid.lines_in_columns("a DArT report", grid.column(key)), coding="dart")

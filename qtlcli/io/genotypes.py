@@ -1,0 +1,89 @@
+"""Read genotypes in any format."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from qtlcli.config.schema import Data
+from qtlcli.data.genetic_map import GeneticMap
+from qtlcli.data.genotypes import MISSING, Genotypes
+from qtlcli.data.notes import NOTES
+from qtlcli.errors import InputError, counted, listing
+from qtlcli.io.decode import Expected, decode
+from qtlcli.io.formats import dart, hapmap, plain, plink, rqtl, vcf
+from qtlcli.io.formats.raw import RawCalls, Request
+from qtlcli.io.genetic_map import read_map
+from qtlcli.io.ids import read_aliases, respell
+from qtlcli.io.table import fold, open_table
+
+BY_SUFFIX = {".bed": plink.read_bed, ".vcf": vcf.read, ".bcf": vcf.read}
+BY_HEADER = (hapmap, plink, dart, rqtl)  # anything else is a plain table
+
+
+def read_genotypes(
+    path: str | Path, options: Data, ids: Collection[str] = (), expected: Expected | None = None
+) -> Genotypes:
+    """Calls, with aliases applied and the map attached. `ids` from the phenotypes show which way round a table is."""
+    path = Path(path)
+    genetic_map = read_map(options.map, options) if options.map else None
+    aliases = read_aliases(options)
+    markers = expected.alleles if expected else set(genetic_map.markers if genetic_map else ())
+    raw = _read_raw(path, Request(options, {*ids, *aliases}, markers))
+    raw = replace(raw, ids=[aliases.get(name, name) for name in raw.ids])
+    if expected:
+        raw = replace(raw, markers=respell(raw.markers, markers, fold))
+    for noun, names in (("ids", raw.ids), ("markers", raw.markers)):
+        if "" in names:
+            raise InputError(f"{path}: number {names.index('') + 1} of the {noun} has no name. Name it or remove it.")
+        if len(set(names)) < len(names):
+            repeated = [repr(name) for name, count in Counter(names).items() if count > 1]
+            raise InputError(f"{path}: duplicate {noun} {listing(repeated)}. Rename or remove the copies.")
+    genotypes = decode(path, raw, options, expected)
+    gaps = sum(
+        np.count_nonzero(genotypes.calls[row : row + 1024] == MISSING) for row in range(0, len(raw.markers), 1024)
+    )
+    NOTES.info(
+        "Genotypes: %s, read as %s: %s x %s, coded as %s%s, %.1f%% missing.",
+        *(path, raw.layout, counted(len(raw.ids), "line"), counted(len(raw.markers), "marker"), genotypes.coding),
+        f" of ploidy {genotypes.ploidy}" if genotypes.ploidy > 2 else "",
+        100 * gaps / genotypes.calls.size,
+    )
+    genetic_map = genetic_map or raw.map
+    return replace(
+        genotypes, map=_attached(genetic_map, raw.markers, options) if genetic_map and not expected else None
+    )
+
+
+def _read_raw(path: Path, request: Request) -> RawCalls:
+    suffix = Path(path.name.casefold().removesuffix(".gz").removesuffix(".bgz")).suffix
+    if suffix in BY_SUFFIX:
+        return BY_SUFFIX[suffix](path, request)
+    if suffix in (".bim", ".fam", ".ped"):
+        raise InputError(f"{path} is not read as --genotypes. Name a PLINK .bed, or give `linkage` a .ped with --ped.")
+    source = open_table(path, request.options)
+    if any(line.startswith("##fileformat=VCF") for line in (*source.preamble, source.header[0])):
+        return vcf.read(path, request)
+    return next((reader for reader in BY_HEADER if reader.recognises(source)), plain).read(source, request)
+
+
+def _attached(genetic_map: GeneticMap, markers: list[str], options: Data) -> GeneticMap | None:
+    aligned = replace(genetic_map, markers=respell(genetic_map.markers, markers, fold)).aligned(markers)
+    unplaced = [markers[row] for row in np.flatnonzero(~aligned.placed)]
+    if len(unplaced) == len(markers):
+        if options.map:
+            raise InputError(
+                f"{options.map} places none of the markers: it has {listing(genetic_map.markers, 3)}, "
+                f"and the genotypes have {listing(markers, 3)}. Use the same names in both."
+            )
+        return None
+    NOTES.info(
+        "Map: %s on %s, with positions taken as %s.",
+        *(counted(len(markers) - len(unplaced), "marker"), counted(len(aligned.chromosomes()), "chromosome")),
+        aligned.unit,
+    )
+    if unplaced:
+        NOTES.info("Kept, with no place on the map: %s (%s).", counted(len(unplaced), "marker"), listing(unplaced))
+    return aligned

@@ -1,0 +1,20 @@
+"""What people call their columns, best first, without case or punctuation."""
+
+ID = (
+    *("id", "iid", "trait", "taxa", "taxon", "line", "lineid", "linename", "genotype", "genotypeid", "geno", "gen"),
+    *("gid", "sample", "sampleid", "individual", "ind", "accession", "variety", "cultivar", "germplasm"),
+    *("germplasmname", "animal", "animalid", "name", "entry"),
+)
+MARKER = ("marker", "markers", "markername", "markerid", "snp", "snpid", "snpname", "rs", "rsid", "locus", "name", "id")
+CHROMOSOME = ("chromosome", "chrom", "chr", "lg", "linkagegroup")
+CENTIMORGANS = ("cm", "positioncm", "poscm", "cmposition", "geneticposition", "distancecm")
+BASE_PAIRS = ("bp", "positionbp", "posbp", "bpposition", "physicalposition")
+MEGABASES = ("mb", "mbp", "positionmb", "posmb", "positionmbp", "posmbp")
+POSITION = (*CENTIMORGANS, "position", "pos", *BASE_PAIRS, *MEGABASES)
+ENVIRONMENT = ("environment", "env")
+PEDIGREE = ("family", "fam", "fid", "father", "mother", "pat", "mat", "sire", "dam", "sex")
+DESIGN = (
+    *("block", "rep", "replicate", "replication", "plot", "plotid", "row", "column", "col", "range", "pot", "tray"),
+    *("year", "season", "location", "loc", "site", "trial", "batch", "treatment", "cage", "litter", "fold", "index"),
+    *("population", "pop", "group", "cross", "generation", "pgm"),
+)

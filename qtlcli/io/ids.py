@@ -1,0 +1,77 @@
+"""Joining by id: aliases, slips of letter case, and what stays unmatched."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+
+from qtlcli.config.schema import Data
+from qtlcli.data.genetic_map import natural_key
+from qtlcli.data.notes import NOTES
+from qtlcli.errors import InputError, counted, listing
+from qtlcli.io.table import fold, read_table
+
+
+def read_aliases(options: Data) -> dict[str, str]:
+    """The first column's ids, each to be read as the second's."""
+    if not options.aliases:
+        return {}
+    table = read_table(options.aliases, options)
+    if len(table.columns) < 2:
+        raise InputError(f"{table.path} needs two columns: an id as a file has it, and the id to use.")
+    (first, old), (second, new), *_ = table.columns.items()
+    # Without a header the first row is a pair like any other; with one, a pair that matches nothing does no harm.
+    aliases = {first: second}
+    for row, (alias, name) in enumerate(zip(old, new)):
+        if not name or aliases.setdefault(alias, name) != name:
+            raise InputError(f"{table.place(row)}: {alias!r} must have exactly one new id.")
+    return aliases
+
+
+def respell(names: list[str], known: Collection[str], key: Callable[[str], str] = str.casefold) -> list[str]:
+    """Spell each name as `known` does, where it differs from exactly one of those, and only by `key`."""
+    known = set(known)
+    if not (strays := set(names) - known):
+        return names
+    keys = {name: key(name) for name in known}
+    counts = Counter(keys.values())
+    spelling = {folded: name for name, folded in keys.items() if counts[folded] == 1}
+    changes = {name: spelling[key(name)] for name in strays if key(name) in spelling}
+    return [changes.get(name, name) for name in names]
+
+
+def report_unmatched(genotyped: Iterable[str], phenotyped: Iterable[str]) -> None:
+    """Note the ids that only one side has, with any that nearly match. Refuse if none is on both."""
+    genotyped, phenotyped = set(genotyped), set(phenotyped)
+    only_calls = sorted(genotyped - phenotyped, key=natural_key)
+    only_values = sorted(phenotyped - genotyped, key=natural_key)
+    by_core = {core: name for name in reversed(only_calls) for core in _cores(name)}
+    near = [
+        f"{by_core[core]!r} and {name!r}"
+        for name in only_values
+        if (core := next((core for core in _cores(name) if core in by_core), None))
+        and _bare(name) != ""
+        and core in (_bare(name), _bare(by_core[core]))
+    ]
+    advice = f"These nearly match: {listing(near, 3)}. If they are the same, pair them in an --aliases file."
+    if not genotyped & phenotyped:
+        raise InputError(
+            f"No ids in common: the genotypes have {listing(only_calls, 3)}, and the phenotypes "
+            f"{listing(only_values, 3)}. " + (advice if near else "Check data.id and data.layout, or use --aliases.")
+        )
+    for side, names in (("phenotypes", only_calls), ("genotypes", only_values)):
+        if names:
+            NOTES.info("Left out, with no %s: %s (%s).", side, counted(len(names), "id"), listing(names, 8))
+    if near:
+        NOTES.log(logging.WARNING, "Some ids were not joined. %s", advice)
+
+
+def _bare(name: str) -> str:
+    """Without punctuation, leading zeros, the X that R puts before digits, or a spreadsheet's '.0'."""
+    return fold(re.sub(r"^X(?=\d)|\.0$|(?<!\d)0+(?=\d)", "", re.sub(r"^X0+(?=\d)", "", name)))
+
+
+def _cores(name: str) -> list[str]:
+    """The name, and the name without a suffix or prefix such as a sequencing lane."""
+    parts = re.split(r"[:|_. ]", name)
+    return [_bare(name), _bare(re.split(r"[:|]", name)[0]), _bare("".join(parts[:-1])), _bare("".join(parts[1:]))]

@@ -1,0 +1,52 @@
+"""Turn a line of short text cells into one byte each, and recode those bytes."""
+
+import numpy as np
+
+from qtlcli.kernels.jit import kernel
+
+SLOTS = 1024  # of the open-addressed table of known cells
+
+
+@kernel
+def find_slot(keys: np.ndarray, key: np.uint64) -> int:
+    """Where `key` is in the table, or the free slot where it belongs."""
+    slot = np.int64((key * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(54))
+    while keys[slot] != key and keys[slot] != 0:
+        slot = (slot + 1) % SLOTS
+    return int(slot)
+
+
+@kernel
+def encode_cells(text: np.ndarray, delimiter: int, keys: np.ndarray, codes: np.ndarray, out: np.ndarray) -> bool:
+    """Fill `out` with each cell's code. False unless the cells are all known, and exactly as many.
+
+    `text` ends with the delimiter. A cell's key is a 1 followed by its bytes, of which there are at most seven.
+    """
+    filled, length, key = 0, 0, np.uint64(1)
+    for byte in text:
+        if byte != delimiter:
+            key = (key << np.uint64(8)) | np.uint64(byte)
+            length += 1
+            continue
+        slot = find_slot(keys, key)
+        if length > 7 or keys[slot] == 0 or filled == len(out):
+            return False
+        out[filled] = codes[slot]
+        filled, length, key = filled + 1, 0, np.uint64(1)
+    return filled == len(out)
+
+
+@kernel
+def count_codes(codes: np.ndarray, counts: np.ndarray) -> None:
+    """counts[marker, code] += 1, for codes of shape markers x lines."""
+    for marker in range(codes.shape[0]):
+        for line in range(codes.shape[1]):
+            counts[marker, codes[marker, line]] += 1
+
+
+@kernel
+def recode(codes: np.ndarray, meaning: np.ndarray) -> None:
+    """Replace each code, in place, by meaning[marker, code]."""
+    for marker in range(codes.shape[0]):
+        for line in range(codes.shape[1]):
+            codes[marker, line] = meaning[marker, codes[marker, line]]
