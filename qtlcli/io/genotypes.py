@@ -57,8 +57,16 @@ def read_genotypes(
     )
 
 
+def holds_phenotypes(path: str, options: Data) -> bool:
+    return _suffix(Path(path)) not in BY_SUFFIX and rqtl.recognises(open_table(Path(path), options))
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.casefold().removesuffix(".gz").removesuffix(".bgz")).suffix
+
+
 def _read_raw(path: Path, request: Request) -> RawCalls:
-    suffix = Path(path.name.casefold().removesuffix(".gz").removesuffix(".bgz")).suffix
+    suffix = _suffix(path)
     if suffix in BY_SUFFIX:
         return BY_SUFFIX[suffix](path, request)
     if suffix in (".bim", ".fam", ".ped"):

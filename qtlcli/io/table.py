@@ -31,7 +31,7 @@ class Table:
     columns: dict[str, list[str]]  # cleaned cells; the first column's name may be ''
     lines: list[int]  # each row's line in the file
     reading: Data
-    preamble: tuple[str, ...] = ()
+    not_traits: tuple[str, ...] = ()  # columns that the file itself gives another role
 
     def find(self, *names: str) -> str | None:
         """The column with the first of `names` that is present, whatever its case and punctuation."""
@@ -87,11 +87,11 @@ def read_table(path: str | Path, options: Data) -> Table:
 
 
 def finish_table(source: Delimited, options: Data) -> Table:
-    return make_table(source.path, source.header, rows_of(source), options, source.preamble)
+    return make_table(source.path, source.header, rows_of(source), options)
 
 
 def make_table(
-    path: Path, header: list[str], rows: Iterable[Row], options: Data, preamble: Iterable[str] = ()
+    path: Path, header: list[str], rows: Iterable[Row], options: Data
 ) -> Table:
     """Check that the rows fit the header, and turn them into columns."""
     width = max((index + 1 for index, name in enumerate(header) if name), default=1)
@@ -117,7 +117,7 @@ def make_table(
         raise InputError(f"{path}: more than one column is called {listing(repeated)}. Rename or remove the copies.")
     if len(named) > 1 and all(is_number(name) and not name.isdigit() for name, _ in named[1:]):
         raise InputError(f"{path}: the first row holds numbers, not names. Add a header row.")
-    return Table(path, dict(named), lines, options, tuple(preamble))
+    return Table(path, dict(named), lines, options)
 
 
 def rows_of(source: Delimited) -> Iterator[Row]:

@@ -1,0 +1,62 @@
+"""Phenotype tables: which column is the id, and which are traits."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+from qtlcli.config.schema import Data
+from qtlcli.data.notes import NOTES
+from qtlcli.errors import InputError, listing
+from qtlcli.io import headers
+from qtlcli.io.formats import rqtl
+from qtlcli.io.formats.raw import Request
+from qtlcli.io.table import Table, finish_table, fold, open_table, rows_of
+
+_TASSEL_ROLES = {"taxa", "data", "factor", "covariate"}
+
+
+def read_phenotypes(path: str, options: Data) -> Table:
+    """A plain or TASSEL table, or the phenotypes inside an R/qtl file."""
+    source = open_table(Path(path), options)
+    if rqtl.recognises(source) and (table := rqtl.read(source, Request(options)).phenotypes):
+        return table
+    if {fold(name) for name in source.header} <= _TASSEL_ROLES and any("<Phenotype>" in t for t in source.preamble):
+        # TASSEL 5 gives each column's role in a row above the names.
+        roles, names = source.header, next(cells for _, cells in rows_of(source) if any(cells))
+        table = finish_table(replace(source, header=names), options)
+        return replace(table, not_traits=tuple(name for name, role in zip(names, roles) if fold(role) != "data"))
+    table = finish_table(source, options)
+    is_covariates = any("<covariate>" in line.casefold() for line in source.preamble)
+    return replace(table, not_traits=tuple(table.columns)) if is_covariates else table
+
+
+def id_column(table: Table, stated: str | None, known: Collection[str] = ()) -> str:
+    """The stated column; else the one named like an id, or the first, that matches most `known` ids."""
+    if stated:
+        return table.require(stated, "id")
+    first = next(iter(table.columns))
+    named = [column for name in headers.ID if (column := table.find(name)) is not None]
+    # Any column could be called 'trait'; only TASSEL's <Trait> heads the ids.
+    named = [column for column in named if fold(column) != "trait" or column.startswith("<")]
+    candidates = [*named, *(name for name in table.columns if not table.is_numeric(name)), first]
+    if not known:
+        return named[0] if named else first if first or len(candidates) == 1 else candidates[0]
+    folded = {name.casefold() for name in known}
+    matches = {name: len(folded & {cell.casefold() for cell in table.columns[name]}) for name in dict.fromkeys(candidates)}
+    # Row and plot numbers can match numbered lines by chance, so a column named like an id comes first if it matches.
+    return max([name for name in named if matches[name]] or matches, key=lambda name: matches[name])
+
+
+def trait_columns(table: Table, stated: Collection[str], taken: Collection[str | None]) -> list[str]:
+    """The stated traits, or else every numeric column that has no other role."""
+    if stated:
+        columns = list(dict.fromkeys(table.require(name, "trait") for name in stated))
+        if clash := [column for column in columns if column in taken]:
+            raise InputError(f"{table.path}: {listing(clash)} is an id, environment, group or covariate, not a trait.")
+        return columns
+    others = {*headers.ID, *headers.ENVIRONMENT, *headers.PEDIGREE, *headers.DESIGN, ""}
+    candidates = [name for name in table.columns if name and name not in taken]
+    columns = [n for n in candidates if fold(n) not in others and n not in table.not_traits and table.is_numeric(n)]
+    if skipped := [name for name in candidates if name not in columns]:
+        NOTES.info("Not taken as traits: %s.", listing(skipped, 20))
+    return columns

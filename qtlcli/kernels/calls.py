@@ -1,0 +1,126 @@
+"""Marker statistics and gap filling, on calls of one byte (markers x lines)."""
+
+import numpy as np
+
+from qtlcli.data.genotypes import FULL, MISSING
+from qtlcli.kernels.jit import helper, kernel
+
+REACH = 30  # markers to each side that are searched for a call
+
+
+@kernel
+def marker_sums(calls: np.ndarray, chosen: np.ndarray, step: int, out: np.ndarray) -> None:
+    """Per marker, over the `chosen` lines (0 or 1) with a call: count, sum, sum of squares, and the classes seen.
+
+    A class is a multiple of `step`; bit i is set if some call is exactly i x step.
+    """
+    for marker in range(calls.shape[0]):
+        row = calls[marker]
+        count, total, squares = 0, 0, 0
+        for line in range(len(row)):
+            used = np.int32(chosen[line] & (row[line] != MISSING))
+            value = np.int32(row[line]) * used
+            count += used
+            total += value
+            squares += value * value
+        classes = 0
+        for level in range(FULL // step + 1):
+            seen, wanted = np.uint8(0), np.uint8(level * step)
+            for line in range(len(row)):
+                seen |= np.uint8(chosen[line] & (row[line] == wanted))
+            classes |= np.int64(seen) << level
+        out[0, marker], out[1, marker], out[2, marker], out[3, marker] = count, total, squares, classes
+
+
+@kernel
+def pair_sums(calls: np.ndarray, chosen: np.ndarray, first: np.ndarray, second: np.ndarray, out: np.ndarray) -> None:
+    """Per pair of markers, over the chosen lines with both calls: count and the sums of a, b, aa, bb and ab."""
+    for pair in range(len(first)):
+        one, other = calls[first[pair]], calls[second[pair]]
+        count, sa, sb, saa, sbb, sab = 0, 0, 0, 0, 0, 0
+        for line in range(len(one)):
+            used = np.int32(chosen[line] & (one[line] != MISSING) & (other[line] != MISSING))
+            a, b = np.int32(one[line]) * used, np.int32(other[line]) * used
+            count, sa, sb, saa, sbb, sab = count + used, sa + a, sb + b, saa + a * a, sbb + b * b, sab + a * b
+        out[0, pair], out[1, pair], out[2, pair] = count, sa, sb
+        out[3, pair], out[4, pair], out[5, pair] = saa, sbb, sab
+
+
+@helper
+def nearest_class(value: float, classes: int, step: int) -> int:
+    """The nearest of a marker's classes. A tie goes to the lower, which is the commoner allele."""
+    best, distance = 0, np.inf
+    for level in range(FULL // step + 1):
+        if (classes >> level) & 1 and abs(value - level * step) < distance - 1e-9:
+            best, distance = level * step, abs(value - level * step)
+    return best
+
+
+@helper
+def _flank(calls, line, marker, side, source, flip, neighbour, link, centre, spread):  # type: ignore[no-untyped-def]
+    """The nearest call on one side: its correlation with the marker, and its standardised value."""
+    correlation = 1.0
+    for _ in range(REACH):
+        correlation *= link[side, marker]
+        marker = neighbour[side, marker]
+        if marker < 0:
+            break
+        call = calls[source[marker], line]
+        if call != MISSING:
+            return correlation, ((FULL - call if flip[marker] else call) - centre[marker]) / spread[marker]
+    return 0.0, 0.0
+
+
+@kernel
+def fill_calls(
+    calls: np.ndarray,
+    wanted: np.ndarray,
+    source: np.ndarray,
+    flip: np.ndarray,
+    neighbour: np.ndarray,
+    link: np.ndarray,
+    centre: np.ndarray,
+    spread: np.ndarray,
+    classes: np.ndarray,
+    step: int,
+    snap: bool,
+    out: np.ndarray,
+) -> None:
+    """Oriented calls of the `wanted` markers, with gaps filled from each line's own flanking calls.
+
+    Markers along a chromosome are a Markov chain, for which this is the exact expectation in a doubled haploid.
+    A gap with no flanking call stays MISSING. With `snap`, values go to the marker's nearest class.
+    """
+    for index in range(len(wanted)):
+        marker = wanted[index]
+        row, result, turned = calls[source[marker]], out[index], flip[marker]
+        gaps, between = np.uint8(0), np.uint8(0)
+        for line in range(len(row)):
+            call = row[line]
+            result[line] = np.uint8(FULL - call) if turned and call != MISSING else call
+            gaps |= np.uint8(call == MISSING)
+            between |= np.uint8((call != 0) & (call != FULL // 2) & (call != FULL) & (call != MISSING))
+        if snap and between:
+            for line in range(len(row)):
+                if result[line] != MISSING:
+                    result[line] = nearest_class(float(result[line]), classes[marker], step)
+        if not gaps or (neighbour[0, marker] < 0 and neighbour[1, marker] < 0):
+            continue
+        for line in range(len(row)):
+            if row[line] == MISSING:
+                a, left = _flank(calls, line, marker, np.int64(0), source, flip, neighbour, link, centre, spread)
+                b, right = _flank(calls, line, marker, np.int64(1), source, flip, neighbour, link, centre, spread)
+                if a != 0 or b != 0:
+                    guess = (a * (1 - b * b) * left + b * (1 - a * a) * right) / (1 - a * a * b * b)
+                    value = min(max(centre[marker] + spread[marker] * guess, 0.0), float(FULL))
+                    result[line] = nearest_class(value, classes[marker], step) if snap else int(value + 0.5)
+
+
+@kernel
+def centre_calls(calls: np.ndarray, lines: np.ndarray, mean: np.ndarray, out: np.ndarray) -> None:
+    """Dosages of the given lines less each marker's mean, which also fills what gaps are left."""
+    for marker in range(calls.shape[0]):
+        row, result, middle = calls[marker], out[marker], np.float32(mean[marker])
+        for index in range(len(lines)):
+            call = row[np.uint64(lines[index])]
+            result[index] = np.float32(0) if call == MISSING else (np.float32(call) - middle) * np.float32(1 / FULL)

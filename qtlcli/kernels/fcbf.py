@@ -1,0 +1,128 @@
+"""Symmetrical uncertainty on bit-packed calls, where a count is an AND and a popcount, and a fold is a mask."""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from qtlcli.kernels.jit import helper, kernel
+
+
+@intrinsic
+def _popcount(_context: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+@helper
+def _both(planes: np.ndarray, marker: int, level: int, other: np.ndarray, row: int) -> int:
+    count = 0
+    for word in range(planes.shape[2]):
+        count += _popcount(planes[marker, level, word] & other[row, word])
+    return count
+
+
+@helper
+def _uncertainty(planes, marker, counts, fill, entropy, other, other_counts, other_entropy, plogp, cells):  # type: ignore[no-untyped-def]
+    """SU of a marker with the masked planes `other`, rounded so that noise cannot break a tie.
+
+    Plane 0 holds the gaps, in place of class 0, whose counts follow from the margins.
+    """
+    levels, joint = counts.shape[1], 0.0
+    for level in range(levels):
+        cells[level] = counts[marker, level]
+    for row in range(len(other_counts) - 1):
+        rest = other_counts[row]
+        for level in range(1, levels if rest else 0):
+            if counts[marker, level]:
+                count = _both(planes, marker, level, other, row)
+                if level == fill[marker]:
+                    count += _both(planes, marker, np.int64(0), other, row)
+                joint += plogp[count]
+                cells[level] -= count
+                rest -= count
+        joint += plogp[rest]
+        cells[0] -= rest
+    for level in range(levels):
+        joint += plogp[cells[level]]
+    both = entropy[marker] + other_entropy
+    return np.rint(2e12 * (both - joint) / max(both, 1e-12)) / 1e12
+
+
+@kernel
+def relevance(
+    planes: np.ndarray,
+    values: np.ndarray,
+    ranks: np.ndarray,
+    plogp: np.ndarray,
+    counts: np.ndarray,
+    fill: np.ndarray,
+    entropy: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Each marker's SU with the rank. Also its class counts, the class that fills its gaps, and its entropy.
+
+    `planes` is markers x classes x words, `values` each class's dosage, and `ranks` one plane a rank followed by
+    their union, which is the training set.
+    """
+    last = len(ranks) - 1
+    rank_counts, cells, rank_entropy = np.zeros(last, np.int64), np.zeros(len(values), np.int64), 0.0
+    for rank in range(last):
+        for word in range(ranks.shape[1]):
+            rank_counts[rank] += _popcount(ranks[rank, word])
+        rank_entropy += plogp[rank_counts[rank]]
+    for marker in range(len(planes)):
+        gaps = _both(planes, marker, np.int64(0), ranks, last)
+        called = len(plogp) - 1 - gaps
+        rest, total = called, 0.0
+        for level in range(1, len(values)):
+            counts[marker, level] = _both(planes, marker, level, ranks, last)
+            rest -= counts[marker, level]
+            total += counts[marker, level] * values[level]
+        counts[marker, 0] = rest
+        mean, nearest, distance = total / max(called, 1), 0, np.inf
+        for level in range(len(values) if gaps else 0):
+            if counts[marker, level] and abs(values[level] - mean) < distance - 1e-9:
+                nearest, distance = level, abs(values[level] - mean)
+        fill[marker] = nearest
+        counts[marker, nearest] += gaps
+        entropy[marker] = 0
+        for level in range(len(values)):
+            entropy[marker] += plogp[counts[marker, level]]
+        out[marker] = _uncertainty(planes, marker, counts, fill, entropy, ranks, rank_counts, rank_entropy, plogp, cells)
+
+
+@kernel
+def drop_redundant(
+    planes: np.ndarray,
+    mask: np.ndarray,
+    plogp: np.ndarray,
+    counts: np.ndarray,
+    fill: np.ndarray,
+    entropy: np.ndarray,
+    to_rank: np.ndarray,
+    queue: np.ndarray,
+) -> int:
+    """Move the markers that FCBF keeps to the front of `queue`, which is in order of relevance. Returns how many."""
+    levels = counts.shape[1]
+    other = np.zeros((levels, len(mask)), np.uint64)
+    other_counts, cells = np.zeros(levels, np.int64), np.zeros(levels, np.int64)
+    kept, end = 0, len(queue)
+    while kept < end:
+        leader = queue[kept]
+        kept += 1
+        for level in range(1, levels):
+            other_counts[level - 1] = counts[leader, level]
+            for word in range(len(mask)):
+                gaps = planes[leader, 0, word] if level == fill[leader] else np.uint64(0)
+                other[level - 1, word] = (planes[leader, level, word] | gaps) & mask[word]
+        other_counts[levels - 1] = counts[leader, 0]
+        survivors = kept
+        for place in range(kept, end):
+            marker = queue[place]
+            shared = _uncertainty(planes, marker, counts, fill, entropy, other, other_counts, entropy[leader], plogp, cells)
+            if shared < to_rank[marker]:
+                queue[survivors] = marker
+                survivors += 1
+        end = survivors
+    return kept

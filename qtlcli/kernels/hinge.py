@@ -1,0 +1,113 @@
+"""The one solver behind SVC, SVR and SVOR: Mehrotra's interior-point method, in the primal."""
+
+import numpy as np
+
+from qtlcli.kernels.jit import kernel
+from qtlcli.kernels.lanes import WIDTH, above, larger, load, splat, store, total
+from qtlcli.kernels.newton import factorise, gather, lane_array, newton_step, prepare, scatter
+
+_MOST_STEPS = 80
+_TOLERANCE = 2e-9  # mean complementarity, relative to the margins, and to C where that is below 1 or above 100
+
+
+@kernel
+def solve_hinge(
+    x: np.ndarray, offsets: int, signs: np.ndarray, margins: np.ndarray, costs: np.ndarray, out: np.ndarray
+) -> int:
+    """For each problem b, minimise |w|^2 / 2 + costs[b] x sum over rows i of max(0, margins[b,i] - signs[b,i] x[i].w).
+
+    The last `offsets` columns of `x` are 0 or 1, at most one a row, and are not penalised. A row with sign 0 is left
+    out. `costs` is problems x 1. Returns the number of batches that did not converge.
+    """
+    n, d = x.shape
+    design, penalty = prepare(x), np.ones(d)
+    for j in range(d - offsets, d):
+        penalty[j] = 1e-10
+    sign, margin, cost, scratch = lane_array(n), lane_array(n), lane_array(np.int64(1)), lane_array(n)
+    # Row i has the loss xi and the surplus t, with the multipliers C - alpha and alpha.
+    alpha, xi, t, d_alpha, d_xi, d_t = lane_array(n), lane_array(n), lane_array(n), lane_array(n), lane_array(n), lane_array(n)
+    per_alpha, per_rest, weight, goal = lane_array(n), lane_array(n), lane_array(n), lane_array(n)
+    curvature, pull, change, xi_goal = lane_array(n), lane_array(n), lane_array(n), lane_array(n)
+    w, step, factor = lane_array(d), lane_array(d), lane_array(d * d)
+    unsettled = 0
+    for first in range(0, len(signs), WIDTH):
+        gather(signs, first, sign)
+        gather(margins, first, margin)
+        gather(costs, first, cost)
+        c, scale = load(cost, 0), splat(1.0)
+        for i in range(n):
+            scale = larger(scale, load(margin, i))
+        for i in range(n):
+            store(alpha, i, c * 0.5)
+            store(xi, i, larger(load(margin, i), 0.0) + scale * 0.5)
+            store(t, i, load(xi, i) - load(margin, i))
+        for j in range(d):
+            store(w, j, splat(0.0))
+        unsettled += 1
+        for _ in range(_MOST_STEPS):
+            gap = splat(0.0)
+            for i in range(n):
+                a, s, loss, surplus = load(alpha, i), load(sign, i), load(xi, i), load(t, i)
+                gap += a * surplus + (c - a) * loss
+                both = 1.0 / (a * (c - a))
+                store(per_alpha, i, both * (c - a))
+                store(per_rest, i, both * a)
+                store(weight, i, 1.0 / (both * (surplus * (c - a) + loss * a)))
+                store(curvature, i, load(weight, i) * s * s)
+                store(xi_goal, i, 0.0 - loss)
+                store(goal, i, loss - surplus)
+                store(pull, i, s * (a + load(weight, i) * (loss - surplus)))
+            # A lane that is done stands still, so its answer does not depend on its neighbours.
+            moving = above(gap, larger(1.0 / larger(1.0 / c, 1.0), c * 0.01) * scale * (2 * n * _TOLERANCE))
+            if total(moving) == 0:
+                unsettled -= 1
+                break
+            factorise(design, curvature, penalty, scratch, factor)
+            length = splat(0.0)
+            for correcting in range(2):
+                newton_step(design, factor, pull, penalty, w, step, change)
+                steepest, second_order = splat(1.0 - 0.5 * correcting), splat(0.0)
+                for i in range(n):
+                    moved, loss, surplus = load(sign, i) * load(change, i), load(xi, i), load(t, i)
+                    da = load(weight, i) * (load(goal, i) - moved)
+                    dxi = load(xi_goal, i) + loss * da * load(per_rest, i)
+                    store(d_alpha, i, da)
+                    store(d_xi, i, dxi)
+                    store(d_t, i, moved + dxi)
+                    second_order += da * moved
+                    primal = larger(0.0 - dxi * surplus, 0.0 - (moved + dxi) * loss) / (loss * surplus)
+                    dual = larger(da * load(per_rest, i), 0.0 - da * load(per_alpha, i))
+                    steepest = larger(steepest, larger(primal, dual))
+                length = 1.0 / steepest
+                if correcting:
+                    break
+                shrink = 1.0 - length + length * length * second_order / gap
+                centre = shrink * shrink * shrink * gap * (0.5 / n)
+                for i in range(n):
+                    da = load(d_alpha, i)
+                    for_t = (centre - da * load(d_t, i)) * load(per_alpha, i) - load(t, i)
+                    for_xi = (centre + da * load(d_xi, i)) * load(per_rest, i) - load(xi, i)
+                    store(xi_goal, i, for_xi)
+                    store(goal, i, for_t - for_xi)
+                    store(pull, i, load(sign, i) * (load(alpha, i) + load(weight, i) * (for_t - for_xi)))
+            length = moving / larger(1.0 / (length * 0.99), 1.0)
+            for i in range(n):
+                store(alpha, i, load(alpha, i) + length * load(d_alpha, i))
+                store(xi, i, load(xi, i) + length * load(d_xi, i))
+                store(t, i, load(t, i) + length * load(d_t, i))
+            for j in range(d):
+                store(w, j, load(w, j) + length * load(step, j))
+        for j in range(d - offsets, d):
+            # Where the loss is flat in an offset, LIBSVM takes the middle of the flat stretch.
+            slope, down, up = splat(0.0), splat(-1e9), splat(-1e9)
+            for i in range(n):
+                if x[i, j] != 0:
+                    s, shortfall = load(sign, i), load(xi, i) - load(t, i)
+                    slope += s * above(shortfall, 0.0)
+                    kink, unused = s * shortfall, (1.0 - s * s) * 2e9
+                    down = larger(down, kink - above(kink, 0.0) * 2e9 - unused)
+                    up = larger(up, 0.0 - kink - (1.0 - above(kink, 0.0)) * 2e9 - unused)
+            flat = above(0.5, slope * slope) * above(down, -1e8) * above(up, -1e8)
+            store(w, j, load(w, j) + flat * (down - up) * 0.5)
+        scatter(w, first, out)
+    return unsettled

@@ -1,0 +1,52 @@
+"""FCBF, the fast correlation-based filter of Yu and Liu (2004)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qtlcli.data.genotypes import MISSING
+from qtlcli.kernels.fcbf import drop_redundant, relevance
+from qtlcli.learn.panel import Panel
+
+
+def pack(bits: np.ndarray) -> np.ndarray:
+    """The last axis as 64-bit words."""
+    words = np.zeros((*bits.shape[:-1], -(-bits.shape[-1] // 64) * 8), np.uint8)
+    words[..., : -(-bits.shape[-1] // 8)] = np.packbits(bits, axis=-1, bitorder="little")
+    return words.view(np.uint64)
+
+
+@dataclass(frozen=True)
+class PackedCalls:
+    """One bit plane a class, packed once for all the training sets within a fold."""
+
+    planes: np.ndarray  # markers x classes x words; the first plane holds the gaps, not the lowest class
+    values: np.ndarray  # each class's call
+    lines: int
+
+    @classmethod
+    def of(cls, panel: Panel, calls: np.ndarray) -> "PackedCalls":
+        seen = int(np.bitwise_or.reduce(panel.classes)) | 1
+        values = [level * panel.step for level in range(seen.bit_length()) if seen >> level & 1]
+        lines = calls.shape[1]
+        planes = np.empty((len(panel), len(values), -(-lines // 64)), np.uint64)
+        for block in panel.blocks(8 * lines):
+            snapped = panel.filled(calls, block, snap=True)
+            for level, value in enumerate([MISSING, *values[1:]]):
+                planes[block[0] : block[-1] + 1, level] = pack(snapped == value)
+        return cls(planes, np.array(values, dtype=float), lines)
+
+    def fcbf(self, lines: np.ndarray, ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The markers kept for these lines' ranks (from 0), best first, and their symmetrical uncertainties."""
+        members = np.zeros((ranks.max() + 2, self.lines), bool)
+        members[ranks, lines] = members[-1, lines] = True
+        masks = pack(members)
+        share = np.arange(len(lines) + 1) / len(lines)
+        plogp = -share * np.log2(np.where(share > 0, share, 1))
+        markers = len(self.planes)
+        state = np.empty((markers, len(self.values)), np.int64), np.empty(markers, np.int64), np.empty(markers)
+        to_rank = np.empty(markers)
+        relevance(self.planes, self.values, masks, plogp, *state, to_rank)
+        queue = np.argsort(-to_rank, kind="stable")[: np.count_nonzero(to_rank > 0)]
+        kept = queue[: drop_redundant(self.planes, masks[-1], plogp, *state, to_rank, queue)]
+        return kept, to_rank[kept]

@@ -1,0 +1,28 @@
+"""Genomic BLUP, with variances by REML."""
+
+import numpy as np
+
+from qtlcli.learn.genomic import GenomicFit, error_shape
+from qtlcli.learn.training import Training
+
+
+def reml(y: np.ndarray, eigenvalues: np.ndarray) -> tuple[float, float]:
+    """The genetic and noise variances of a centred trait in a centred kernel's eigenbasis."""
+    low, high, freedom = -9.0, 6.0, len(y) - 1
+    for _ in range(4):  # a grid of log ratios, narrowed each time; the likelihood can have two peaks
+        grid = np.linspace(low, high, 31)
+        relative = 1 + np.exp(grid)[:, None] * eigenvalues
+        noise = (y**2 / relative).sum(axis=1) / freedom
+        best = int(np.argmin(freedom * np.log(noise) + np.log(relative).sum(axis=1)))
+        low, high = grid[max(best - 1, 0)], grid[min(best + 1, 30)]
+    return float(np.exp(grid[best]) * noise[best]), float(noise[best])
+
+
+def fit_gblup(training: Training) -> GenomicFit:
+    spectrum = training.lines.additive
+    mean, spread = float(training.values.mean()), float(training.values.std())
+    y = spectrum.vectors @ ((training.values - mean) / spread)
+    genetic, noise = reml(y, spectrum.values)
+    variances = genetic * spectrum.values + noise
+    duals, shape = (genetic * y / variances)[None], error_shape(spectrum, y, variances)
+    return GenomicFit(spectrum, mean, spread, genetic, noise, duals, genetic**2 / variances, None, shape)

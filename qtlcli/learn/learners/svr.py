@@ -1,0 +1,23 @@
+"""Epsilon-insensitive regression on percentiles."""
+
+import numpy as np
+
+from qtlcli.learn import solvers
+from qtlcli.learn.learners import Learner, Reading
+from qtlcli.learn.training import Sample
+
+
+def _fit(x: np.ndarray, sample: Sample, costs: np.ndarray, epsilons: np.ndarray, final: bool) -> np.ndarray:
+    # Each line gives two hinges: one for a prediction that is too low, and one for too high.
+    signs = np.repeat([1.0, -1.0], len(x))
+    margins = signs * np.tile(sample.percentile - 50, 2) - epsilons[:, None]
+    weights = solvers.hinge(np.vstack([x, x]), np.broadcast_to(signs, margins.shape), margins, costs)
+    weights[:, -1] += 50
+    return weights[:, None]
+
+
+def _read(scores: np.ndarray, k: int) -> Reading:
+    return Reading(scores[..., 0], np.clip(scores[..., 0] * k // 100, 0, k - 1).astype(int))
+
+
+SVR = Learner(_fit, _read, regression=True)

@@ -1,0 +1,76 @@
+"""How alike lines are: the additive and the radial kernel, each centred on the training lines."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qtlcli.kernels.lapack import symmetric_eigen
+from qtlcli.learn.panel import Panel
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The training lines' calls."""
+
+    panel: Panel
+    calls: np.ndarray
+    rows: np.ndarray
+
+    def gram(self) -> np.ndarray:
+        """Inner products of the centred dosages."""
+        result = np.zeros((len(self.rows), len(self.rows)), np.float32)
+        for block in self.panel.blocks(self.calls.shape[1]):
+            centred = self.panel.centred(self.calls, block, self.rows)
+            result += centred.T @ centred
+        return result
+
+    def compare(self, calls: np.ndarray, precision: type = np.float64) -> tuple[np.ndarray, np.ndarray]:
+        """New lines' inner products with the training lines (new x training), and with themselves."""
+        new = np.arange(calls.shape[1])
+        products, own = np.zeros((len(new), len(self.rows))), np.zeros(len(new))
+        for block in self.panel.blocks(max(len(new), self.calls.shape[1])):
+            theirs = self.panel.centred(calls, block, new).astype(precision, copy=False)
+            products += theirs.T @ self.panel.centred(self.calls, block, self.rows).astype(precision, copy=False)
+            own += np.einsum("ij,ij->j", theirs, theirs)
+        return products, own
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """A centred kernel with mean diagonal 1, as its eigenvalues and eigenvectors (rows)."""
+
+    radial: bool
+    norms: np.ndarray  # each training line's inner product with itself
+    means: np.ndarray  # the kernel's row means before centring
+    scale: float
+    values: np.ndarray
+    vectors: np.ndarray
+
+    @classmethod
+    def of(cls, gram: np.ndarray, radial: bool) -> "Spectrum":
+        norms = gram.diagonal().astype(float)
+        kernel = _radial(gram, norms, norms) if radial else gram.copy()
+        means = kernel.mean(axis=1, dtype=float)
+        kernel -= means.astype(np.float32)
+        kernel -= (means - means.mean()).astype(np.float32)[:, None]
+        scale = float(kernel.diagonal().mean(dtype=float))
+        values, vectors = symmetric_eigen(kernel)
+        return cls(radial, norms, means, scale, np.maximum(values / scale, 0), vectors)
+
+    def extend(self, products: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """New lines' kernel with the training lines, in the eigenbasis, and with themselves."""
+        kernel, itself = (_radial(products, own, self.norms), 1.0) if self.radial else (products, own)
+        means = kernel.mean(axis=1)
+        centred = kernel - means[:, None] - (self.means - self.means.mean())
+        return centred @ self.vectors.T / self.scale, (itself - 2 * means + self.means.mean()) / self.scale
+
+
+def _radial(products: np.ndarray, own: np.ndarray, norms: np.ndarray) -> np.ndarray:
+    """(exp(-d) + exp(-3d)) / 2, where d is squared distance over its mean among the training lines."""
+    kernel = 2 * products
+    kernel -= own[:, None]
+    kernel -= norms
+    kernel /= 2 * norms.mean()
+    np.exp(kernel, out=kernel)
+    kernel *= 0.5 + 0.5 * kernel * kernel
+    return kernel

@@ -1,0 +1,144 @@
+"""A training set. Everything that learns gets one of these, and so never sees another line's trait value."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from qtlcli.config import Settings
+from qtlcli.data.cohort import Cohort
+from qtlcli.data.genotypes import FULL
+from qtlcli.data.line_values import without_noise
+from qtlcli.learn.fcbf import PackedCalls
+from qtlcli.learn.folds import deal
+from qtlcli.learn.panel import learn_panel
+from qtlcli.learn.ranks import Distribution
+from qtlcli.learn.relationship import Reference, Spectrum
+from qtlcli.lazy import lazy
+
+
+class Lines:
+    """The training lines, and the work on their genotypes that several traits share."""
+
+    def __init__(self, cohort: Cohort, rows: np.ndarray, settings: Settings, fold: tuple[int, int] = (0, 0)) -> None:
+        self.cohort, self.rows, self.settings = cohort, rows, settings
+        self.calls = cohort.genotypes.calls
+        self.seed = (settings.seed, *fold)
+        self.panel = learn_panel(cohort.genotypes, rows)
+        self.reference = Reference(self.panel, self.calls, rows)
+
+    @lazy
+    def packed(self) -> PackedCalls:
+        return PackedCalls.of(self.panel, self.calls)
+
+    @lazy
+    def inner_folds(self) -> np.ndarray:
+        groups = self.cohort.trial.groups
+        folds = self.settings.cv.inner_folds
+        return deal(len(self.rows), folds, (*self.seed, 1), None if groups is None else groups[self.rows])
+
+    @lazy
+    def gram(self) -> np.ndarray:
+        return self.reference.gram()
+
+    @lazy
+    def additive(self) -> Spectrum:
+        return Spectrum.of(self.gram, radial=False)
+
+    @lazy
+    def radial(self) -> Spectrum:
+        return Spectrum.of(self.gram, radial=True)
+
+    @lazy
+    def genome_order(self) -> np.ndarray:
+        """The panel's markers along the map, and then those with no place on it."""
+        if (genetic_map := self.cohort.genotypes.map) is None:
+            return np.arange(len(self.panel))
+        places = genetic_map.take(self.panel.source)
+        return np.concatenate([*places.chromosomes().values(), np.flatnonzero(~places.placed)])
+
+    @lazy
+    def rotated(self) -> np.ndarray:
+        """Dosages in the radial kernel's eigenbasis, in genome order: markers x lines."""
+        out = np.empty((len(self.panel), len(self.rows)), np.float32)
+        for block in self.panel.blocks(self.calls.shape[1]):
+            centred = self.panel.centred(self.calls, self.genome_order[block], self.rows)
+            np.matmul(centred, self.radial.vectors.T, out=out[block[0] : block[-1] + 1])
+        return out
+
+    @lazy
+    def covariates(self) -> np.ndarray:
+        """For every line of the cohort. Principal components are the training lines'; others are projected on them."""
+        given = self.cohort.trial.covariates
+        if not self.settings.pcs:
+            return given
+        top = self.additive.vectors[-self.settings.pcs :]
+        scores = np.zeros((len(given), len(top)))
+        for block in self.panel.blocks(len(given)):
+            centred = self.panel.centred(self.calls, block, np.arange(len(given)))
+            scores += centred.T.astype(float) @ (centred[:, self.rows] @ top.T)
+        return np.column_stack([given, scores])
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A set of lines on the markers that FCBF kept for it. `x` ends with a column of ones."""
+
+    markers: np.ndarray
+    uncertainty: np.ndarray
+    distribution: Distribution
+    x: np.ndarray
+    percentile: np.ndarray
+    rank: np.ndarray
+    platt_fold: np.ndarray
+    held_x: np.ndarray  # the inner fold's held-out lines
+    held_value: np.ndarray
+    held_percentile: np.ndarray
+    held_rank: np.ndarray
+
+
+class Training:
+    """One trait on the training lines."""
+
+    def __init__(self, lines: Lines, trait: str) -> None:
+        self.lines, self.settings, self.trait = lines, lines.settings, trait
+        self._measured = lines.cohort.trial.traits[trait]
+        self.values = self.adjusted(lines.rows, lines.rows)
+        if np.ptp(self.values) <= 1e-7 * np.ptp(self._measured[lines.rows]):
+            raise ValueError("no variation is left among the training lines")
+        self.distribution = Distribution.of(self.values, self.settings.ranks)
+        self.choices: dict[Any, Any] = {}  # what the inner search found, which a -selected model builds on
+
+    def adjusted(self, rows: np.ndarray, fitted_on: np.ndarray) -> np.ndarray:
+        """The values of `rows` at the average covariates of `fitted_on`."""
+        covariates = self.lines.covariates
+        if not covariates.shape[1]:
+            return self._measured[rows]
+        own = covariates[fitted_on]
+        scale = np.where(np.ptp(own, axis=0) > 0, np.ptp(own, axis=0), np.inf)
+        design, values = (covariates - own.mean(axis=0)) / scale, self._measured[fitted_on]
+        effects = np.linalg.lstsq(design[fitted_on], values - values.mean(), rcond=1e-8)[0]
+        return without_noise(self._measured[rows] - design[rows] @ effects, like=values)
+
+    @lazy
+    def whole(self) -> Sample:
+        return self._sample(self.lines.rows, self.lines.rows[:0])
+
+    @lazy
+    def inner(self) -> list[Sample]:
+        rows, folds = self.lines.rows, self.lines.inner_folds
+        return [self._sample(rows[folds != fold], rows[folds == fold]) for fold in np.unique(folds)]
+
+    def _sample(self, rows: np.ndarray, held_out: np.ndarray) -> Sample:
+        both = np.concatenate([rows, held_out])
+        values, held_value = np.split(self.adjusted(both, rows), [len(rows)])
+        distribution = Distribution.of(values, self.settings.ranks)
+        percentile, rank = distribution.place(values)
+        markers, uncertainty = self.lines.packed.fcbf(rows, rank)
+        x = np.ones((len(both), len(markers) + 1))
+        x[:, :-1] = self.lines.panel.dosages(self.lines.calls, markers)[both]
+        if (gaps := np.isnan(x)).any():
+            means = np.nanmean(x[: len(rows)], axis=0) if len(held_out) else np.append(self.lines.panel.mean[markers] / FULL, 1)
+            x = np.where(gaps, means, x)
+        platt_fold = deal(len(rows), 5, (*self.lines.seed, 2))
+        return Sample(markers, uncertainty, distribution, x[: len(rows)], percentile, rank, platt_fold, x[len(rows) :], held_value, *distribution.place(held_value))
