@@ -1,6 +1,6 @@
 """The two ways in which a command ends badly, and the wording that their messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
 
@@ -10,6 +10,22 @@ class InputError(Exception):
 
 class RunError(Exception):
     """The input was fine, but the run or some of its traits failed (exit 1)."""
+
+
+def raise_failures(failures: Mapping[str, str], out: object) -> None:
+    """End a run whose other results are written. `failures` says why each failed trait failed."""
+    if failures:
+        raise RunError(f"{_reasons(failures)}. The rest was written" + (f" to {out}." if out else "."))
+
+
+def require_some(traits: Iterable[str], failures: Mapping[str, str]) -> None:
+    """End a run in which every trait failed, before it replaces earlier results."""
+    if set(traits) <= set(failures):
+        raise RunError(f"{_reasons(failures)}. Nothing was written.")
+
+
+def _reasons(failures: Mapping[str, str]) -> str:
+    return "; ".join(f"{name} failed: {reason}" for name, reason in failures.items())
 
 
 def nearest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:

@@ -62,7 +62,7 @@ def keys() -> dict[str, inspect.Type]:
 
 
 def input_paths(settings: Settings) -> list[Path]:
-    """The files that the settings name as inputs."""
+    """The files that the settings name as inputs, and the two that go with a PLINK .bed."""
     paths = []
     for key, kind in keys().items():
         value: Any = settings
@@ -70,7 +70,7 @@ def input_paths(settings: Settings) -> list[Path]:
             value = getattr(value, part)
         if value and key != "out" and isinstance(kind, inspect.Metadata):
             paths.append(Path(value))
-    return paths
+    return paths + [path.with_suffix(end) for path in paths if path.suffix == ".bed" for end in (".bim", ".fam")]
 
 
 class _TextLoader(yaml.BaseLoader):

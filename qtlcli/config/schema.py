@@ -73,6 +73,10 @@ class Cross(Section, frozen=True):
     environments: Count = 1
     missing: Annotated[float, Meta(ge=0, lt=1)] = 0.02
 
+    def __post_init__(self) -> None:
+        if self.markers < self.chromosomes:
+            raise ValueError("There must be at least as many markers as chromosomes")
+
 
 class Settings(Section, frozen=True):
     data: Data = Data()

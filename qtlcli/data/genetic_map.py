@@ -12,6 +12,12 @@ def natural_key(text: str) -> tuple[list[str | int], str]:
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,18})", text))], text
 
 
+def recombination(centimorgans: np.ndarray, selfed: bool = False) -> np.ndarray:
+    """Haldane's recombination fraction, in one meiosis or in a line that is selfed until it is inbred."""
+    fraction = -0.5 * np.expm1(-centimorgans / 50)
+    return 2 * fraction / (1 + 2 * fraction) if selfed else fraction
+
+
 @dataclass(frozen=True)
 class GeneticMap:
     """One entry a marker. An unplaced marker has the chromosome '' and the position NaN."""

@@ -9,6 +9,7 @@ from qtlcli.data.genetic_map import GeneticMap
 # A call is FULL x dosage / ploidy. 240 divides by every usual ploidy, and leaves fine steps for imputed dosages.
 FULL = 240
 MISSING = 255
+UNNAMED = "#"  # before a numeric code that stands in for an allele's name
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,10 @@ class Genotypes:
     coding: str
     ploidy: int = 2
     map: GeneticMap | None = None  # aligned with `markers`
+
+    def allele_names(self, marker: int) -> list[str]:
+        """For showing. A file of numbers names no alleles, so each goes by the code of its homozygote."""
+        return [name.removeprefix(UNNAMED) for name in self.alleles[marker]]
 
     def take_lines(self, columns: np.ndarray) -> "Genotypes":
         return replace(self, ids=[self.ids[column] for column in columns], calls=self.calls.take(columns, axis=1))

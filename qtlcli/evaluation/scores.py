@@ -51,7 +51,9 @@ def _one_repeat(rows: Mapping[str, np.ndarray], k: int, beta: float) -> dict[str
     }
     if "group" in rows:
         group = rows["group"]
-        centred = [v - (np.bincount(group, v) / np.bincount(group).clip(1))[group] for v in (observed, rows["predicted"])]
+        centred = [
+            v - (np.bincount(group, v) / np.bincount(group).clip(1))[group] for v in (observed, rows["predicted"])
+        ]
         scores["within_group_correlation"] = correlation(*centred)
     return scores
 
@@ -64,7 +66,9 @@ def score(predictions: pd.DataFrame, k: int, beta: float, groups: Mapping[str, s
     keys = ["trait", "model"]
     rows = [
         {"trait": trait, "model": model} | _one_repeat({name: v[members] for name, v in columns.items()}, k, beta)
-        for (trait, model, _), members in sorted(predictions.groupby([*keys, "repeat"]).indices.items(), key=lambda item: item[1][0])
+        for (trait, model, _), members in sorted(
+            predictions.groupby([*keys, "repeat"]).indices.items(), key=lambda item: item[1][0]
+        )
     ]
     repeats = pd.DataFrame(rows).groupby(keys, sort=False)
     result = repeats.mean()

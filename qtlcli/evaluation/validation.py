@@ -63,11 +63,15 @@ def _predict(training: Training, models: list[str], new: NewLines, held_out: np.
     tables, cautions = [], []
     for model in models:
         fit = MODELS[model](training)
-        columns = fit.forecast(new, distribution, settings.level).columns(distribution, settings.beta, settings.max_width)
+        columns = fit.forecast(new, distribution, settings.level).columns(
+            distribution, settings.beta, settings.max_width
+        )
         markers = len(new.panel if fit.markers is None else fit.markers)
         seen = {"line": held_out, "observed": observed, "observed_percentile": percentile, "observed_rank": rank + 1}
         kept = len(training.whole.markers) if fit.markers is not None else np.nan
-        tables.append(seen | columns | {"markers": np.full(len(rank), markers), "fcbf": np.full(len(rank), float(kept))})
+        tables.append(
+            seen | columns | {"markers": np.full(len(rank), markers), "fcbf": np.full(len(rank), float(kept))}
+        )
         cautions.append(fit.caution)
     # Two arrays rather than twenty, because saving a task costs by the array.
     names = list(tables[0])
@@ -103,9 +107,14 @@ def collect(shared: Validation, traits: list[str], tasks: list[Fold], results: l
         return Outcome(pd.DataFrame(), failures, [])
     stacked = np.hstack(blocks)
     stacked = stacked[:, ~np.isin(stacked[0], [traits.index(trait) for trait in failures])]
-    table = pd.DataFrame(stacked[:, np.lexsort(stacked[[4, 2, 1, 0]])].T, columns=["trait", "model", "repeat", "fold", *names])
+    table = pd.DataFrame(
+        stacked[:, np.lexsort(stacked[[4, 2, 1, 0]])].T, columns=["trait", "model", "repeat", "fold", *names]
+    )
     table = table.astype(dict.fromkeys(["repeat", "fold", "observed_rank", "rank", "rank_low", "rank_high"], int))
     for column, labels in (("trait", traits), ("model", shared.models), ("line", shared.cohort.trial.ids)):
         table[column] = np.array(labels, dtype=object)[table[column].to_numpy(int)]
-    warnings = [f"{trait}, {shared.models[model]}: in {count} of the folds {text}." for (trait, model, text), count in troubled.items()]
+    warnings = [
+        f"{trait}, {shared.models[model]}: in {count} of the folds {text}."
+        for (trait, model, text), count in troubled.items()
+    ]
     return Outcome(table.rename(columns={"line": "id"}), failures, warnings)

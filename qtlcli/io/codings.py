@@ -19,6 +19,10 @@ class Numeric:
     ploidy: int = 2
     renumber: Mapping[float, float] = field(default_factory=dict)
 
+    @property
+    def homozygotes(self) -> tuple[str, str]:
+        return f"{self.low}", f"{self.renumber.get(self.high, self.high):g}"
+
     def share(self, value: float) -> float:
         """Dosage over ploidy. Outside 0 to 1, the value is not of this coding."""
         return (self.renumber.get(value, value) - self.low) / (self.high - self.low)

@@ -25,7 +25,9 @@ def read_cohort(settings: Settings) -> Cohort:
     """The lines that have both genotypes and phenotypes. An R/qtl file may supply both."""
     data = settings.data
     path = require(data.genotypes, "genotypes")
-    table = read_phenotypes(require(data.phenotypes or (path if holds_phenotypes(path, data) else None), "phenotypes"), data)
+    table = read_phenotypes(
+        require(data.phenotypes or (path if holds_phenotypes(path, data) else None), "phenotypes"), data
+    )
     genotypes = read_genotypes(path, data, table.columns[id_column(table, data.id)])
     trial = build_trial(table, data, settings.cv.group, genotypes.ids)
     report_unmatched(genotypes.ids, trial.ids)

@@ -2,23 +2,31 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
 _FORMULA = re.compile(r"'*[=+\-@]")
 _PLAIN_NUMBER = re.compile(r"-\d+(\.\d+)?")
 
 
-def escape(cell: object) -> object:
-    """Put an apostrophe before text that a spreadsheet would take for a formula. Every reader takes it off."""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) and not _PLAIN_NUMBER.fullmatch(cell) else cell
+def _cell(value: object) -> str:
+    """Text that a spreadsheet would take for a formula gets an apostrophe, which every reader takes off."""
+    text = str(value)
+    if isinstance(value, str) and _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text):
+        text = f"'{text}"
+    return '"' + text.replace('"', '""') + '"' if re.search(r'[",;\t\r\n]', text) else text
 
 
 def csv_bytes(table: pd.DataFrame, digits: int = 10) -> bytes:
     """UTF-8, LF line ends, floats to `digits` significant digits, and empty cells for NaN."""
-    safe = table.copy(deep=False)
-    for name in table.select_dtypes(exclude=["number", "bool"]):
-        changes = {cell: escape(cell) for cell in table[name].unique() if escape(cell) is not cell}
-        if changes:
-            safe[name] = [changes.get(cell, cell) for cell in table[name]]
-    safe.columns = [escape(name) for name in table.columns]
-    return safe.to_csv(index=False, lineterminator="\n", float_format=f"%.{digits}g").encode()
+    # Formatting each distinct value once is several times faster than DataFrame.to_csv.
+    columns, number = [], f"%.{digits}g"
+    for _, column in table.items():
+        codes, distinct = pd.factorize(column)
+        if column.dtype.kind == "f":
+            texts = [number % (value + 0.0) for value in distinct.tolist()]
+        else:
+            texts = [_cell(value) for value in distinct.tolist()]
+        columns.append(np.array([*texts, ""], dtype=object)[codes].tolist())
+    rows = [",".join(map(_cell, table.columns)), *map(",".join, zip(*columns)), ""]
+    return "\n".join(rows).encode()

@@ -9,7 +9,7 @@ from typing import NoReturn
 import numpy as np
 
 from qtlcli.config.schema import Data
-from qtlcli.data.genotypes import FULL, MISSING, Genotypes
+from qtlcli.data.genotypes import FULL, MISSING, UNNAMED, Genotypes
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted
 from qtlcli.io import codings, numbers
@@ -38,7 +38,7 @@ def decode(path: Path, raw: RawCalls, options: Data, expected: Expected | None =
         calls, ploidy = reader.dosages(name, coding), coding.ploidy
         alleles = raw.allele_names
         if alleles is None:
-            alleles = np.tile(np.array(["#0", "#1"]), (len(raw.markers), 1))
+            alleles = np.tile(np.array([UNNAMED + code for code in coding.homozygotes]), (len(raw.markers), 1))
     else:
         calls, alleles, ploidy = reader.spelt_calls(name, coding, expected)
     return Genotypes(raw.ids, raw.markers, calls, np.asarray(alleles, dtype=object), name, ploidy, raw.map)

@@ -9,7 +9,8 @@ import numpy as np
 
 from qtlcli.config.schema import Data
 from qtlcli.data.genetic_map import GeneticMap
-from qtlcli.errors import InputError, listing
+from qtlcli.data.notes import NOTES
+from qtlcli.errors import InputError, counted, listing
 from qtlcli.io import headers
 from qtlcli.io.numbers import has_digits_only
 from qtlcli.io.table import Table, finish_table, fold, make_table, open_table, rows_of
@@ -29,6 +30,13 @@ def read_map(path: str | Path, options: Data) -> GeneticMap:
     if table.find(*headers.CHROMOSOME) and table.find(*headers.POSITION):
         return _from_table(table, marker, options)
     raise InputError(f"{path} needs the columns marker, chromosome and position. It has {listing([first, *others])}.")
+
+
+def note_map(genetic_map: GeneticMap) -> None:
+    markers, chromosomes = counted(int(genetic_map.placed.sum()), "marker"), len(genetic_map.chromosomes())
+    NOTES.info(
+        "Map: %s on %s, with positions taken as %s.", markers, counted(chromosomes, "chromosome"), genetic_map.unit
+    )
 
 
 def embedded_map(

@@ -15,7 +15,7 @@ from qtlcli.errors import InputError, counted, listing
 from qtlcli.io.decode import Expected, decode
 from qtlcli.io.formats import dart, hapmap, plain, plink, rqtl, vcf
 from qtlcli.io.formats.raw import RawCalls, Request
-from qtlcli.io.genetic_map import read_map
+from qtlcli.io.genetic_map import note_map, read_map
 from qtlcli.io.ids import read_aliases, respell
 from qtlcli.io.table import fold, open_table
 
@@ -87,11 +87,7 @@ def _attached(genetic_map: GeneticMap, markers: list[str], options: Data) -> Gen
                 f"and the genotypes have {listing(markers, 3)}. Use the same names in both."
             )
         return None
-    NOTES.info(
-        "Map: %s on %s, with positions taken as %s.",
-        *(counted(len(markers) - len(unplaced), "marker"), counted(len(aligned.chromosomes()), "chromosome")),
-        aligned.unit,
-    )
+    note_map(aligned)
     if unplaced:
         NOTES.info("Kept, with no place on the map: %s (%s).", counted(len(unplaced), "marker"), listing(unplaced))
     return aligned

@@ -1,6 +1,5 @@
 """Joining by id: aliases, slips of letter case, and what stays unmatched."""
 
-import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
@@ -63,7 +62,7 @@ def report_unmatched(genotyped: Iterable[str], phenotyped: Iterable[str]) -> Non
         if names:
             NOTES.info("Left out, with no %s: %s (%s).", side, counted(len(names), "id"), listing(names, 8))
     if near:
-        NOTES.log(logging.WARNING, "Some ids were not joined. %s", advice)
+        NOTES.warning("Some ids were not joined. %s", advice)
 
 
 def _bare(name: str) -> str:

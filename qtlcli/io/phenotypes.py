@@ -42,7 +42,9 @@ def id_column(table: Table, stated: str | None, known: Collection[str] = ()) -> 
     if not known:
         return named[0] if named else first if first or len(candidates) == 1 else candidates[0]
     folded = {name.casefold() for name in known}
-    matches = {name: len(folded & {cell.casefold() for cell in table.columns[name]}) for name in dict.fromkeys(candidates)}
+    matches = {
+        name: len(folded & {cell.casefold() for cell in table.columns[name]}) for name in dict.fromkeys(candidates)
+    }
     # Row and plot numbers can match numbered lines by chance, so a column named like an id comes first if it matches.
     return max([name for name in named if matches[name]] or matches, key=lambda name: matches[name])
 

@@ -90,9 +90,7 @@ def finish_table(source: Delimited, options: Data) -> Table:
     return make_table(source.path, source.header, rows_of(source), options)
 
 
-def make_table(
-    path: Path, header: list[str], rows: Iterable[Row], options: Data
-) -> Table:
+def make_table(path: Path, header: list[str], rows: Iterable[Row], options: Data) -> Table:
     """Check that the rows fit the header, and turn them into columns."""
     width = max((index + 1 for index, name in enumerate(header) if name), default=1)
     lines, kept = [], []

@@ -70,8 +70,12 @@ def build_trial(table: Table, options: Data, group: str | None, genotyped: Colle
         sources.append(_join(extra, *row_ids(extra, options, ids), ids))
         if (sources[1].line < 0).all():
             raise InputError(f"{extra.path} has no id in common with {table.path}. Use the same ids, or --aliases.")
-        covariates = covariates or [n for n in extra.columns if n not in (sources[1].id_column, group and extra.find(group))]
-    environment = table.require(options.environment, "environment") if options.environment else table.find(*headers.ENVIRONMENT)
+        covariates = covariates or [
+            n for n in extra.columns if n not in (sources[1].id_column, group and extra.find(group))
+        ]
+    environment = (
+        table.require(options.environment, "environment") if options.environment else table.find(*headers.ENVIRONMENT)
+    )
     roles = [_locate(sources, name, "covariate") for name in [*filter(None, [environment]), *covariates]]
     grouping = _locate(sources, group, "group") if group else None
     taken = [column, *(name for source, name in filter(None, [*roles, grouping]) if source is plots)]
@@ -165,5 +169,7 @@ def _design(factors: dict[str, np.ndarray], values: dict[str, np.ndarray], lines
 def _groups(source: Plots, column: str, lines: int) -> np.ndarray:
     groups = source.by_line(source.factor(column, categorical=True), lines)
     if groups is None:
-        raise InputError(f"{source.table.path}: a line is in two groups of {column!r}. Group by a column that is fixed.")
+        raise InputError(
+            f"{source.table.path}: a line is in two groups of {column!r}. Group by a column that is fixed."
+        )
     return groups

@@ -89,7 +89,9 @@ def relevance(
         entropy[marker] = 0
         for level in range(len(values)):
             entropy[marker] += plogp[counts[marker, level]]
-        out[marker] = _uncertainty(planes, marker, counts, fill, entropy, ranks, rank_counts, rank_entropy, plogp, cells)
+        out[marker] = _uncertainty(
+            planes, marker, counts, fill, entropy, ranks, rank_counts, rank_entropy, plogp, cells
+        )
 
 
 @kernel
@@ -120,7 +122,9 @@ def drop_redundant(
         survivors = kept
         for place in range(kept, end):
             marker = queue[place]
-            shared = _uncertainty(planes, marker, counts, fill, entropy, other, other_counts, entropy[leader], plogp, cells)
+            shared = _uncertainty(
+                planes, marker, counts, fill, entropy, other, other_counts, entropy[leader], plogp, cells
+            )
             if shared < to_rank[marker]:
                 queue[survivors] = marker
                 survivors += 1

@@ -39,7 +39,9 @@ def _log_posterior(residual, eigenvalues, genetic, noise, prior):  # type: ignor
             squares += residual[i] * residual[i] / variance
             determinant *= variance
         log_determinant += np.log(determinant)
-    return -0.5 * (squares + log_determinant) - prior[0] * np.log(genetic * noise) - prior[1] / genetic - prior[2] / noise
+    return (
+        -0.5 * (squares + log_determinant) - prior[0] * np.log(genetic * noise) - prior[1] / genetic - prior[2] / noise
+    )
 
 
 @kernel
@@ -96,7 +98,9 @@ def sample_effects(
             odds[0] = share[0] * np.exp(-top)
             for c in range(1, components):
                 inflation = 1 + squares * sizes[c] * scale
-                odds[c] = odds[c - 1] + share[c] * np.exp(0.5 * product * product * sizes[c] * scale / inflation - top) / np.sqrt(inflation)
+                odds[c] = odds[c - 1] + share[c] * np.exp(
+                    0.5 * product * product * sizes[c] * scale / inflation - top
+                ) / np.sqrt(inflation)
             chosen, luck, drawn = 0, np.random.random() * odds[-1], 0.0
             while chosen < components - 1 and luck > odds[chosen]:
                 chosen += 1

@@ -25,7 +25,14 @@ def solve_hinge(
         penalty[j] = 1e-10
     sign, margin, cost, scratch = lane_array(n), lane_array(n), lane_array(np.int64(1)), lane_array(n)
     # Row i has the loss xi and the surplus t, with the multipliers C - alpha and alpha.
-    alpha, xi, t, d_alpha, d_xi, d_t = lane_array(n), lane_array(n), lane_array(n), lane_array(n), lane_array(n), lane_array(n)
+    alpha, xi, t, d_alpha, d_xi, d_t = (
+        lane_array(n),
+        lane_array(n),
+        lane_array(n),
+        lane_array(n),
+        lane_array(n),
+        lane_array(n),
+    )
     per_alpha, per_rest, weight, goal = lane_array(n), lane_array(n), lane_array(n), lane_array(n)
     curvature, pull, change, xi_goal = lane_array(n), lane_array(n), lane_array(n), lane_array(n)
     w, step, factor = lane_array(d), lane_array(d), lane_array(d * d)

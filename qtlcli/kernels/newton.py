@@ -76,7 +76,9 @@ def _combine(matrix, lists, which, count, weights, start, out, offset):  # type:
 
 
 @helper
-def factorise(design: Design, curvature: np.ndarray, penalty: np.ndarray, scratch: np.ndarray, factor: np.ndarray) -> None:
+def factorise(
+    design: Design, curvature: np.ndarray, penalty: np.ndarray, scratch: np.ndarray, factor: np.ndarray
+) -> None:
     """Factor diag(penalty) + X' diag(curvature) X as U' D U, in `factor`: D's inverse on the diagonal, DU above."""
     rows, _, nonzero, counts = design
     d = len(counts)

@@ -6,7 +6,9 @@ from qtlcli.learn.genomic import GenomicFit, error_shape
 from qtlcli.learn.posterior import Prior, sample, unsettled
 from qtlcli.learn.training import Training
 
-PRIOR = Prior(sizes=(0.005, 0.05, 0.5), expected=(30, 10, 3), firmness=0.1, scale=0.1, scale_shape=2, genetic=0.05, noise=0.1)
+PRIOR = Prior(
+    sizes=(0.005, 0.05, 0.5), expected=(30, 10, 3), firmness=0.1, scale=0.1, scale_shape=2, genetic=0.05, noise=0.1
+)
 _DRAWS = 100
 
 

@@ -37,7 +37,7 @@ class PackedCalls:
         return cls(planes, np.array(values, dtype=float), lines)
 
     def fcbf(self, lines: np.ndarray, ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The markers kept for these lines' ranks (from 0), best first, and their symmetrical uncertainties."""
+        """The markers kept for these lines' ranks (from 0), best first, and every marker's SU with the rank."""
         members = np.zeros((ranks.max() + 2, self.lines), bool)
         members[ranks, lines] = members[-1, lines] = True
         masks = pack(members)
@@ -49,4 +49,4 @@ class PackedCalls:
         relevance(self.planes, self.values, masks, plogp, *state, to_rank)
         queue = np.argsort(-to_rank, kind="stable")[: np.count_nonzero(to_rank > 0)]
         kept = queue[: drop_redundant(self.planes, masks[-1], plogp, *state, to_rank, queue)]
-        return kept, to_rank[kept]
+        return kept.copy(), to_rank

@@ -36,7 +36,9 @@ class GenomicFit:
             lines = np.arange(len(draws))
             for block in new.panel.blocks(max(len(lines), len(self.effects))):
                 draws += new.panel.centred(new.calls, block, lines).T.astype(float) @ self.effects[:, block].T
-        variance = np.maximum(self.genetic * own - kernel**2 @ self.learned, 0) + self.noise * (1 + 1 / len(self.learned))
+        variance = np.maximum(self.genetic * own - kernel**2 @ self.learned, 0) + self.noise * (
+            1 + 1 / len(self.learned)
+        )
         if len(self.duals) > 1:
             variance += draws[:, 1:].var(axis=1)
         predicted, deviation = self.mean + self.spread * draws[:, 0], self.spread * np.sqrt(variance)

@@ -44,7 +44,9 @@ class LinearFit:
         percentile = reading.percentile.clip(0, 100)
         predicted = distribution.value_at(percentile)
         lower, upper = (predicted + bound for bound in conformal_bounds(self.residuals, level))
-        return Forecast(predicted, percentile, reading.rank, lower, upper, reading.probabilities, learner.nondeterministic)
+        return Forecast(
+            predicted, percentile, reading.rank, lower, upper, reading.probabilities, learner.nondeterministic
+        )
 
 
 def fit_linear(training: Training, learner: str, selected: bool = False) -> LinearFit:

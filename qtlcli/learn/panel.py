@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from qtlcli.data.genetic_map import recombination
 from qtlcli.data.genotypes import FULL, MISSING, Genotypes
 from qtlcli.kernels.calls import centre_calls, fill_calls, marker_sums, pair_sums
 
@@ -33,7 +34,9 @@ class Panel:
         """Oriented calls, wanted x lines. Gaps that flanking markers cannot fill stay MISSING."""
         out = np.empty((len(wanted), calls.shape[1]), np.uint8)
         chain = self.neighbour, self.link, self.centre, self.spread
-        fill_calls(calls, np.array(wanted, np.int64), self.source, self.flip, *chain, self.classes, self.step, snap, out)
+        fill_calls(
+            calls, np.array(wanted, np.int64), self.source, self.flip, *chain, self.classes, self.step, snap, out
+        )
         return out
 
     def dosages(self, calls: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -46,6 +49,14 @@ class Panel:
         out = np.empty((len(wanted), len(lines)), np.float32)
         centre_calls(self.filled(calls, wanted), lines, self.mean[wanted], out)
         return out
+
+    def subset(self, kept: np.ndarray) -> "Panel":
+        """The panel for calls that hold only the `kept` markers, in that order."""
+        renumber = np.full(len(self) + 1, -1)
+        renumber[kept] = np.arange(len(kept))
+        own = {name: getattr(self, name)[kept] for name in ("flip", "mean", "classes", "centre", "spread")}
+        neighbour, link = renumber[self.neighbour.take(kept, axis=1)], self.link.take(kept, axis=1)
+        return replace(self, source=np.arange(len(kept)), neighbour=neighbour, link=link, **own)
 
     def blocks(self, lines: int) -> Iterator[np.ndarray]:
         """All markers, a few megabytes at a time."""
@@ -98,12 +109,13 @@ def _with_links(panel: Panel, genotypes: Genotypes, lines: np.ndarray, has: np.n
     n, a, b, aa, bb, ab = sums
     observed = (n * ab - a * b) / np.sqrt(np.maximum((n * aa - a * a).astype(float) * (n * bb - b * b), 1))
     observed[panel.flip[before] != panel.flip[after]] *= -1
-    haldane = np.exp(-2 * (places.position[after] - places.position[before]) / 100)
+    haldane = 1 - 2 * recombination(places.position[after] - places.position[before])
     low, high = has.argmax(axis=1), has.shape[1] - 1 - has[:, ::-1].argmax(axis=1)
     middle, half = (low + high) * panel.step / 2, (high - low) * panel.step / 2
     # In a cross, neighbours are about as correlated as the map says, and both alleles are common.
     is_cross = bool(
-        (np.abs(observed) > 0.7 * haldane**2 - 0.1).mean() > 0.85 and (np.abs(panel.mean - middle) < 0.6 * half).mean() > 0.85
+        (np.abs(observed) > 0.7 * haldane**2 - 0.1).mean() > 0.85
+        and (np.abs(panel.mean - middle) < 0.6 * half).mean() > 0.85
     )
     link = np.clip(np.sign(observed) * haldane if is_cross else observed, -0.9999, 0.9999)
     panel.neighbour[0, after], panel.neighbour[1, before] = before, after

@@ -22,11 +22,15 @@ def _prefix(x: np.ndarray, size: int) -> np.ndarray:
     return x if size >= x.shape[1] - 1 else x[:, [*range(size), -1]]
 
 
-def _try(learner: Learner, sample: Sample, costs: np.ndarray, epsilons: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+def _try(
+    learner: Learner, sample: Sample, costs: np.ndarray, epsilons: np.ndarray, size: int
+) -> tuple[np.ndarray, np.ndarray]:
     """For each setting, the loss on the sample's held-out lines and their predicted percentiles."""
     weights = learner.fit(_prefix(sample.x, size), sample, costs, epsilons, False)
     reading = learner.read(_prefix(sample.held_x, size) @ weights.transpose(0, 2, 1), sample.distribution.k)
-    errors = np.abs(reading.percentile - sample.held_percentile) if learner.regression else reading.rank != sample.held_rank
+    errors = (
+        np.abs(reading.percentile - sample.held_percentile) if learner.regression else reading.rank != sample.held_rank
+    )
     return errors.sum(axis=1), reading.percentile
 
 
@@ -67,4 +71,6 @@ def tune_prefix(learner: Learner, training: Training) -> Choice:
 def final_weights(learner: Learner, training: Training, choice: Choice) -> np.ndarray:
     """Outputs x columns, fitted to all the training lines."""
     sample = training.whole
-    return learner.fit(_prefix(sample.x, choice.size), sample, np.array([choice.cost]), np.array([choice.epsilon]), True)[0]
+    return learner.fit(
+        _prefix(sample.x, choice.size), sample, np.array([choice.cost]), np.array([choice.epsilon]), True
+    )[0]

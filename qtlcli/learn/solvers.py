@@ -17,11 +17,15 @@ def _floats(values: np.ndarray | float, shape: tuple[int, ...]) -> np.ndarray:
     return result
 
 
-def hinge(x: np.ndarray, signs: np.ndarray, margins: np.ndarray | float, costs: np.ndarray, offsets: int = 1) -> np.ndarray:
+def hinge(
+    x: np.ndarray, signs: np.ndarray, margins: np.ndarray | float, costs: np.ndarray, offsets: int = 1
+) -> np.ndarray:
     """Weights that minimise an L2 penalty plus hinge losses. The last `offsets` columns are free."""
     weights = np.empty((len(signs), x.shape[1]))
     shape = signs.shape
-    if solve_hinge(_floats(x, x.shape), offsets, _floats(signs, shape), _floats(margins, shape), costs[:, None].copy(), weights):
+    if solve_hinge(
+        _floats(x, x.shape), offsets, _floats(signs, shape), _floats(margins, shape), costs[:, None].copy(), weights
+    ):
         log.warning("An SVM stopped short of its tolerance. Very large values in grid.C can cause this.")
     return weights
 

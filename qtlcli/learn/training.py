@@ -8,13 +8,13 @@ import numpy as np
 from qtlcli.config import Settings
 from qtlcli.data.cohort import Cohort
 from qtlcli.data.genotypes import FULL
-from qtlcli.data.line_values import without_noise
+from qtlcli.lazy import lazy
+from qtlcli.learn.covariates import adjust
 from qtlcli.learn.fcbf import PackedCalls
 from qtlcli.learn.folds import deal
 from qtlcli.learn.panel import learn_panel
 from qtlcli.learn.ranks import Distribution
 from qtlcli.learn.relationship import Reference, Spectrum
-from qtlcli.lazy import lazy
 
 
 class Lines:
@@ -110,15 +110,7 @@ class Training:
         self.choices: dict[Any, Any] = {}  # what the inner search found, which a -selected model builds on
 
     def adjusted(self, rows: np.ndarray, fitted_on: np.ndarray) -> np.ndarray:
-        """The values of `rows` at the average covariates of `fitted_on`."""
-        covariates = self.lines.covariates
-        if not covariates.shape[1]:
-            return self._measured[rows]
-        own = covariates[fitted_on]
-        scale = np.where(np.ptp(own, axis=0) > 0, np.ptp(own, axis=0), np.inf)
-        design, values = (covariates - own.mean(axis=0)) / scale, self._measured[fitted_on]
-        effects = np.linalg.lstsq(design[fitted_on], values - values.mean(), rcond=1e-8)[0]
-        return without_noise(self._measured[rows] - design[rows] @ effects, like=values)
+        return adjust(self._measured, self.lines.covariates, rows, fitted_on)
 
     @lazy
     def whole(self) -> Sample:
@@ -138,7 +130,22 @@ class Training:
         x = np.ones((len(both), len(markers) + 1))
         x[:, :-1] = self.lines.panel.dosages(self.lines.calls, markers)[both]
         if (gaps := np.isnan(x)).any():
-            means = np.nanmean(x[: len(rows)], axis=0) if len(held_out) else np.append(self.lines.panel.mean[markers] / FULL, 1)
+            means = (
+                np.nanmean(x[: len(rows)], axis=0)
+                if len(held_out)
+                else np.append(self.lines.panel.mean[markers] / FULL, 1)
+            )
             x = np.where(gaps, means, x)
         platt_fold = deal(len(rows), 5, (*self.lines.seed, 2))
-        return Sample(markers, uncertainty, distribution, x[: len(rows)], percentile, rank, platt_fold, x[len(rows) :], held_value, *distribution.place(held_value))
+        return Sample(
+            markers,
+            uncertainty,
+            distribution,
+            x[: len(rows)],
+            percentile,
+            rank,
+            platt_fold,
+            x[len(rows) :],
+            held_value,
+            *distribution.place(held_value),
+        )

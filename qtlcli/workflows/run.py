@@ -19,8 +19,8 @@ import pandas as pd
 from qtlcli import __version__
 from qtlcli.config import Settings
 from qtlcli.config.load import input_paths
-from qtlcli.data.notes import NOTES
-from qtlcli.errors import RunError
+from qtlcli.data.notes import Messages, collecting
+from qtlcli.errors import raise_failures
 from qtlcli.io.atomic import Content
 from qtlcli.io.csv_out import csv_bytes
 from qtlcli.io.folder import RECORD, ResultsFolder, claim_folder
@@ -33,38 +33,6 @@ from qtlcli.runtime.runner import Runner
 log = logging.getLogger(__name__)
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn", "liblinear-official")
 _SAME_RESULTS = {"out": None, "jobs": None, "scheduler": None, "quiet": False, "report": True}
-
-
-class Messages(logging.Handler):
-    """Collects the warnings and the notes on the inputs."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.notes: list[str] = []
-        self.warnings: list[str] = []
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.levelno >= logging.WARNING:
-            self.warnings.append(record.getMessage())
-        elif record.name == NOTES.name:
-            self.notes.append(record.getMessage())
-
-
-@contextmanager
-def collecting() -> Iterator[Messages]:
-    messages, root = Messages(), logging.getLogger("qtlcli")
-    NOTES.setLevel(logging.INFO)
-    root.addHandler(messages)
-    try:
-        yield messages
-    finally:
-        root.removeHandler(messages)
-
-
-def all_inputs(settings: Settings) -> list[Path]:
-    """The named input files, and the two that go with a PLINK .bed."""
-    paths = input_paths(settings)
-    return paths + [path.with_suffix(end) for path in paths if path.suffix == ".bed" for end in (".bim", ".fam")]
 
 
 class Run:
@@ -98,8 +66,7 @@ class Run:
         for line in report.summary:
             log.info("%s", line)
         log.info("Wrote %s", self.folder.path / ("report.html" if self.settings.report else "tables.md"))
-        if failed:
-            raise RunError("; ".join(failed) + f". The rest is in {self.folder.path}.")
+        raise_failures(failures or {}, self.folder.path)
 
     def _record(self, outputs: list[str], failures: Mapping[str, str]) -> bytes:
         record = {
@@ -125,7 +92,7 @@ class Run:
 def start_run(command: str, settings: Settings, outputs: Iterable[str]) -> Iterator[Run]:
     """Claim the results folder. `outputs` names the files that the command may write, so a clash is found now."""
     path = Path(settings.out or f"results/{command}")
-    with claim_folder(path, command, all_inputs(settings)) as folder, collecting() as messages, one_blas_thread():
+    with claim_folder(path, command, input_paths(settings)) as folder, collecting() as messages, one_blas_thread():
         folder.check([*outputs, "tables.md", "report.html", RECORD])
         yield Run(settings, folder, messages)
 

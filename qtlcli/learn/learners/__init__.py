@@ -13,7 +13,6 @@ import numpy as np
 from qtlcli.learn.ranks import middle_percentile
 from qtlcli.learn.training import Sample
 
-
 TIE = 1e-5  # on 0/1 calls a decision value is often exactly 0, and the solver's last digits must not decide it
 
 
@@ -39,7 +38,9 @@ def sigmoid(scores: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-np.clip(scores, -500, 500)))
 
 
-def for_each_cost(solve: Callable[..., np.ndarray], x: np.ndarray, problems: np.ndarray, costs: np.ndarray) -> np.ndarray:
+def for_each_cost(
+    solve: Callable[..., np.ndarray], x: np.ndarray, problems: np.ndarray, costs: np.ndarray
+) -> np.ndarray:
     """Solve every row of `problems` at every cost: costs x problems x columns."""
     weights = solve(x, np.tile(problems, (len(costs), 1)), costs.repeat(len(problems)))
     return weights.reshape(len(costs), len(problems), -1)

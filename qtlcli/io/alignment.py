@@ -1,0 +1,68 @@
+"""A new genotype file's calls, put in a model's marker order and counting the model's alleles."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qtlcli.data.genotypes import FULL, MISSING, UNNAMED, Genotypes
+from qtlcli.errors import InputError
+from qtlcli.io.decode import Expected
+from qtlcli.learn.trained import Batch, Trained
+
+
+def expectation(trained: Trained) -> Expected:
+    alleles = {m: (pair[0], pair[1]) for batch in trained.batches for m, pair in zip(batch.markers, batch.alleles)}
+    heterozygous = np.mean(
+        [((batch.calls[:2000] % FULL > 0) & (batch.calls[:2000] != MISSING)).mean() for batch in trained.batches]
+    )
+    return Expected(trained.coding, alleles, bool(heterozygous > 0.1))
+
+
+@dataclass(frozen=True)
+class Aligned:
+    calls: np.ndarray  # the model's markers x the file's lines
+    absent: np.ndarray  # by marker
+    foreign: np.ndarray  # present, but with alleles that the model does not know
+    swapped: np.ndarray
+
+
+def align(path: str, new: Genotypes, batch: Batch, coding: str) -> Aligned:
+    row_of = {marker: row for row, marker in enumerate(new.markers)}
+    rows = np.array([row_of.get(marker, -1) for marker in batch.markers])
+    ours, theirs = np.array(batch.alleles, dtype=object), new.alleles[rows]
+    absent, (is_unnamed, was_unnamed) = rows < 0, (pairs[0, 0].startswith(UNNAMED) for pairs in (theirs, ours))
+    if is_unnamed != was_unnamed:
+        raise InputError(
+            f"{path} is coded as {new.coding}, and the model was fitted on {coding}. Plain numbers do not say which "
+            "allele they count, so the two cannot be matched. Export the new lines as the training lines were."
+        )
+    straight, crossed = (_agreement(ours, pair) for pair in (theirs, theirs[:, ::-1]))
+    swapped = ~absent & (crossed > straight) & (not is_unnamed)
+    foreign = ~absent & (np.maximum(straight, crossed) < 0) & (not is_unnamed)
+    calls = new.calls[rows]
+    calls[swapped] = np.where(calls[swapped] == MISSING, MISSING, FULL - calls[swapped])
+    calls[absent | foreign] = MISSING
+    if is_unnamed or new.coding == "A/H/B":
+        _refuse_if_reversed(path, calls, batch)
+    return Aligned(calls, absent, foreign, swapped)
+
+
+def _agreement(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """How many alleles match in place; negative if any contradict. An allele that was never seen fits anything."""
+    named = (ours != "") & (theirs != "")
+    misplaced = (theirs != "") & (theirs == ours[:, ::-1]) & (theirs != ours)
+    return np.where(((named & (ours != theirs)) | misplaced).any(axis=1), -1, named.sum(axis=1))
+
+
+def _refuse_if_reversed(path: str, calls: np.ndarray, batch: Batch) -> None:
+    """Without allele names, the only sign of a swapped coding is that rare alleles have become common."""
+    rare = np.flatnonzero(batch.panel.mean < 0.2 * FULL)[:5000]
+    typed = (calls[rare] != MISSING).sum(axis=1)
+    rare, typed = rare[typed >= 20], typed[typed >= 20]
+    share = np.where(calls[rare] == MISSING, 0, calls[rare]).sum(axis=1) / (FULL * typed)
+    reversed_ = np.where(batch.panel.flip[rare], 1 - share, share) > 0.7
+    if len(rare) >= 20 and reversed_.mean() > 0.25:
+        raise InputError(
+            f"{path}: at {reversed_.mean():.0%} of the markers whose minor allele was rare in training, it is now the "
+            "common one, so the file seems to count other alleles. Code it as the training file, or use VCF for both."
+        )

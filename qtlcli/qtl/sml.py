@@ -1,0 +1,60 @@
+"""`sml`, after Bedo et al. (2008): what each marker adds to out-of-bag prediction, as ridge regression sheds markers."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from qtlcli.kernels.elimination import eliminate
+from qtlcli.learn.training import Training
+from qtlcli.qtl.genome import Finding, Genome, Locus
+
+_ONE_BY_ONE = 500  # above this many markers, they go in blocks
+_RIDGE = 0.5  # times a typical marker's sum of squares
+
+
+def sml(training: Training, genome: Genome) -> Finding:
+    n, count, random = len(training.values), genome.settings.loci.bootstraps, genome.random(5)
+    ridge = _RIDGE * float(np.mean(genome.lengths**2))
+    draws = np.array(
+        [
+            _contributions(genome, training.values, np.bincount(random.integers(n, size=n), minlength=n), ridge)
+            for _ in range(count)
+        ]
+    )
+    mean = draws.mean(axis=0)
+    # One-sided, and corrected for the number of markers that reach the last stage.
+    critical = NormalDist().inv_cdf(1 - genome.settings.loci.alpha / min(len(mean), _ONE_BY_ONE))
+    free = mean > critical * draws.std(axis=0, ddof=1) / np.sqrt(count)
+    loci = []
+    while free.any():
+        best = int(np.where(free, mean, -np.inf).argmax())
+        loci.append(Locus(best, mean[best]))
+        free[genome.near(best)] = free[best] = False
+    return Finding(loci, mean)
+
+
+def _contributions(genome: Genome, values: np.ndarray, copies: np.ndarray, ridge: float) -> np.ndarray:
+    """In one bootstrap sample: the share of out-of-bag variance that is lost as each marker goes."""
+    bag, out = np.flatnonzero(copies), np.flatnonzero(copies == 0)
+    share, root = copies[bag] / copies.sum(), np.sqrt(copies[bag])
+    y = values - share @ values[bag]
+    left = np.arange(len(genome.order))
+    while len(left) > _ONE_BY_ONE:
+        whole = len(left) == len(genome.order)
+        x = genome.x if whole else genome.x[left].take(bag, axis=1)
+        gram = (genome.lines.gram[np.ix_(bag, bag)] if whole else x.T @ x).astype(float)
+        gram -= share @ gram
+        gram -= (gram @ share)[:, None]
+        gram[np.diag_indices_from(gram)] += ridge / copies[bag]
+        dual = np.zeros(x.shape[1], np.float32)
+        dual[bag if whole else slice(None)] = np.linalg.solve(gram, y[bag])
+        left = np.sort(left[np.argsort(-np.abs(x @ dual), kind="stable")[: max(len(left) // 4, _ONE_BY_ONE)]])
+    x = genome.x[left].astype(float)
+    x -= (x[:, bag] @ share)[:, None]
+    inside, outside = x.take(bag, axis=1) * root, x.take(out, axis=1)
+    inverse = np.linalg.inv(inside @ inside.T + ridge * np.eye(len(left)))
+    weights = inverse @ (inside @ (y[bag] * root))
+    rises, result = np.empty(len(left)), np.zeros(len(genome.order))
+    eliminate(inverse, weights, outside, y[out] - weights @ outside, rises)
+    result[left] = rises / max(y[out] @ y[out], 1e-300)
+    return result

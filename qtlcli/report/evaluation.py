@@ -1,0 +1,164 @@
+"""The report of `evaluate`."""
+
+from functools import partial
+
+import pandas as pd
+
+from qtlcli.errors import counted, listing
+from qtlcli.evaluation.record import Evaluation
+from qtlcli.qtl.methods import Loci
+from qtlcli.report import evaluation_figures as figures
+from qtlcli.report.document import Figure, Report, Section, Table
+from qtlcli.report.loci import MOST_TRAITS, loci_overview, loci_phrases, loci_sections
+
+_TABLES = {
+    1: (
+        "Table 1. Regression on percentiles (svr)",
+        "Correlation, AUC, mean absolute deviation, and observed less predicted.",
+    ),
+    2: ("Table 2. Classifiers that name one rank", "Accuracy is the share of exact ranks."),
+    3: (
+        "Table 3. Classifiers that name an interval of ranks, and svr with a tube",
+        "Recall is the share of lines inside their interval. Radius is half its width, in percentiles.",
+    ),
+    4: ("Table 4. The same with a shorter list of markers", "Marker counts are means over the folds."),
+}
+_VERDICTS = ((0.8, "very well"), (0.6, "well"), (0.4, "moderately"), (0.0, "weakly"))
+
+
+def evaluation_report(result: Evaluation, found: Loci | None) -> Report:
+    best = result.scores.sort_values("value_correlation", ascending=False, kind="stable").drop_duplicates("trait")
+    shown = [trait for trait in result.traits if trait in set(best["trait"][:MOST_TRAITS])]
+    best = best.set_index("trait").loc[result.traits].reset_index()
+    sections = [_models(result, best, shown), *([_study(result, shown)] if result.tables else [])]
+    summary = [*_design(result), *_answers(result, best, found), *_panel_advice(result)]
+    title = f"Prediction of {counted(len(result.traits), 'trait')}"
+    return Report(title, summary, sections + (loci_sections(found) if found else []))
+
+
+def _design(result: Evaluation) -> list[str]:
+    """What was tested."""
+    folds, repeats = (result.predictions[name].nunique() for name in ("fold", "repeat"))
+    group, times = result.settings.cv.group, f", {repeats} times" if repeats > 1 else ""
+    lines = [
+        f"{result.predictions['id'].nunique():,} lines were each predicted without their own values, in {folds} folds{times}."
+    ]
+    if group:
+        within = result.scores.groupby("model")["within_group_correlation"].mean().max()
+        lines[0] += (
+            f" Each {group} was held out whole, so the scores are for lines of a new {group}, and count differences "
+            f"between {group} means. Within a {group}, the best model's mean correlation is {within:.2f}."
+        )
+    elif result.is_structured and not result.adjusted_for:
+        lines[0] += (
+            " They fall into families or subpopulations, so the scores are for new lines with relatives in training."
+            " --group tests new families, and --pcs what is left beyond structure."
+        )
+    if result.adjusted_for:
+        lines[0] += f" The scores are for what is left after {listing(result.adjusted_for, 8)}."
+    return lines
+
+
+def _verdict(correlation: float, lines: float) -> str:
+    if not correlation > 2 / lines**0.5:
+        return "not predicted better than chance"
+    return "predicted " + next(words for least, words in _VERDICTS if correlation >= least)
+
+
+def _answers(result: Evaluation, best: pd.DataFrame, found: Loci | None) -> list[str]:
+    level, loci = f"{100 * result.settings.level:g}%", loci_phrases(found) if found else {}
+    leader = result.averages.sort_values("value_correlation", ascending=False).iloc[0]
+    lines = []
+    if len(result.averages) > 1 or len(best) > 1:
+        lines.append(
+            f"On average {leader.model} predicts {'best, ' if len(result.averages) > 1 else ''}with r = "
+            f"{leader.value_correlation:.2f}, and its {level} intervals held {leader.coverage:.0%} of the lines."
+        )
+    if len(best) > MOST_TRAITS:
+        verdicts = pd.Series(
+            [
+                _verdict(row.value_correlation, row.n)
+                for row in best.sort_values("value_correlation", ascending=False).itertuples()
+            ]
+        )
+        lines.append(
+            "Of the traits, "
+            + ", ".join(f"{count} {words}" for words, count in verdicts.value_counts(sort=False).items())
+            + "."
+        )
+    for row in best.itertuples() if len(best) <= MOST_TRAITS else ():
+        lines.append(
+            f"{row.trait}: {_verdict(row.value_correlation, row.n)} by {row.model} (r = {row.value_correlation:.2f}, "
+            f"{level} interval \u00b1{row.width / 2:.3g})" + (f"; {loci[row.trait]}." if row.trait in loci else ".")
+        )
+    return lines + ([loci_overview(found)] if found else [])
+
+
+def _panel_advice(result: Evaluation) -> list[str]:
+    """Are a dozen markers enough?"""
+    ranked = result.averages.sort_values("value_correlation", ascending=False)
+    is_dense = ranked["model"].isin(["gblup", "nd-bayes"])
+    if is_dense.all() or not is_dense.any():
+        return []
+    few, every = ranked[~is_dense].iloc[0], ranked[is_dense].iloc[0]
+    return [
+        f"With about {few.markers:.0f} markers, the best model ({few.model}) reaches r = {few.value_correlation:.2f}, "
+        f"against {every.value_correlation:.2f} with all {every.markers:,.0f}."
+    ]
+
+
+def _models(result: Evaluation, best: pd.DataFrame, shown: list[str]) -> Section:
+    level, rows = f"{100 * result.settings.level:g}%", -(-len(shown) // 4)
+    averages = result.averages.rename(columns={"value_correlation": "r", "f": "F"})
+    averages["markers"] = averages["markers"].round().astype(int)
+    some = f" These are the {len(shown)} best-predicted traits." if len(shown) < len(best) else ""
+    return Section(
+        "Models compared",
+        [
+            Table(
+                "Correlation with the trait, by model",
+                result.comparison,
+                "In trait units. Differences below about 0.02 are often chance, and the best of several scores is a "
+                "little optimistic; --repeats shows the spread.",
+            ),
+            Table(
+                "Each model, averaged over the traits",
+                averages,
+                f"Recall, radius and F score the interval of ranks. Coverage scores the {level} interval in trait units.",
+            ),
+            Figure(
+                "observed_predicted",
+                f"Observed against predicted, for each trait's best model. Crosses fell outside their {level} interval.{some}",
+                (min(len(shown), 4) * 2.1 + 0.6, rows * 2.1 + 0.4),
+                partial(figures.observed_predicted, result, best[best["trait"].isin(shown)]),
+            ),
+            Figure(
+                "coverage",
+                f"The share of held-out lines inside their {level} interval: one point a trait, and a bar at the mean.",
+                (7, 0.9 + 0.28 * len(averages)),
+                partial(figures.coverage, result),
+            ),
+        ],
+    )
+
+
+def _study(result: Evaluation, shown: list[str]) -> Section:
+    parts: list[str | Table | Figure] = [
+        Table(_TABLES[number][0], table.rename(columns=lambda name: name.replace("_", " ")), _TABLES[number][1])
+        for number, table in result.tables.items()
+    ]
+    models = set(result.averages["model"])
+    interval = next((name for name in ("nd-lr-selected", "nd-svm-selected", "nd-lr", "nd-svm") if name in models), None)
+    if pair := [name for name in (interval, "svr") if name and name in models]:
+        caption = (
+            "Figure 1. Observed percentiles (points) over predicted intervals, with lines sorted by their prediction."
+        )
+        parts.append(
+            Figure(
+                "figure1",
+                caption,
+                (4.5 * len(pair), 0.5 + 1.5 * len(shown)),
+                partial(figures.figure1, result, shown, pair),
+            )
+        )
+    return Section("The study's tables", parts)

@@ -1,0 +1,48 @@
+"""`check`: show how each input was understood."""
+
+import numpy as np
+
+from qtlcli.config import Settings
+from qtlcli.data.cohort import Trial
+from qtlcli.data.notes import NOTES, collecting
+from qtlcli.errors import InputError, counted
+from qtlcli.evaluation.feasibility import problem
+from qtlcli.io.atomic import deliver
+from qtlcli.io.genetic_map import note_map, read_map
+from qtlcli.io.genotypes import holds_phenotypes, read_genotypes
+from qtlcli.io.phenotypes import read_phenotypes
+from qtlcli.io.trial import build_trial
+from qtlcli.workflows import inputs
+
+
+def run(settings: Settings) -> None:
+    with collecting(alone=True) as messages:
+        try:
+            _read(settings)
+        finally:  # what was understood before an error helps to explain it
+            deliver(None, "".join(f"{line}\n" for line in messages.everything).encode())
+
+
+def _read(settings: Settings) -> None:
+    data = settings.data
+    if data.genotypes and (data.phenotypes or holds_phenotypes(data.genotypes, data)):
+        cohort = inputs.load(settings)
+        inputs.describe_population(cohort, settings)
+        _describe_traits(cohort.trial, settings)
+    elif data.genotypes:
+        inputs.note_dropped_markers(read_genotypes(data.genotypes, data))
+    elif data.phenotypes:
+        _describe_traits(build_trial(read_phenotypes(data.phenotypes, data), data, settings.cv.group), settings)
+    elif not data.map:
+        raise InputError("There is nothing to check. Give --genotypes, --phenotypes, --map or --config.")
+    if data.map and not data.genotypes:
+        note_map(read_map(data.map, data))
+
+
+def _describe_traits(trial: Trial, settings: Settings) -> None:
+    for name, values in trial.traits.items():
+        known = values[~np.isnan(values)]
+        spread = f", from {known.min():.6g} to {known.max():.6g}, mean {known.mean():.6g}" if len(known) else ""
+        NOTES.info("Trait %r: %s%s.", name, counted(len(known), "line"), spread)
+        if why := problem(values, trial, settings):
+            NOTES.warning("Trait %r cannot be analysed: %s.", name, why)
