@@ -34,7 +34,8 @@ def problem(
     k, inner = settings.ranks, settings.cv.inner_folds
     if (distinct := len(np.unique(values[measured]))) < k:
         fix = f"use --set ranks={distinct}, or leave the trait out" if distinct > 1 else "leave the trait out"
-        return f"{counted(distinct, 'distinct value')} in {counted(int(measured.sum()), 'line')}, too few for {k} ranks; {fix}"
+        found = f"{counted(distinct, 'distinct value')} in {counted(int(measured.sum()), 'line')}"
+        return f"{found}, too few for {k} ranks; {fix}"
     if not learning:
         return ""
     trainings = [measured]

@@ -7,7 +7,10 @@ import pandas as pd
 
 from qtlcli.learn.intervals import f_on_hit
 
-COLUMNS = ("n", "correlation", "value_correlation", "auc", "mad", "accuracy", "recall", "radius", "f", "markers", "coverage", "width")  # fmt: skip
+_WITH_SPREAD = (
+    *("correlation", "value_correlation", "auc", "mad", "accuracy"),
+    *("recall", "radius", "f", "markers", "coverage", "width"),
+)
 
 
 def correlation(a: np.ndarray, b: np.ndarray) -> float:
@@ -16,7 +19,7 @@ def correlation(a: np.ndarray, b: np.ndarray) -> float:
 
 def auc(observed: np.ndarray, predicted: np.ndarray) -> float:
     """The share of pairs with different observed values that the prediction orders correctly; ties count half."""
-    agreement, pairs = 0, 0
+    agreement, pairs = np.intp(0), np.intp(0)
     for start in range(0, len(observed), 512):
         higher = observed[start : start + 512, None] > observed
         own = predicted[start : start + 512, None]
@@ -73,5 +76,5 @@ def score(predictions: pd.DataFrame, k: int, beta: float, groups: Mapping[str, s
     repeats = pd.DataFrame(rows).groupby(keys, sort=False)
     result = repeats.mean()
     if predictions["repeat"].nunique() > 1:
-        result = result.join(repeats[list(COLUMNS[1:])].std().add_suffix("_sd"))
+        result = result.join(repeats[list(_WITH_SPREAD)].std().add_suffix("_sd"))
     return result.reset_index()

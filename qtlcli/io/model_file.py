@@ -20,12 +20,14 @@ from qtlcli.learn.linear import LinearFit
 from qtlcli.learn.panel import Panel
 from qtlcli.learn.ranks import Distribution
 from qtlcli.learn.relationship import Spectrum
+from qtlcli.learn.scale import Scale
 from qtlcli.learn.trained import Batch, Trained, TraitModel
 
 # These records' fields are the format. A change to one needs a new number here, and a migration in `read_model`.
 FORMAT = 1
 _RECORDS = {
-    kind.__name__: kind for kind in (Trained, Batch, TraitModel, Panel, Distribution, LinearFit, GenomicFit, Spectrum)
+    kind.__name__: kind
+    for kind in (Trained, Batch, TraitModel, Panel, Distribution, LinearFit, GenomicFit, Spectrum, Scale)
 }
 
 

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from typing import cast
 from unicodedata import normalize
 
 from charset_normalizer import from_bytes
@@ -37,7 +38,11 @@ def reading(path: Path) -> Iterator[None]:
 
 def read_lines(path: Path) -> Iterator[Line]:
     """Numbered lines without their ends, from a plain or compressed file."""
-    with reading(path), xopen(path, "rb", threads=0) as raw, io.BufferedReader(raw, 1 << 20) as stream:
+    with (
+        reading(path),
+        xopen(path, "rb", threads=0) as raw,
+        io.BufferedReader(cast(io.RawIOBase, raw), 1 << 20) as stream,
+    ):
         head = stream.peek(1 << 20)
         guess = from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
         text = io.TextIOWrapper(stream, guess.encoding if guess else "utf_8")

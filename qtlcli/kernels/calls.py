@@ -3,7 +3,7 @@
 import numpy as np
 
 from qtlcli.data.genotypes import FULL, MISSING
-from qtlcli.kernels.jit import helper, kernel
+from qtlcli.kernels.jit import helper, int32, int64, kernel
 
 REACH = 30  # markers to each side that are searched for a call
 
@@ -18,8 +18,8 @@ def marker_sums(calls: np.ndarray, chosen: np.ndarray, step: int, out: np.ndarra
         row = calls[marker]
         count, total, squares = 0, 0, 0
         for line in range(len(row)):
-            used = np.int32(chosen[line] & (row[line] != MISSING))
-            value = np.int32(row[line]) * used
+            used = int32(chosen[line] & (row[line] != MISSING))
+            value = int32(row[line]) * used
             count += used
             total += value
             squares += value * value
@@ -28,7 +28,7 @@ def marker_sums(calls: np.ndarray, chosen: np.ndarray, step: int, out: np.ndarra
             seen, wanted = np.uint8(0), np.uint8(level * step)
             for line in range(len(row)):
                 seen |= np.uint8(chosen[line] & (row[line] == wanted))
-            classes |= np.int64(seen) << level
+            classes |= int64(seen) << level
         out[0, marker], out[1, marker], out[2, marker], out[3, marker] = count, total, squares, classes
 
 
@@ -39,8 +39,8 @@ def pair_sums(calls: np.ndarray, chosen: np.ndarray, first: np.ndarray, second: 
         one, other = calls[first[pair]], calls[second[pair]]
         count, sa, sb, saa, sbb, sab = 0, 0, 0, 0, 0, 0
         for line in range(len(one)):
-            used = np.int32(chosen[line] & (one[line] != MISSING) & (other[line] != MISSING))
-            a, b = np.int32(one[line]) * used, np.int32(other[line]) * used
+            used = int32(chosen[line] & (one[line] != MISSING) & (other[line] != MISSING))
+            a, b = int32(one[line]) * used, int32(other[line]) * used
             count, sa, sb, saa, sbb, sab = count + used, sa + a, sb + b, saa + a * a, sbb + b * b, sab + a * b
         out[0, pair], out[1, pair], out[2, pair] = count, sa, sb
         out[3, pair], out[4, pair], out[5, pair] = saa, sbb, sab
@@ -57,7 +57,18 @@ def nearest_class(value: float, classes: int, step: int) -> int:
 
 
 @helper
-def _flank(calls, line, marker, side, source, flip, neighbour, link, centre, spread):  # type: ignore[no-untyped-def]
+def _flank(
+    calls: np.ndarray,
+    line: int,
+    marker: int,
+    side: int,
+    source: np.ndarray,
+    flip: np.ndarray,
+    neighbour: np.ndarray,
+    link: np.ndarray,
+    centre: np.ndarray,
+    spread: np.ndarray,
+) -> tuple[float, float]:
     """The nearest call on one side: its correlation with the marker, and its standardised value."""
     correlation = 1.0
     for _ in range(REACH):
@@ -108,8 +119,8 @@ def fill_calls(
             continue
         for line in range(len(row)):
             if row[line] == MISSING:
-                a, left = _flank(calls, line, marker, np.int64(0), source, flip, neighbour, link, centre, spread)
-                b, right = _flank(calls, line, marker, np.int64(1), source, flip, neighbour, link, centre, spread)
+                a, left = _flank(calls, line, marker, int64(0), source, flip, neighbour, link, centre, spread)
+                b, right = _flank(calls, line, marker, int64(1), source, flip, neighbour, link, centre, spread)
                 if a != 0 or b != 0:
                     guess = (a * (1 - b * b) * left + b * (1 - a * a) * right) / (1 - a * a * b * b)
                     value = min(max(centre[marker] + spread[marker] * guess, 0.0), float(FULL))

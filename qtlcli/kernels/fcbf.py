@@ -6,12 +6,14 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from qtlcli.kernels.jit import helper, kernel
+from qtlcli.kernels.jit import helper, int64, kernel
 
 
-@intrinsic
-def _popcount(_context: Any, word: Any) -> Any:
+def _ctpop(_context: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+_popcount: Any = intrinsic(_ctpop)
 
 
 @helper
@@ -23,7 +25,18 @@ def _both(planes: np.ndarray, marker: int, level: int, other: np.ndarray, row: i
 
 
 @helper
-def _uncertainty(planes, marker, counts, fill, entropy, other, other_counts, other_entropy, plogp, cells):  # type: ignore[no-untyped-def]
+def _uncertainty(
+    planes: np.ndarray,
+    marker: int,
+    counts: np.ndarray,
+    fill: np.ndarray,
+    entropy: np.ndarray,
+    other: np.ndarray,
+    other_counts: np.ndarray,
+    other_entropy: float,
+    plogp: np.ndarray,
+    cells: np.ndarray,
+) -> float:
     """SU of a marker with the masked planes `other`, rounded so that noise cannot break a tie.
 
     Plane 0 holds the gaps, in place of class 0, whose counts follow from the margins.
@@ -37,7 +50,7 @@ def _uncertainty(planes, marker, counts, fill, entropy, other, other_counts, oth
             if counts[marker, level]:
                 count = _both(planes, marker, level, other, row)
                 if level == fill[marker]:
-                    count += _both(planes, marker, np.int64(0), other, row)
+                    count += _both(planes, marker, int64(0), other, row)
                 joint += plogp[count]
                 cells[level] -= count
                 rest -= count
@@ -72,7 +85,7 @@ def relevance(
             rank_counts[rank] += _popcount(ranks[rank, word])
         rank_entropy += plogp[rank_counts[rank]]
     for marker in range(len(planes)):
-        gaps = _both(planes, marker, np.int64(0), ranks, last)
+        gaps = _both(planes, marker, int64(0), ranks, last)
         called = len(plogp) - 1 - gaps
         rest, total = called, 0.0
         for level in range(1, len(values)):

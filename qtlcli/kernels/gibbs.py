@@ -29,7 +29,9 @@ def _shift(z: np.ndarray, marker: int, change: float, weight: np.ndarray, weight
 
 
 @helper
-def _log_posterior(residual, eigenvalues, genetic, noise, prior):  # type: ignore[no-untyped-def]
+def _log_posterior(
+    residual: np.ndarray, eigenvalues: np.ndarray, genetic: float, noise: float, prior: np.ndarray
+) -> float:
     """Of the two log variances. The mean takes one degree of freedom, in the kernel's null space."""
     squares, log_determinant = 0.0, -np.log(noise)
     for start in range(0, len(residual), 16):  # one logarithm for sixteen terms

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qtlcli.kernels.jit import kernel
+from qtlcli.kernels.jit import int64, kernel
 from qtlcli.kernels.lanes import WIDTH, above, larger, load, splat, store, total
 from qtlcli.kernels.newton import factorise, gather, lane_array, newton_step, prepare, scatter
 
@@ -23,7 +23,7 @@ def solve_hinge(
     design, penalty = prepare(x), np.ones(d)
     for j in range(d - offsets, d):
         penalty[j] = 1e-10
-    sign, margin, cost, scratch = lane_array(n), lane_array(n), lane_array(np.int64(1)), lane_array(n)
+    sign, margin, cost, scratch = lane_array(n), lane_array(n), lane_array(int64(1)), lane_array(n)
     # Row i has the loss xi and the surplus t, with the multipliers C - alpha and alpha.
     alpha, xi, t, d_alpha, d_xi, d_t = (
         lane_array(n),

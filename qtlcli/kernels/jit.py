@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 from qtlcli.cache import cache_folder
@@ -14,7 +15,17 @@ from qtlcli.cache import cache_folder
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "no_cfunc_wrapper": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+}
+
+
+# Casts inside kernels. A bare constant as an argument would make numba compile the callee once more for that value.
+int32 = cast(Callable[[Any], int], np.int32)
+int64 = cast(Callable[[Any], int], np.int64)
 
 
 def _source_key() -> str:
@@ -30,16 +41,17 @@ _FOLDER = str(cache_folder() / f"kernels-{_source_key()}")
 
 def kernel(function: Function) -> Function:
     """Compile `function` on its first call, and keep the result on disk."""
-    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _FOLDER
+    config: Any = numba.config
+    theirs, config.CACHE_DIR = config.CACHE_DIR, _FOLDER
     try:
-        return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     finally:
-        numba.config.CACHE_DIR = theirs
+        config.CACHE_DIR = theirs
 
 
 def helper(function: Function) -> Function:
     """A function that only kernels call. It is cached as part of them."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(**_OPTIONS | {"no_cpython_wrapper": True})(function))
 
 
 class _CompileNotice(event.Listener):

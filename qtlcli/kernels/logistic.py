@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qtlcli.kernels.jit import helper, kernel
+from qtlcli.kernels.jit import helper, int64, kernel
 from qtlcli.kernels.lanes import WIDTH, Lanes, above, larger, load, splat, store, total
 from qtlcli.kernels.newton import factorise, gather, lane_array, newton_step, prepare, scatter
 
@@ -29,7 +29,7 @@ def solve_logistic(x: np.ndarray, labels: np.ndarray, costs: np.ndarray, out: np
     """
     n, d = x.shape
     design, penalty = prepare(x), np.ones(d)
-    label, cost, scratch = lane_array(n), lane_array(np.int64(1)), lane_array(n)
+    label, cost, scratch = lane_array(n), lane_array(int64(1)), lane_array(n)
     odds, curvature, pull, change = lane_array(n), lane_array(n), lane_array(n), lane_array(n)
     w, step, factor = lane_array(d), lane_array(d), lane_array(d * d)
     unsettled = 0
@@ -72,7 +72,7 @@ def fit_sigmoids(decisions: np.ndarray, targets: np.ndarray, out: np.ndarray) ->
     A trace of ridge on the slope keeps the solver's rounding error from being magnified, where an SVM's weights are 0.
     """
     n, ridge = decisions.shape[1], 1e-5
-    value, target, result = lane_array(n), lane_array(n), lane_array(np.int64(2))
+    value, target, result = lane_array(n), lane_array(n), lane_array(int64(2))
     for first in range(0, len(decisions), WIDTH):
         gather(decisions, first, value)
         gather(targets, first, target)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qtlcli.kernels.jit import helper, kernel
+from qtlcli.kernels.jit import helper, int64, kernel
 
 
 @kernel
@@ -42,7 +42,17 @@ def state_probabilities(
 
 
 @helper
-def _project(products, with_y, markers, cofactors, count, low, high, along, loading):  # type: ignore[no-untyped-def]
+def _project(
+    products: np.ndarray,
+    with_y: np.ndarray,
+    markers: np.ndarray,
+    cofactors: np.ndarray,
+    count: int,
+    low: int,
+    high: int,
+    along: np.ndarray,
+    loading: np.ndarray,
+) -> None:
     """Orthonormalise the cofactors. along[k] is the k-th one's product with rows low to high; loading[k], with y."""
     for k in range(count):
         marker = markers[cofactors[k]]
@@ -82,11 +92,11 @@ def composite_scans(
     cofactors, `products` their inner products with all rows, and `windows` the range of positions at which each is
     left out. `with_y` is traits x rows, for traits of length 1. `out` is traits x positions.
     """
-    rows, positions, zero = products.shape[1], out.shape[1], np.int64(0)
+    rows, positions, zero = products.shape[1], out.shape[1], int64(0)
     along, loading = np.zeros((most + 1, rows)), np.zeros((most + 1, most + 2))
     chosen, used = np.zeros(most + 1, np.int64), np.zeros(most + 1, np.int64)
     for trait in range(len(with_y)):
-        y, count = with_y[trait], np.int64(0)
+        y, count = with_y[trait], int64(0)
         while count < most:
             best, gain = -1, 1e-12
             for candidate in range(len(markers)):
@@ -101,9 +111,9 @@ def composite_scans(
             chosen[count] = best
             count += 1
             _project(products, y, markers, chosen, count, zero, rows, along, loading)
-        low = np.int64(0)
+        low = int64(0)
         while low < positions:
-            high, active = positions, np.int64(0)
+            high, active = positions, int64(0)
             for k in range(count):
                 opens, closes = windows[chosen[k], 0], windows[chosen[k], 1]
                 if not opens <= low < closes:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qtlcli.kernels.jit import helper
+from qtlcli.kernels.jit import helper, int64
 from qtlcli.kernels.lanes import WIDTH, larger, load, splat, store
 
 Design = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
@@ -13,7 +13,7 @@ _BLOCK = 8  # sums that `_combine` keeps in registers
 def lane_array(rows: int) -> np.ndarray:
     """Zeros, aligned to cache lines, with spare rows for `_combine` to overrun."""
     room = np.zeros((rows + _BLOCK + 1) * WIDTH)
-    start = (64 - np.int64(room.ctypes.data) % 64) // 8
+    start = (64 - int64(room.ctypes.data) % 64) // 8
     return room[start : start + (rows + _BLOCK) * WIDTH].reshape(rows + _BLOCK, WIDTH)
 
 
@@ -50,7 +50,16 @@ def prepare(x: np.ndarray) -> Design:
 
 
 @helper
-def _combine(matrix, lists, which, count, weights, start, out, offset):  # type: ignore[no-untyped-def]
+def _combine(
+    matrix: np.ndarray,
+    lists: np.ndarray,
+    which: int,
+    count: int,
+    weights: np.ndarray,
+    start: int,
+    out: np.ndarray,
+    offset: int,
+) -> None:
     """out[offset + c] = sum over u < count of matrix[lists[which, u], c] x weights[u], for columns c from `start`."""
     for first in range(start, matrix.shape[1] - _BLOCK, _BLOCK):
         s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = splat(0.0)
@@ -96,10 +105,18 @@ def factorise(
 
 
 @helper
-def newton_step(design, factor, pull, penalty, w, step, change):  # type: ignore[no-untyped-def]
+def newton_step(
+    design: Design,
+    factor: np.ndarray,
+    pull: np.ndarray,
+    penalty: np.ndarray,
+    w: np.ndarray,
+    step: np.ndarray,
+    change: np.ndarray,
+) -> None:
     """Solve for `step` with the right-hand side X' pull - penalty w. `change` is X step."""
     rows, columns, nonzero, counts = design
-    n, d, zero = len(rows), len(counts), np.int64(0)
+    n, d, zero = len(rows), len(counts), int64(0)
     _combine(rows, nonzero, d, n, pull, zero, step, zero)
     for j in range(d):
         value = load(step, j) - load(w, j) * penalty[j]

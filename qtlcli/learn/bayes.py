@@ -4,6 +4,7 @@ import numpy as np
 
 from qtlcli.learn.genomic import GenomicFit, error_shape
 from qtlcli.learn.posterior import Prior, sample, unsettled
+from qtlcli.learn.scale import Scale
 from qtlcli.learn.training import Training
 
 PRIOR = Prior(
@@ -14,13 +15,13 @@ _DRAWS = 100
 
 def fit_bayes(training: Training) -> GenomicFit:
     lines = training.lines
-    drawn = sample(training, PRIOR, _DRAWS, training.settings.sweeps)
+    scale = Scale.fitted(training.values, lines.radial)
+    drawn = sample(lines, scale.to_model(training.values), PRIOR, _DRAWS, training.settings.sweeps)
     effects = np.empty((len(drawn.effects) + 1, len(lines.panel)), np.float32)
     effects[0, lines.genome_order], effects[1:, lines.genome_order] = drawn.mean_effect, drawn.effects
     return GenomicFit(
         spectrum=lines.radial,
-        mean=float(training.values.mean()),
-        spread=float(training.values.std()),
+        scale=scale,
         genetic=float(drawn.genetic.mean()),
         noise=float(drawn.noise.mean()),
         duals=np.vstack([drawn.mean_dual, drawn.genetic * drawn.residuals / drawn.variances]),

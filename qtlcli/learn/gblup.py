@@ -3,6 +3,7 @@
 import numpy as np
 
 from qtlcli.learn.genomic import GenomicFit, error_shape
+from qtlcli.learn.scale import Scale
 from qtlcli.learn.training import Training
 
 
@@ -20,9 +21,9 @@ def reml(y: np.ndarray, eigenvalues: np.ndarray) -> tuple[float, float]:
 
 def fit_gblup(training: Training) -> GenomicFit:
     spectrum = training.lines.additive
-    mean, spread = float(training.values.mean()), float(training.values.std())
-    y = spectrum.vectors @ ((training.values - mean) / spread)
+    scale = Scale.plain(training.values)
+    y = spectrum.rotate(scale.to_model(training.values))
     genetic, noise = reml(y, spectrum.values)
     variances = genetic * spectrum.values + noise
     duals, shape = (genetic * y / variances)[None], error_shape(spectrum, y, variances)
-    return GenomicFit(spectrum, mean, spread, genetic, noise, duals, genetic**2 / variances, None, shape)
+    return GenomicFit(spectrum, scale, genetic, noise, duals, genetic**2 / variances, None, shape)

@@ -9,17 +9,17 @@ import numpy as np
 from qtlcli.learn.forecast import Forecast, NewLines
 from qtlcli.learn.ranks import Distribution
 from qtlcli.learn.relationship import Spectrum
+from qtlcli.learn.scale import Scale
 
 _normal_cdf = np.vectorize(lambda z: 0.5 * math.erfc(-z / math.sqrt(2)), otypes=[float])
 
 
 @dataclass(frozen=True)
 class GenomicFit:
-    """All but `mean` and `spread` are on the standardised trait. Row 0 of the draws is their posterior mean."""
+    """On the model's scale. Row 0 of the draws is their posterior mean."""
 
     spectrum: Spectrum
-    mean: float
-    spread: float
+    scale: Scale
     genetic: float  # variance of the kernel term
     noise: float
     duals: np.ndarray  # draws x eigenvectors: the kernel term's coefficients
@@ -41,10 +41,13 @@ class GenomicFit:
         )
         if len(self.duals) > 1:
             variance += draws[:, 1:].var(axis=1)
-        predicted, deviation = self.mean + self.spread * draws[:, 0], self.spread * np.sqrt(variance)
-        below = self._cdf((distribution.edges[1:-1] - predicted[:, None]) / deviation[:, None])
+        centre, deviation, scale = draws[:, 0], np.sqrt(variance), self.scale
+        below = self._cdf((scale.to_model(distribution.edges[1:-1]) - centre[:, None]) / deviation[:, None])
         probabilities = np.diff(below, axis=1, prepend=0, append=1)
-        lower, upper = (predicted + deviation * self._quantile(tail) for tail in ((1 - level) / 2, (1 + level) / 2))
+        lower, upper = (
+            scale.to_trait(centre + deviation * self._quantile(0.5 + half)) for half in (-level / 2, level / 2)
+        )
+        predicted = scale.to_trait(centre, variance)
         percentile = distribution.percentile_at(predicted)
         return Forecast(predicted, percentile, probabilities.argmax(axis=1), lower, upper, probabilities, True)
 

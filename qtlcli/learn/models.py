@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from qtlcli.data.cohort import Cohort
 from qtlcli.errors import InputError, suggest
 from qtlcli.learn.bayes import fit_bayes
 from qtlcli.learn.forecast import Fit
@@ -26,8 +27,9 @@ def known(names: Sequence[str], table: Sequence[str], noun: str) -> list[str]:
     return [name for name in table if name in map(str.casefold, names)]
 
 
-def fitting_bytes(models: Sequence[str], lines: int, markers: int, pcs: int = 0) -> float:
+def fitting_bytes(models: Sequence[str], cohort: Cohort, pcs: int = 0) -> float:
     """About how much memory one training set takes."""
+    markers, lines = cohort.genotypes.calls.shape
     needed = 1e8 + lines * markers * 3 / 8
     if pcs or {"gblup", "nd-bayes"} & set(models):
         needed += 24.0 * lines**2

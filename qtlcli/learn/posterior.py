@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qtlcli.kernels.gibbs import sample_effects
-from qtlcli.learn.training import Training
+from qtlcli.learn.training import Lines
 
 _MARKERS_A_SWEEP = 2000
 
@@ -38,10 +38,11 @@ class Posterior:
     r_hat: float
 
 
-def sample(training: Training, prior: Prior, draws: int, sweeps: int) -> Posterior:
-    lines, spectrum = training.lines, training.lines.radial
+def sample(lines: Lines, trait: np.ndarray, prior: Prior, draws: int, sweeps: int) -> Posterior:
+    """`trait` has mean 0 and variance 1."""
+    spectrum = lines.radial
     markers, n = lines.rotated.shape
-    y = spectrum.vectors @ ((training.values - training.values.mean()) / training.values.std())
+    y = spectrum.rotate(trait)
     marker_variance = spectrum.norms.mean() / markers
     expected = np.minimum(prior.expected, markers / (2 * len(prior.expected)))
     concentration = prior.firmness * np.array([markers - expected.sum(), *expected])

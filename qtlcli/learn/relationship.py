@@ -29,7 +29,7 @@ class Reference:
         new = np.arange(calls.shape[1])
         products, own = np.zeros((len(new), len(self.rows))), np.zeros(len(new))
         for block in self.panel.blocks(max(len(new), self.calls.shape[1])):
-            theirs = self.panel.centred(calls, block, new).astype(precision, copy=False)
+            theirs: np.ndarray = self.panel.centred(calls, block, new).astype(precision, copy=False)
             products += theirs.T @ self.panel.centred(self.calls, block, self.rows).astype(precision, copy=False)
             own += np.einsum("ij,ij->j", theirs, theirs)
         return products, own
@@ -56,6 +56,10 @@ class Spectrum:
         scale = float(kernel.diagonal().mean(dtype=float))
         values, vectors = symmetric_eigen(kernel)
         return cls(radial, norms, means, scale, np.maximum(values / scale, 0), vectors)
+
+    def rotate(self, values: np.ndarray) -> np.ndarray:
+        """The lines' values in the eigenbasis."""
+        return (self.vectors @ values.astype(np.float32)).astype(float)
 
     def extend(self, products: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """New lines' kernel with the training lines, in the eigenbasis, and with themselves."""

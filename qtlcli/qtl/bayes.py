@@ -3,20 +3,22 @@
 import numpy as np
 
 from qtlcli.learn.posterior import Prior, sample, unsettled
+from qtlcli.learn.scale import Scale
 from qtlcli.learn.training import Training
 from qtlcli.qtl.genome import Finding, Genome, Locus
 
 # Unlike the prior for prediction, this one has no tiny effects: they belong to the kernel term, and are not loci.
-PRIOR = Prior(sizes=(1.0, 4.0), expected=(1.5, 0.5), firmness=0.5, scale=0.05, scale_shape=20, genetic=0.005, noise=0.1)
+PRIOR = Prior(sizes=(1.0, 4.0), expected=(1.5, 0.5), firmness=0.3, scale=0.06, scale_shape=20, genetic=0.003, noise=0.1)
 CUT = 0.5
 _DRAWS = 1000
 
 
 def bayes(training: Training, genome: Genome) -> Finding:
-    drawn = sample(training, PRIOR, min(_DRAWS, 20_000_000 // len(genome.order)), 3 * genome.settings.sweeps)
+    trait = Scale.plain(training.values).to_model(training.values)
+    drawn = sample(genome.lines, trait, PRIOR, min(_DRAWS, 20_000_000 // len(genome.order)), 3 * genome.settings.sweeps)
     included = drawn.effects != 0
     own = included.mean(axis=0)
-    windows = {int(marker): genome.near(marker) for marker in np.flatnonzero(own >= 0.01)}
+    windows = {marker: genome.near(marker) for marker in np.flatnonzero(own >= 0.01).tolist()}
 
     def probabilities() -> dict[int, float]:
         return {marker: included[:, window].any(axis=1).mean() for marker, window in windows.items()}
@@ -31,4 +33,6 @@ def bayes(training: Training, genome: Genome) -> Finding:
         taken = set(windows[best].tolist())
         windows = {marker: windows[marker] for marker in passing if marker not in taken and marker != best}
         chances = probabilities()
+    # Large loci first, because each is tested with the earlier ones held fixed.
+    loci.sort(key=lambda locus: -abs(genome.x[locus.marker] @ training.values) / genome.lengths[locus.marker])
     return Finding(loci, curve, CUT, caution=unsettled(drawn))

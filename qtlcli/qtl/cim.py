@@ -1,4 +1,4 @@
-"""`cim`: Haley-Knott regression along the map, with forward-selected cofactors that are chosen anew for each permutation."""
+"""`cim`: Haley-Knott regression along the map, with cofactors that are chosen anew for each permutation."""
 
 import numpy as np
 
@@ -22,7 +22,7 @@ def scan(grid: Grid, y: np.ndarray, permutations: np.ndarray, options: Loci) -> 
     markers *= len(grid.terms)
     products = (rows[markers] @ rows.T).astype(float)
     y, cofactors = unit_length(y), min(options.cofactors, len(y) // 5)
-    curves = []
+    curves: list[np.ndarray] = []
     for traits in (y[None], *(y[permutations[start : start + 250]] for start in range(0, len(permutations), 250))):
         shares = np.empty((len(traits), len(axis)), np.float32)
         composite_scans(products, traits @ rows.T, markers, windows, len(grid.terms), cofactors, shares)

@@ -26,7 +26,7 @@ class Evidence:
         self.x, y = genome.x, self.values
         if genome.is_structured:
             spectrum = genome.lines.additive
-            genetic, noise = reml(spectrum.vectors @ y, spectrum.values)
+            genetic, noise = reml(spectrum.rotate(y), spectrum.values)
             half = spectrum.vectors * ((1 + genetic / noise * spectrum.values[:, None]) ** -0.25).astype(np.float32)
             whitening = half.T @ half
             self.x, y = genome.x @ whitening, whitening @ y
@@ -63,7 +63,7 @@ class Evidence:
         supported: list[int] = []
         p_values = []
         for locus in loci:
-            # Only supported loci are held fixed. Markers picked by chance would shrink the residual, and flatter the rest.
+            # Only supported loci are held fixed: chance picks would shrink the residual, and flatter the rest.
             statistic = self._given(supported, np.array([locus.marker]))[0][0]
             p_values.append((1 + np.count_nonzero(self.null >= statistic)) / (1 + len(self.null)))
             if p_values[-1] < self.alpha:
@@ -80,8 +80,8 @@ class Evidence:
             interval = support_interval(genome.map.position[region], curve, own)
         counts_minor = not genome.lines.panel.flip[genome.order[marker]]
         alleles = genome.lines.cohort.genotypes.allele_names(genome.source[marker])
-        twins = np.flatnonzero(genome.r_squared(marker) >= _EQUIVALENT_R2)
-        twins = sorted(set(twins.tolist()) - {marker}, key=lambda twin: (abs(twin - marker), twin))[:_MOST_EQUIVALENTS]
+        alike = np.flatnonzero(genome.r_squared(marker) >= _EQUIVALENT_R2)
+        twins = sorted(set(alike.tolist()) - {marker}, key=lambda twin: (abs(twin - marker), twin))[:_MOST_EQUIVALENTS]
         return (
             genome.map.markers[marker],
             genome.map.chromosome[marker],

@@ -1,5 +1,7 @@
 """`mr`: regression on one marker at a time, in the lines that are typed at it."""
 
+from functools import reduce
+
 import numpy as np
 
 from qtlcli.data.genotypes import FULL, MISSING
@@ -20,7 +22,7 @@ def marker_regression(training: Training, genome: Genome) -> Finding:
         typed = calls != MISSING
         calls = np.where(lines.panel.flip[genome.order[block], None], FULL - calls, calls)
         terms = orthonormal([calls, calls == FULL // 2] if has_dominance else [calls], typed)
-        shares = sum((term @ traits) ** 2 for term in terms)
+        shares = reduce(np.add, ((term @ traits) ** 2 for term in terms))
         counts = typed.sum(axis=1)
         gappy = np.flatnonzero(counts < len(y))
         weights = typed[gappy].astype(np.float32)

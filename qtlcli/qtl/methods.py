@@ -45,11 +45,10 @@ class Loci:
     unit: str  # of the positions
 
 
-def search_bytes(methods: Sequence[str], lines: int, markers: int) -> float:
+def search_bytes(methods: Sequence[str], cohort: Cohort) -> float:
     """About how much memory one trait takes."""
-    return (
-        fitting_bytes(["nd-bayes" if "bayes" in methods else "gblup"], lines, markers) + (8.0 * lines + 3000) * markers
-    )
+    markers, lines = cohort.genotypes.calls.shape
+    return fitting_bytes(["nd-bayes" if "bayes" in methods else "gblup"], cohort) + (8.0 * lines + 3000) * markers
 
 
 def search_trait(shared: Search, trait: str) -> dict[str, np.ndarray]:

@@ -1,5 +1,7 @@
 """Separate peaks of a LOD curve, and their support intervals."""
 
+from itertools import pairwise
+
 import numpy as np
 
 DROP = 1.5  # LOD
@@ -33,7 +35,7 @@ def separate_peaks(
         ):
             peaks.append(place)
     peaks.sort()
-    valleys = [0, *(a + int(curve[a:b].argmin()) for a, b in zip(peaks, peaks[1:])), len(curve) - 1]
+    valleys = [0, *(a + int(curve[a:b].argmin()) for a, b in pairwise(peaks)), len(curve) - 1]
     return [
         (peak, support_interval(position[low : high + 1], curve[low : high + 1], peak - low))
         for peak, low, high in zip(peaks, valleys, valleys[1:])

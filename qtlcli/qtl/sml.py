@@ -1,6 +1,4 @@
-"""`sml`, after Bedo et al. (2008): what each marker adds to out-of-bag prediction, as ridge regression sheds markers."""
-
-from statistics import NormalDist
+"""`sml`, after Bedo et al. (2008): what each marker adds to out-of-bag prediction by ridge regression."""
 
 import numpy as np
 
@@ -9,6 +7,7 @@ from qtlcli.learn.training import Training
 from qtlcli.qtl.genome import Finding, Genome, Locus
 
 _ONE_BY_ONE = 500  # above this many markers, they go in blocks
+_MOST_TESTED = 100
 _RIDGE = 0.5  # times a typical marker's sum of squares
 
 
@@ -21,15 +20,15 @@ def sml(training: Training, genome: Genome) -> Finding:
             for _ in range(count)
         ]
     )
-    mean = draws.mean(axis=0)
-    # One-sided, and corrected for the number of markers that reach the last stage.
-    critical = NormalDist().inv_cdf(1 - genome.settings.loci.alpha / min(len(mean), _ONE_BY_ONE))
-    free = mean > critical * draws.std(axis=0, ddof=1) / np.sqrt(count)
-    loci = []
-    while free.any():
-        best = int(np.where(free, mean, -np.inf).argmax())
-        loci.append(Locus(best, mean[best]))
-        free[genome.near(best)] = free[best] = False
+    mean, loci = draws.mean(axis=0), []
+    free = np.ones(len(mean), bool)
+    for marker in np.argsort(-mean, kind="stable")[:_MOST_TESTED].tolist():
+        if free[marker] and mean[marker] > 0:
+            # Linked markers take turns at standing for a locus, so the bootstrap test is of their sum.
+            window = np.union1d(genome.near(marker), [marker])
+            if (draws[:, window[free[window]]].sum(axis=1) <= 0).mean() <= genome.settings.loci.alpha:
+                loci.append(Locus(marker, mean[marker]))
+                free[window] = False
     return Finding(loci, mean)
 
 

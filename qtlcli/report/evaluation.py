@@ -38,11 +38,9 @@ def evaluation_report(result: Evaluation, found: Loci | None) -> Report:
 
 def _design(result: Evaluation) -> list[str]:
     """What was tested."""
-    folds, repeats = (result.predictions[name].nunique() for name in ("fold", "repeat"))
+    count, folds, repeats = (result.predictions[name].nunique() for name in ("id", "fold", "repeat"))
     group, times = result.settings.cv.group, f", {repeats} times" if repeats > 1 else ""
-    lines = [
-        f"{result.predictions['id'].nunique():,} lines were each predicted without their own values, in {folds} folds{times}."
-    ]
+    lines = [f"{count:,} lines were each predicted without their own values, in {folds} folds{times}."]
     if group:
         within = result.scores.groupby("model")["within_group_correlation"].mean().max()
         lines[0] += (
@@ -124,11 +122,11 @@ def _models(result: Evaluation, best: pd.DataFrame, shown: list[str]) -> Section
             Table(
                 "Each model, averaged over the traits",
                 averages,
-                f"Recall, radius and F score the interval of ranks. Coverage scores the {level} interval in trait units.",
+                f"Recall, radius and F score the interval of ranks, and coverage the {level} interval of values.",
             ),
             Figure(
                 "observed_predicted",
-                f"Observed against predicted, for each trait's best model. Crosses fell outside their {level} interval.{some}",
+                f"Observed against predicted by each trait's best model. Crosses are outside their interval.{some}",
                 (min(len(shown), 4) * 2.1 + 0.6, rows * 2.1 + 0.4),
                 partial(figures.observed_predicted, result, best[best["trait"].isin(shown)]),
             ),

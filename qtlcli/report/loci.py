@@ -86,7 +86,10 @@ def loci_sections(found: Loci) -> list[Section]:
         )
     ]
     if len(best):
-        caption = "Effect is half the difference between the homozygotes. Stability is the share of resamples that find the locus. qtl.csv has every method's loci."  # fmt: skip
+        caption = (
+            "Effect is half the difference between the homozygotes. Stability is the share of resamples that find "
+            "the locus. qtl.csv has every method's loci."
+        )
         parts.append(Table(f"Supported loci ({lead_method(found)})", details, caption))
     if len(shown) < len(found.traits):
         parts.append(

@@ -56,7 +56,8 @@ class GenomeAxis:
             linewidth=0,
             zorder=0,
         )
-        ticks, names, free = [], [], 0.0
+        ticks: list[float] = []
+        names, free = [], 0.0
         for name, middle in zip(self.names, (self.edges[:-1] + self.edges[1:]) / 2) if labels else ():
             half = self.edges[-1] * (len(shorten(name, 10)) + 1) / 200
             if middle - half >= free or not ticks:

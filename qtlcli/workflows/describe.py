@@ -34,7 +34,9 @@ def log_models(trained: Trained) -> None:
         size = f"{counted(len(model.distribution.values), 'line')} and {counted(len(batch.needed(model)), 'marker')}"
         scored = ""
         if scores := trained.scores.get(model.trait):
-            scored = f"; in cross-validation r = {scores['value_correlation']:.2f}, and intervals held {scores['coverage']:.0%}"
+            scored = "; in cross-validation r = {value_correlation:.2f}, and intervals held {coverage:.0%}".format(
+                **scores
+            )
         if index < _MOST_LOGGED:
             log.info("%s: %s on %s%s.", model.trait, trained.model, size, scored)
         if model.fit.caution:

@@ -34,7 +34,7 @@ def run(settings: Settings) -> None:
         traits, failures = usable_traits(cohort.trial, settings, folds)
         methods = [] if settings.models else ["nd", "cim", "mr", "sml", "bayes"]
         if methods:
-            job.runner.check_memory(search_bytes(methods, *cohort.genotypes.calls.shape[::-1]), _ADVICE)
+            job.runner.check_memory(search_bytes(methods, cohort), _ADVICE)
             if not inputs.describe_population(cohort, settings):
                 NOTES.info("Table 5 has no cim column: that needs a map in cM and one biparental cross.")
                 methods.remove("cim")
@@ -47,7 +47,7 @@ def run(settings: Settings) -> None:
 
 def cross_validate(runner: Runner, shared: Validation, traits: list[str]) -> Evaluation:
     settings, trial = shared.settings, shared.cohort.trial
-    size = fitting_bytes(shared.models, *shared.cohort.genotypes.calls.shape[::-1], settings.pcs)
+    size = fitting_bytes(shared.models, shared.cohort, settings.pcs)
     runner.check_memory(size, _ADVICE)
     tasks = shared.tasks(traits)
     outcome = collect(shared, traits, tasks, runner.map("Cross-validation", validate_fold, shared, tasks, size))

@@ -38,9 +38,7 @@ def run(settings: Settings) -> None:
         if folds is not None:
             table = cross_validate(runner, Validation(cohort, settings, [model], folds), traits).scores
             scores = table.drop(columns="model").set_index("trait").to_dict("index")
-        size = (
-            fitting_bytes([model], *cohort.genotypes.calls.shape[::-1], settings.pcs) + 2 * cohort.genotypes.calls.size
-        )
+        size = fitting_bytes([model], cohort, settings.pcs) + 2 * cohort.genotypes.calls.size
         results = runner.map("Fitting", _fit_batch, (cohort, settings, model), cohort.batches(traits, 4), size)
     batches = []
     for batch, failed in map(from_arrays, results):

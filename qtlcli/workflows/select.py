@@ -33,7 +33,7 @@ def run(settings: Settings) -> None:
 
 
 def find_loci(job: Run, cohort: Cohort, methods: list[str], traits: list[str]) -> Loci:
-    search, size = Search(cohort, job.settings, methods), search_bytes(methods, *cohort.genotypes.calls.shape[::-1])
+    search, size = Search(cohort, job.settings, methods), search_bytes(methods, cohort)
     found = collect(search, traits, job.runner.map("Finding loci", search_trait, search, traits, size))
     require_some(traits, found.failures)
     for caution in found.cautions:

@@ -83,7 +83,8 @@ def read_grid(source: Delimited, lead: int, lines: Iterable[Line] | None = None,
         names = names[:-1]
     if not names:
         raise InputError(f"{path} has no columns of calls. Is it a genotype table?")
-    vocabulary, leading, numbers = Vocabulary(), [], []
+    vocabulary, leading = Vocabulary(), []
+    numbers: list[int] = []
     store, row, wide = bytearray(), np.empty(len(names), np.uint8), False
     with reading(path):
         for number, line in source.lines if lines is None else lines:
