@@ -23,9 +23,9 @@ lint: $(VENV)/.developing
 reproduce: data/barley/phenotypes.csv
 	$(BIN)/qtlcli evaluate -c configs/barley.yaml -o results/barley
 	@echo "The second study runs on SIMULATED families: its own data is confidential."
-	$(BIN)/qtlcli simulate families -o data/gaw14_like
+	$(BIN)/qtlcli simulate families -c configs/gaw14_like.yaml -o data/gaw14_like
 	$(BIN)/qtlcli adtree-score -c configs/gaw14_like.yaml -o results/gaw14_like/scores
-	$(BIN)/qtlcli linkage -c configs/gaw14_like.yaml --phenotypes results/gaw14_like/scores/scores.csv -o results/gaw14_like/linkage
+	$(BIN)/qtlcli linkage -c configs/gaw14_like.yaml --phenotypes results/gaw14_like/scores/scores.csv -o results/gaw14_like/scan
 
 data/barley/phenotypes.csv: scripts/get_barley.py | $(VENV)/.developing
 	$(BIN)/python scripts/get_barley.py data/barley $(BARLEY)

@@ -1,0 +1,1 @@
+"""Speed, scale and accuracy. docs/figures.md holds the current results."""

@@ -1,0 +1,65 @@
+"""Timing whole processes and functions, and finding the real data."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+# A child inherits its parent's peak memory, so a bare interpreter starts the command and does the measuring.
+_LAUNCHER = """
+import os, resource, subprocess, sys, time
+os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(sys.argv[1])])
+start = time.perf_counter()
+subprocess.run(sys.argv[2:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+QTLCLI = [sys.executable, "-m", "qtlcli"]
+REAL = {
+    "barley": {"genotypes": "genotypes.csv", "phenotypes": "phenotypes.csv", "map": "map.csv"},
+    "wheat": {"genotypes": "genotypes.csv.gz", "phenotypes": "phenotypes.csv"},
+    "mice": {"genotypes": "mice.bed", "phenotypes": "phenotypes.csv"},
+}
+
+
+def process(command: Sequence[object], cores: int = 2, repeats: int = 1, **environment: str) -> tuple[float, float]:
+    """The quickest run's seconds, and its peak memory in MB."""
+    launch = [sys.executable, "-S", "-c", _LAUNCHER, str(cores), *map(str, command)]
+    runs = [subprocess.run(launch, capture_output=True, text=True, env=os.environ | environment) for _ in range(repeats)]
+    if runs[-1].returncode:
+        sys.exit(f"{' '.join(launch[5:])} failed:\n{runs[-1].stderr[-2000:]}")
+    seconds, peak = min(tuple(map(float, run.stdout.split())) for run in runs)
+    return seconds, peak
+
+
+def in_process(function: Callable[[], object], repeats: int = 5) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        function()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def shared() -> Path:
+    if not os.environ.get("QTLCLI_TEST_DATA"):
+        sys.exit("Set QTLCLI_TEST_DATA to the folder that holds real/, reference/ and baseline/.")
+    return Path(os.environ["QTLCLI_TEST_DATA"]).resolve()
+
+
+def real(name: str) -> dict[str, str]:
+    """A real data set, as config keys."""
+    keys = {f"data.{kind}": str(shared() / "real" / name / file) for kind, file in REAL[name].items()}
+    return keys | ({"data.traits": "hdl"} if name == "mice" else {})
+
+
+def flags(keys: dict[str, str]) -> list[str]:
+    return [f"--set={key}={value}" for key, value in keys.items()]
+
+
+def chosen(parts: dict[str, Callable]) -> list[Callable]:
+    """The parts named on the command line, or all."""
+    if unknown := set(sys.argv[1:]) - set(parts):
+        sys.exit(f"There is no part {unknown.pop()!r}. Choose from {', '.join(parts)}.")
+    return [parts[name] for name in sys.argv[1:] or parts]

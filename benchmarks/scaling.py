@@ -1,0 +1,81 @@
+"""`make scaling`: every command through the CLI, on a small simulated input and on larger ones."""
+
+import tempfile
+from pathlib import Path
+
+from benchmarks.measure import QTLCLI, chosen, flags, process, real
+
+SCRATCH = tempfile.TemporaryDirectory()
+HERE = Path(SCRATCH.name)
+SIZES = {  # lines, markers, traits
+    "200 x 1,000, 2 traits": (200, 1000, 2),
+    "10x lines": (2000, 1000, 2),
+    "10x markers": (200, 10_000, 2),
+    "10x traits": (200, 1000, 20),
+}
+
+
+def simulate(lines, markers, traits, kind="f2"):
+    """The command that makes a cross, and the flags that read it."""
+    folder = HERE / f"{lines}x{markers}x{traits}"
+    sizes = [f"--lines={lines}", f"--markers={markers}", f"--traits={traits}", f"--type={kind}", "--chromosomes=10"]
+    return ["simulate", "cross", *sizes, "--seed=77", "-o", folder], ["-c", folder / "config.yaml"]
+
+
+def commands():
+    times = {}
+    for size in SIZES.values():
+        make, data = simulate(*size)
+        model, select = HERE / "model.npz", ["select", *data, "--no-report", "-o", HERE / "loci"]
+        jobs = {
+            "simulate cross": make,
+            "check": ["check", *data],
+            "discretize": ["discretize", *data],
+            "fit": ["fit", *data, "-o", model],
+            "predict": ["predict", model, *data],
+            **{f"select --method {m}": [*select, f"--method={m}"] for m in ("fcbf", "nd", "mr", "cim", "sml", "bayes")},
+            "evaluate --no-report": ["evaluate", *data, "--no-report", "-o", HERE / "all"],
+            "evaluate": ["evaluate", *data, "-o", HERE / "all"],
+        }
+        for name, job in jobs.items():
+            times.setdefault(name, []).append(process([*QTLCLI, *job])[0])
+    table(SIZES, times)
+
+
+def families():
+    times = {}
+    for count in (30, 300):
+        folder = HERE / f"families{count}"
+        data, scores = ["-c", folder / "config.yaml"], HERE / "scores"
+        jobs = {
+            "simulate families": ["simulate", "families", f"--families={count}", "--seed=77", "-o", folder],
+            "adtree-score": ["adtree-score", *data, "-o", scores],
+            "linkage": ["linkage", *data, "--phenotypes", scores / "scores.csv", "-o", HERE / "scan"],
+        }
+        for name, job in jobs.items():
+            times.setdefault(name, []).append(process([*QTLCLI, *job])[0])
+    table(["30 families a population", "10x families"], times)
+
+
+def table(sizes, times):
+    print(f"| Seconds | {' | '.join(sizes)} |\n|---|{'--:|' * len(sizes)}")
+    for name, seconds in times.items():
+        print(f"| `{name}` | {' | '.join(f'{value:.1f}' for value in seconds)} |")
+    print(flush=True)
+
+
+def large():
+    print("| Work, one trait | Seconds | Peak MB |\n|---|--:|--:|")
+    jobs = [("default `evaluate`, mice `hdl`", flags(real("mice")))]
+    for lines, markers, models in ((1000, 50_000, ["nd-lr"]), (5000, 100_000, ["nd-lr"]), (5000, 50_000, ["gblup", "nd-bayes"])):
+        make, data = simulate(lines, markers, 1)
+        process([*QTLCLI, *make])
+        jobs += [(f"`evaluate --model {m}`, {lines:,} x {markers:,}", [*data, f"--model={m}", "--no-report"]) for m in models]
+    for name, job in jobs:
+        seconds, peak = process([*QTLCLI, "evaluate", *job, "-o", HERE / "large"])
+        print(f"| {name} | {seconds:.1f} | {peak:.0f} |", flush=True)
+
+
+if __name__ == "__main__":
+    for part in chosen({part.__name__: part for part in (commands, families, large)}):
+        part()

@@ -1,0 +1,158 @@
+"""`make bench`: our time against each installed peer's, on the same work, in one run.
+
+Peers are found on the PATH, or through JX, RSCRIPT, WEKA_JAR and MERLIN.
+"""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from benchmarks import families
+from benchmarks.measure import QTLCLI, chosen, flags, in_process, process, real, shared
+from qtlcli.config import load_settings
+from qtlcli.io.cohort import read_cohort
+from qtlcli.learn.fcbf import PackedCalls
+from qtlcli.learn.models import MODELS
+from qtlcli.learn.ranks import Distribution
+from qtlcli.learn.training import Lines
+from qtlcli.qtl import cim
+from qtlcli.qtl.cross import genotype_grid
+from qtlcli.qtl.genome import Genome
+from qtlcli.runtime.pool import one_blas_thread
+
+SCRATCH = tempfile.TemporaryDirectory()
+HERE = Path(SCRATCH.name)
+
+
+def row(work, peer, ours, theirs, peak=None, their_peak=None):
+    return {"work": work, "peer": peer, "ours": ours, "theirs": theirs, "peak_mb": peak, "their_mb": their_peak}
+
+
+def evaluate(data, models, cores):
+    command = [*QTLCLI, "evaluate", *flags(real(data)), *(f"--model={model}" for model in models)]
+    return process([*command, "-q", "--no-report", f"-j{cores}", "-o", HERE / "out"], cores, repeats=3)
+
+
+def lines_of(data):
+    settings = load_settings(overrides=real(data))
+    cohort = read_cohort(settings)
+    return Lines(cohort, np.flatnonzero(cohort.has_value(next(iter(cohort.trial.traits)))), settings)
+
+
+def r_peer(name, package):
+    rscript = shutil.which(os.environ.get("RSCRIPT", "Rscript"))
+    if not rscript or subprocess.run([rscript, "-e", f"library({package})"], capture_output=True).returncode:
+        return None
+    lines = lines_of("barley")
+    cohort, dosages = lines.cohort, lines.panel.dosages(lines.calls, np.arange(len(lines.panel)))
+    dosages = np.where(lines.panel.flip, 1 - dosages, dosages)
+    pd.DataFrame(dosages, cohort.trial.ids, cohort.genotypes.markers).fillna(0.5).to_csv(HERE / "dosages.csv")
+    pd.DataFrame(cohort.trial.traits, cohort.trial.ids).to_csv(HERE / "values.csv")
+    shutil.copyfile(real("barley")["data.map"], HERE / "map.csv")
+    command = [rscript, Path(__file__).with_name("peers.R").resolve(), name, HERE]
+    return float(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()[-1])
+
+
+def study():
+    models = [name for name in MODELS if name not in ("gblup", "nd-bayes")]
+    (one, peak), (two, peak_of_two) = (evaluate("barley", models, cores) for cores in (1, 2))
+    command = [sys.executable, shared() / "baseline" / "stock.py", shared() / "real" / "barley"]
+    stock = [process([*command, trait], cores=1) for trait in lines_of("barley").cohort.trial.traits]
+    return [
+        row("Barley Tables 1-4, 8 traits, one core", "stock.py", one, sum(run[0] for run in stock), peak, stock[0][1]),
+        row("The same on two cores", "our one core", two, one, peak_of_two),
+    ]
+
+
+def mice():
+    jx, folder = shutil.which(os.environ.get("JX", "jx")), shared() / "real" / "mice"
+    pd.read_csv(folder / "phenotypes.csv")[["id", "hdl"]].to_csv(HERE / "hdl.tsv", sep="\t", index=False, na_rep="NA")
+    for file in folder.glob("mice.*"):
+        shutil.copyfile(file, HERE / file.name)  # JanusX writes beside its input
+    rows = []
+    for model, flag in (("nd-bayes", "-BayesB"), ("gblup", "-BLUP")):
+        ours, peak = evaluate("mice", [model], cores=2)
+        command = [jx, "gs", "-bfile", HERE / "mice", "-p", HERE / "hdl.tsv", flag, "-cv", 10, "-t", 2, "-o", HERE / "jx"]
+        theirs, their_peak = process(command, repeats=2) if jx else (None, None)
+        rows.append(row(f"`{model}`, mice `hdl`, 10 folds, two cores", f"jx gs {flag}", ours, theirs, peak, their_peak))
+    return rows
+
+
+def bglr():
+    ours, peak = evaluate("barley", ["nd-bayes"], cores=1)
+    return [row("`nd-bayes`, barley, 8 traits, 10 folds, one core", "BGLR BayesB", ours, r_peer("bglr", "BGLR"), peak)]
+
+
+def fcbf():
+    specification = importlib.util.spec_from_file_location("method", shared() / "baseline" / "method.py")
+    baseline = importlib.util.module_from_spec(specification)
+    specification.loader.exec_module(baseline)
+    lines = lines_of("mice")
+    values = lines.cohort.trial.traits["hdl"][lines.rows]
+    ranks = Distribution.of(values, 5).place(values)[1]
+    ours = in_process(lambda: PackedCalls.of(lines.panel, lines.calls).fcbf(lines.rows, ranks))
+    dosages = lines.calls[:, lines.rows].T // 120
+    theirs = in_process(lambda: baseline.fcbf(dosages, ranks), repeats=2)
+    return [row("One FCBF with its packing, mice `hdl` (in process)", "method.py", ours, theirs)]
+
+
+def permutations():
+    lines = lines_of("barley")
+    grid, plain = genotype_grid(Genome(lines), "dh"), msgspec.structs.replace(lines.settings.loci, cofactors=0)
+
+    def scan_all():
+        orders = Genome(lines).permutations
+        return [cim.scan(grid, values, orders, plain) for values in lines.cohort.trial.traits.values()]
+
+    work = "1,000 Haley-Knott permutations, 8 barley traits, 1 cM (in process)"
+    return [row(work, "R/qtl2 scan1perm", in_process(scan_all), r_peer("qtl2", "qtl2"))]
+
+
+def reading():
+    process([*QTLCLI, "simulate", "cross", "--type=f2", "--lines=1000", "--markers=50000", "-o", HERE / "wide"])
+    path = HERE / "wide" / "numbers.csv"
+    header, body = (HERE / "wide" / "genotypes.csv").read_bytes().split(b"\n", 1)
+    path.write_bytes(header + b"\n" + body.translate(bytes.maketrans(b"AHB", b"012")).replace(b"-", b"NA"))
+    ours, peak = process([*QTLCLI, "check", "--genotypes", path], cores=1, repeats=3)
+    theirs, their_peak = process([sys.executable, "-c", f"import pandas; pandas.read_csv({str(path)!r})"], cores=1)
+    return [row("`check` on a 1,000 x 50,000 CSV", "pandas.read_csv", ours, theirs, peak, their_peak)]
+
+
+def start_up():
+    barley, model = flags(real("barley")), HERE / "model.npz"
+    process([*QTLCLI, "fit", *barley, "-o", model])
+    predict = process([*QTLCLI, "predict", model, *barley], repeats=5)
+    everything = [*QTLCLI, "evaluate", *barley, "--trait=yield", "--no-report", "-o", HERE / "first"]
+    cold, warm = (process(everything, QTLCLI_CACHE=str(HERE / "cache"))[0] for _ in range(2))
+    return [
+        row("`--help`", "", process([*QTLCLI, "--help"], repeats=5)[0], None),
+        row("`predict`, `nd-bayes`, barley", "", predict[0], None, predict[1]),
+        row("Compiling, in the first default `evaluate`", "", cold - warm, None),
+    ]
+
+
+def main():
+    one_blas_thread()
+    for library in ("OPENBLAS", "OMP", "MKL", "RAYON"):
+        del os.environ[f"{library}_NUM_THREADS"]  # peers choose their own threads
+    parts = (study, mice, bglr, fcbf, permutations, families.adtree, families.linkage, reading, start_up)
+    print("| Work | Ours (s) | MB | Peer | Peer (s) | MB | Ratio |\n|---|--:|--:|---|--:|--:|--:|")
+    for part in chosen({part.__name__: part for part in parts}):
+        for result in part():
+            ours, theirs = result["ours"], result["theirs"]
+            peak, their_peak = (f"{result[key]:.0f}" if result.get(key) else "" for key in ("peak_mb", "their_mb"))
+            versus = f"{theirs:.3g} | {their_peak} | {theirs / ours:.3g}x" if theirs else " | | "
+            peer = result["peer"] + (" (not installed)" if result["peer"] and not theirs else "")
+            print(f"| {result['work']} | {ours:.3g} | {peak} | {peer} | {versus} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
