@@ -78,7 +78,11 @@ def loci():
                 for chromosome, position in truth[trait]
             )
             precision, recall = hits / len(listed), hits / (6 * len(truth))
-            rows[method] = {"precision": precision, "recall": recall, "f": 2 * precision * recall / (precision + recall)}
+            rows[method] = {
+                "precision": precision,
+                "recall": recall,
+                "f": 2 * precision * recall / (precision + recall),
+            }
         show(pd.DataFrame(rows).T.rename_axis(name))
 
 
@@ -87,7 +91,9 @@ def noise():
     keys, truth = simulate(EFFECTS["normal"], 600, seed=13, heritability=0)
     found = run(select, "qtl.csv", keys | {"methods": list(METHODS)})
     supported = found[found["p_genomewide"] < 0.05]
-    counts = {name: rows.groupby("method")["trait"].nunique() for name, rows in (("listed", found), ("p < 0.05", supported))}
+    counts = {
+        name: rows.groupby("method")["trait"].nunique() for name, rows in (("listed", found), ("p < 0.05", supported))
+    }
     table = pd.DataFrame(counts)
     table.loc["any method"] = found["trait"].nunique(), supported["trait"].nunique()
     show(table / len(truth))

@@ -26,7 +26,9 @@ REAL = {
 def process(command: Sequence[object], cores: int = 2, repeats: int = 1, **environment: str) -> tuple[float, float]:
     """The quickest run's seconds, and its peak memory in MB."""
     launch = [sys.executable, "-S", "-c", _LAUNCHER, str(cores), *map(str, command)]
-    runs = [subprocess.run(launch, capture_output=True, text=True, env=os.environ | environment) for _ in range(repeats)]
+    runs = [
+        subprocess.run(launch, capture_output=True, text=True, env=os.environ | environment) for _ in range(repeats)
+    ]
     if runs[-1].returncode:
         sys.exit(f"{' '.join(launch[5:])} failed:\n{runs[-1].stderr[-2000:]}")
     seconds, peak = min(tuple(map(float, run.stdout.split())) for run in runs)

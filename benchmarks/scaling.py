@@ -67,10 +67,16 @@ def table(sizes, times):
 def large():
     print("| Work, one trait | Seconds | Peak MB |\n|---|--:|--:|")
     jobs = [("default `evaluate`, mice `hdl`", flags(real("mice")))]
-    for lines, markers, models in ((1000, 50_000, ["nd-lr"]), (5000, 100_000, ["nd-lr"]), (5000, 50_000, ["gblup", "nd-bayes"])):
+    for lines, markers, models in (
+        (1000, 50_000, ["nd-lr"]),
+        (5000, 100_000, ["nd-lr"]),
+        (5000, 50_000, ["gblup", "nd-bayes"]),
+    ):
         make, data = simulate(lines, markers, 1)
         process([*QTLCLI, *make])
-        jobs += [(f"`evaluate --model {m}`, {lines:,} x {markers:,}", [*data, f"--model={m}", "--no-report"]) for m in models]
+        jobs += [
+            (f"`evaluate --model {m}`, {lines:,} x {markers:,}", [*data, f"--model={m}", "--no-report"]) for m in models
+        ]
     for name, job in jobs:
         seconds, peak = process([*QTLCLI, "evaluate", *job, "-o", HERE / "large"])
         print(f"| {name} | {seconds:.1f} | {peak:.0f} |", flush=True)

@@ -80,7 +80,21 @@ def mice():
     rows = []
     for model, flag in (("nd-bayes", "-BayesB"), ("gblup", "-BLUP")):
         ours, peak = evaluate("mice", [model], cores=2)
-        command = [jx, "gs", "-bfile", HERE / "mice", "-p", HERE / "hdl.tsv", flag, "-cv", 10, "-t", 2, "-o", HERE / "jx"]
+        command = [
+            jx,
+            "gs",
+            "-bfile",
+            HERE / "mice",
+            "-p",
+            HERE / "hdl.tsv",
+            flag,
+            "-cv",
+            10,
+            "-t",
+            2,
+            "-o",
+            HERE / "jx",
+        ]
         theirs, their_peak = process(command, repeats=2) if jx else (None, None)
         rows.append(row(f"`{model}`, mice `hdl`, 10 folds, two cores", f"jx gs {flag}", ours, theirs, peak, their_peak))
     return rows

@@ -6,10 +6,12 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from qtlcli.cli import cli
+from qtlcli.runtime.pool import one_blas_thread
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 os.environ["QTLCLI_DEBUG"] = "1"
+one_blas_thread()
 
 
 @pytest.fixture(scope="session")
@@ -31,3 +33,18 @@ def qtlcli():
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def cross(qtlcli, tmp_path_factory):
+    """A small simulated doubled-haploid cross."""
+    folder = tmp_path_factory.mktemp("cross")
+    sizes = ["--lines=80", "--markers=60", "--chromosomes=3", "--traits=2", "--loci=2", "--heritability=0.8"]
+    qtlcli("simulate", "cross", *sizes, "-o", folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def barley(shared):
+    """The flags that name the real barley files."""
+    return [f"--{name}={shared}/real/barley/{name}.csv" for name in ("genotypes", "phenotypes", "map")]

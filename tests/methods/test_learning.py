@@ -1,0 +1,175 @@
+"""Ranks, FCBF, gap filling, intervals and GBLUP, against plain statements of each."""
+
+from collections import Counter
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import minimize_scalar
+from scipy.stats import entropy, rankdata
+from sklearn.metrics import roc_auc_score
+
+from qtlcli.data.line_values import line_values
+from qtlcli.evaluation.scores import auc
+from qtlcli.learn.forecast import NewLines
+from qtlcli.learn.intervals import best_intervals, conformal_bounds
+from qtlcli.learn.models import MODELS
+from qtlcli.learn.posterior import Prior, _split_r_hat, sample
+from qtlcli.learn.ranks import Distribution
+from qtlcli.learn.scale import Scale
+from qtlcli.learn.training import Lines, Training
+from tests.support import cohort_of, settings
+
+seeds = st.integers(0, 10**6)
+
+
+@given(seeds, st.integers(2, 7))
+def test_percentiles_are_midranks_and_ties_share_a_rank(seed, k):
+    values = np.random.default_rng(seed).integers(0, 15, 41).astype(float)
+    distribution = Distribution.of(values, k)
+    percentile, rank = distribution.place(values)
+    np.testing.assert_allclose(percentile, 100 * (rankdata(values) - 0.5) / 41)
+    assert (rank == np.minimum((percentile * k / 100 + 1e-9) // 1, k - 1)).all()
+    assert (distribution.edges[rank] <= values).all() and (values <= distribution.edges[rank + 1]).all()
+
+
+def plain_fcbf(x, y):
+    def h(*columns):
+        return entropy(list(Counter(zip(*columns)).values()))
+
+    def su(a, b):
+        return round(2 * (h(a) + h(b) - h(a, b)) / (h(a) + h(b)), 12)
+
+    relevance = [su(column, y) for column in x.T]
+    waiting, kept = [m for m in np.argsort(-np.array(relevance), kind="stable") if relevance[m] > 0], []
+    while waiting:
+        kept.append(waiting.pop(0))
+        waiting = [m for m in waiting if su(x[:, kept[-1]], x[:, m]) < relevance[m]]
+    return kept
+
+
+@given(seeds, st.sampled_from([(0, 2), (0, 1, 2), (0, 1)]))
+def test_fcbf_matches_brute_force_in_a_fold_with_gaps(seed, classes):
+    random = np.random.default_rng(seed)
+    dosages = random.choice(classes, (90, 12)).astype(float)
+    dosages[:, 5] = dosages[:, 2]
+    dosages[random.random(dosages.shape) < 0.05] = np.nan
+    lines = Lines(cohort_of(dosages), np.arange(90), settings())
+    fold, ranks = np.sort(random.choice(90, 70, replace=False)), random.integers(0, 5, 70)
+    x = np.where(lines.panel.flip, 2 - dosages, dosages)[fold]
+    for column in x.T:
+        seen = np.unique(column[~np.isnan(column)])
+        column[np.isnan(column)] = seen[np.abs(seen - np.nanmean(column)).round(9).argmin()]
+    assert lines.packed.fcbf(fold, ranks)[0].tolist() == plain_fcbf(x, ranks)
+
+
+def test_a_gap_is_its_expectation_given_the_flanks_and_never_a_heterozygote():
+    random = np.random.default_rng(0)
+    r = 0.5 * (1 - np.exp(-np.array([4, 12]) / 50))
+    dosages = 2.0 * (np.column_stack([random.integers(0, 2, 400), random.random((400, 2)) < r]).cumsum(axis=1) % 2)
+    dosages[:2] = [[0, np.nan, 2], [2, np.nan, np.nan]]
+    dosages[:, 2] = 2 - dosages[:, 2]  # a file need not count the same parent's allele at each marker
+    lines = Lines(cohort_of(dosages, [0, 4, 16]), np.arange(400), settings())
+    filled = lines.panel.dosages(lines.calls, np.array([1]))[:2, 0]
+    expected = [r[0] * (1 - r[1]) / (r[0] * (1 - r[1]) + (1 - r[0]) * r[1]), 1 - r[0]]
+    np.testing.assert_allclose(1 - filled if lines.panel.flip[1] else filled, expected, atol=0.003)
+    assert set(lines.panel.filled(lines.calls, np.arange(3), snap=True).ravel()) == {0, 240}
+
+
+@given(seeds, st.integers(2, 8), st.sampled_from([0.5, 1.0, 3.0]), st.integers(1, 4))
+def test_algorithm_1_is_optimal_and_proposition_2_holds(seed, k, beta, width):
+    p = np.random.default_rng(seed).dirichlet(np.full(k, 0.7), 10)
+
+    def expected_loss(row, low, high):
+        return sum(row[y] * (1 - (low <= y <= high) * (1 + beta**2) / (beta**2 + high - low + 1)) for y in range(k))
+
+    for row, low, high in zip(p, *best_intervals(p, beta, width)):
+        spans = [(a, b) for a, b in product(range(k), repeat=2) if 0 <= b - a < width]
+        assert (low, high) == min(spans, key=lambda span: expected_loss(row, *span))
+        assert expected_loss(row, low, high) <= 1 - row.max() + 1e-12
+
+
+@given(seeds, st.integers(3, 60), st.sampled_from([0.5, 0.8, 0.9, 0.95]))
+def test_conformal_bounds_hold_exactly_over_exchangeable_residuals(seed, n, level):
+    residuals = np.sort(np.random.default_rng(seed).lognormal(size=n))
+    held = [
+        low <= value <= high
+        for i, value in enumerate(residuals)
+        for low, high in [conformal_bounds(np.delete(residuals, i), level)]
+    ]
+    assert level - 1e-9 <= np.mean(held) <= level + 1 / n + 1e-9
+
+
+@given(seeds)
+def test_auc_matches_scikit_learn_on_two_classes(seed):
+    random = np.random.default_rng(seed)
+    observed, predicted = np.arange(30) % 2, random.integers(0, 5, 30)
+    assert auc(observed, predicted) == pytest.approx(roc_auc_score(observed, predicted))
+
+
+@given(seeds)
+def test_line_values_are_least_squares_means(seed):
+    random = np.random.default_rng(seed)
+    line, place = np.divmod(np.arange(40), 4)
+    values = np.where((random.random(40) < 0.3) & (place > 0) & (line > 0), np.nan, random.normal(size=40))
+    seen = ~np.isnan(values)
+    effects = np.linalg.lstsq(np.column_stack([np.eye(10)[line], np.eye(4)[place]])[seen], values[seen], rcond=None)[0]
+    ours, connected = line_values(line, 10, values, [place.astype(str)])
+    np.testing.assert_allclose(ours, effects[:10] + effects[10:].mean(), atol=1e-8)
+    assert connected
+
+
+def test_gblup_solves_the_mixed_model():
+    random = np.random.default_rng(2)
+    dosages = random.integers(0, 3, (70, 40)).astype(float)
+    y = dosages @ random.normal(size=40) + random.normal(0, 4, 70)
+    lines = Lines(cohort_of(dosages, y=y), np.arange(60), settings())
+    training = Training(lines, "y")
+    ours = MODELS["gblup"](training).forecast(NewLines(lines.reference, lines.calls), training.distribution, 0.9)
+    kinship, ones = dosages @ dosages.T, np.ones(60)
+
+    def solve(log_ratio):
+        inverse = np.linalg.inv(np.exp(log_ratio) * kinship[:60, :60] + np.eye(60))
+        mean = ones @ inverse @ y[:60] / inverse.sum()
+        residual = y[:60] - mean
+        deviance = 59 * np.log(residual @ inverse @ residual) - np.linalg.slogdet(inverse)[1] + np.log(inverse.sum())
+        return deviance, mean + np.exp(log_ratio) * kinship[:, :60] @ inverse @ residual
+
+    best = minimize_scalar(lambda v: solve(v)[0], bounds=(-8, 3), method="bounded").x
+    np.testing.assert_allclose(ours.predicted, solve(best)[1], atol=2e-3)
+
+
+def test_the_sampler_matches_enumeration():
+    """With priors so firm that only the effects are unknown, the posterior over four markers can be summed."""
+    random = np.random.default_rng(5)
+    dosages = random.integers(0, 3, (40, 4)).astype(float)
+    dosages[8:, 1] = dosages[8:, 0]
+    y = 0.6 * dosages[:, 0] + random.normal(size=40)
+    lines, y = Lines(cohort_of(dosages), np.arange(40), settings()), (y - y.mean()) / y.std()
+    prior = Prior((1.0,), (1.0,), 1e5, scale=0.2, scale_shape=1e6, genetic=0.3e4, noise=0.4e4, shape=1e4)
+    drawn = sample(lines, y, prior, draws=20_000, sweeps=30_000)
+    z, rotated = lines.rotated.astype(float), lines.radial.rotate(y)
+    models, weights = np.array(list(product([False, True], repeat=4))), []
+    for model in models:
+        covariance = (
+            np.diag(0.3 * lines.radial.values + 0.4) + 0.2 * 4 / lines.radial.norms.mean() * z[model].T @ z[model]
+        )
+        density = np.exp(-0.5 * (rotated @ np.linalg.solve(covariance, rotated) + np.linalg.slogdet(covariance)[1]))
+        weights.append(density * 3.0 ** -model.sum())
+    np.testing.assert_allclose((drawn.effects != 0).mean(axis=0), np.array(weights) @ models / sum(weights), atol=0.03)
+
+
+def test_r_hat_tells_a_drifting_chain_from_a_settled_one():
+    draws = np.random.default_rng(0).normal(size=(100, 30))
+    assert _split_r_hat(draws, 0.0) < 1.03 < 1.1 < _split_r_hat(draws + np.linspace(0, 3, 100)[:, None], 0.0)
+
+
+def test_the_scale_bends_for_a_skewed_trait_and_goes_back():
+    random = np.random.default_rng(1)
+    lines = Lines(cohort_of(random.integers(0, 3, (200, 30)).astype(float)), np.arange(200), settings())
+    values = random.lognormal(0, 0.5, 200)
+    scale = Scale.fitted(values, lines.radial)
+    assert np.corrcoef(scale.to_model(values), np.log(values))[0, 1] > 0.995
+    np.testing.assert_allclose(scale.to_trait(scale.to_model(values)), values)

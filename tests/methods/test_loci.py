@@ -1,0 +1,126 @@
+"""Scans against least squares, and loci against the simulated truth."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from qtlcli.config import load_settings
+from qtlcli.io.cohort import read_cohort
+from qtlcli.kernels.elimination import eliminate
+from qtlcli.learn.training import Lines, Training
+from qtlcli.qtl import cim
+from qtlcli.qtl.cross import cross_type, genotype_grid
+from qtlcli.qtl.genome import Genome
+from qtlcli.qtl.marker_regression import marker_regression
+from qtlcli.qtl.methods import METHODS
+from qtlcli.qtl.peaks import separate_peaks
+from qtlcli.qtl.stability import resampled_picks
+
+
+def rss(y, *columns):
+    design = np.column_stack([np.ones(len(y)), *columns])
+    return ((y - design @ np.linalg.lstsq(design, y, rcond=None)[0]) ** 2).sum()
+
+
+@pytest.fixture(scope="module", params=["dh", "bc", "ril", "f2"])
+def simulated(request, qtlcli, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(request.param)
+    sizes = ["--lines=200", "--markers=90", "--chromosomes=4", "--length=120", "--traits=1", "--loci=2"]
+    qtlcli("simulate", "cross", f"--type={request.param}", *sizes, "-o", folder)
+    settings = load_settings(folder / "config.yaml", {"loci.permutations": 100})
+    lines = Lines(read_cohort(settings), np.arange(200), settings)
+    return request.param, folder, Training(lines, "trait1"), Genome(lines)
+
+
+def test_the_kind_of_cross_is_recognised(simulated):
+    kind, _, _, genome = simulated
+    assert cross_type(genome) == kind and not genome.is_structured
+
+
+def test_marker_regression_is_anova_on_the_typed_lines(simulated):
+    *_, training, genome = simulated
+    curve = marker_regression(training, genome).statistic
+    for marker in range(0, 90, 7):
+        calls = genome.lines.calls[genome.source[marker]]
+        y, calls = training.values[calls != 255], calls[calls != 255]
+        expected = len(y) / 2 * np.log10(rss(y) / rss(y, calls == 120, calls == 240))
+        assert curve[marker] == pytest.approx(expected, abs=1e-3)
+
+
+def test_cim_is_regression_with_forward_selected_cofactors(simulated):
+    kind, _, training, genome = simulated
+    grid, y = genotype_grid(genome, kind), training.values
+    curve, _ = cim.scan(grid, y, genome.permutations, genome.settings.loci)
+    additive, places, chosen = grid.terms[0], grid.places, []
+    for _ in range(5):
+        markers = [row for row, name in enumerate(places.markers) if name and row not in chosen]
+        chosen.append(min(markers, key=lambda row: rss(y, *additive[[*chosen, row]])))
+    for row in range(0, len(curve), 5):
+        far = (places.chromosome[chosen] != places.chromosome[row]) | (
+            np.abs(places.position[chosen] - places.position[row]) > 5
+        )
+        cofactors = additive[chosen][far]
+        expected = 100 * np.log10(rss(y, *cofactors) / rss(y, *cofactors, *(term[row] for term in grid.terms)))
+        assert curve[row] == pytest.approx(expected, abs=0.01)
+
+
+def test_every_method_finds_the_largest_locus_with_its_evidence(simulated, qtlcli, tmp_path):
+    folder = simulated[1]
+    methods = [f"--method={method}" for method in METHODS]
+    qtlcli("select", "-c", folder / "config.yaml", *methods, "--no-report", "-o", tmp_path)
+    true = pd.read_csv(folder / "truth.csv").sort_values("effect").iloc[-1]
+    loci = pd.read_csv(tmp_path / "qtl.csv")
+    hits = loci[(loci["chromosome"] == true["chromosome"]) & ((loci["position"] - true["position"]).abs() < 10)]
+    hits = hits.drop_duplicates("method")
+    assert set(hits["method"]) == set(METHODS)
+    assert (hits["increasing_allele"] == true["increasing_allele"]).all()
+    assert (hits["p_genomewide"] < 0.01).all() and (hits["stability"] > 0.9).all()
+    assert ((hits["position_low"] <= hits["position"]) & (hits["position"] <= hits["position_high"])).all()
+    np.testing.assert_allclose(hits["effect"], true["effect"], rtol=0.25)
+
+
+def test_a_difference_between_subpopulations_is_not_a_locus(qtlcli, tmp_path):
+    random = np.random.default_rng(0)
+    group = np.arange(160) % 2
+    dosages = random.binomial(2, random.uniform(0.1, 0.9, (2, 400))[group])
+    ids = pd.Index([f"L{line}" for line in range(160)], name="id")
+    pd.DataFrame(dosages, ids).add_prefix("m").to_csv(tmp_path / "g.csv")
+    traits = {f"t{n}": 2 * group + random.normal(size=160) for n in range(5)}
+    pd.DataFrame(traits | {"real": traits["t0"] + 1.5 * dosages[:, 7]}, ids).to_csv(tmp_path / "p.csv")
+    files = ["--genotypes", tmp_path / "g.csv", "--phenotypes", tmp_path / "p.csv"]
+    qtlcli("select", *files, "--method=mr", "--no-report", "-o", tmp_path / "out")
+    loci = pd.read_csv(tmp_path / "out/qtl.csv")
+    supported = loci[loci["p_genomewide"] < 0.05]
+    assert len(loci) > 50 and len(supported) <= 3 and "m7" in set(supported["marker"])
+
+
+def test_elimination_matches_refitting():
+    random = np.random.default_rng(1)
+    x, new = random.normal(size=(30, 8)), random.normal(size=(12, 8))
+    y, truth = x[:, 0] + random.normal(size=30), new[:, 0] + random.normal(size=12)
+
+    def ridge(columns):
+        weights = np.linalg.solve(x[:, columns].T @ x[:, columns] + 2 * np.eye(len(columns)), x[:, columns].T @ y)
+        return weights, truth - new[:, columns] @ weights
+
+    left, expected, ours = list(range(8)), np.empty(8), np.empty(8)
+    weights, errors = ridge(left)
+    eliminate(np.linalg.inv(x.T @ x + 2 * np.eye(8)), weights, new.T.copy(), errors, ours)
+    while left:
+        weights, errors = ridge(left)
+        gone = left.pop(np.abs(weights).argmin())
+        expected[gone] = (ridge(left)[1] ** 2).sum() - (errors**2).sum()
+    np.testing.assert_allclose(ours, expected, atol=1e-9)
+
+
+def test_resamples_pick_real_markers_and_then_stop():
+    random = np.random.default_rng(2)
+    x = random.normal(size=(50, 150)).astype(np.float32)
+    picks = resampled_picks(x, (2 * x[3] + x[9] + 0.5 * x[-1] * x[-2]).astype(np.float32), 5.0, random)
+    assert (picks[:, :3] == [3, 9, -1]).all()
+
+
+def test_a_shoulder_is_not_a_peak():
+    position = np.arange(101.0)
+    curve = np.interp(position, [0, 20, 40, 45, 60, 80, 100], [0, 10, 5, 5.5, 1, 6, 0])
+    assert separate_peaks(position, curve, 3, 20) == [(20, (16.0, 27.0)), (80, (73.0, 86.0))]

@@ -1,0 +1,101 @@
+"""Each compiled solver against LIBSVM, LIBLINEAR or a general-purpose optimiser."""
+
+import numpy as np
+import pytest
+from liblinear import liblinearutil
+from scipy.optimize import LinearConstraint, minimize
+from scipy.special import expit
+from sklearn.svm import SVC, SVR
+
+from qtlcli.learn import solvers
+from qtlcli.learn.linear import LEARNERS
+from qtlcli.learn.training import Lines, Training
+from tests.support import cohort_of, settings
+
+COSTS = np.array([0.01, 0.1, 1, 10, 100])
+
+
+@pytest.fixture(params=range(3))
+def sample(request):
+    random = np.random.default_rng(request.param)
+    dosages = random.integers(0, 3, (70, 25)).astype(float)
+    cohort = cohort_of(dosages, y=dosages[:, :4].sum(axis=1) + random.normal(size=70))
+    return Training(Lines(cohort, np.arange(70), settings()), "y").whole
+
+
+def fit(name, sample, epsilon=0.0, final=False):
+    return LEARNERS[name].fit(sample.x, sample, COSTS, np.full(len(COSTS), epsilon), final)
+
+
+@pytest.mark.parametrize("epsilon", [0.1, 1.75])
+def test_svr_matches_libsvm(sample, epsilon):
+    for cost, weights in zip(COSTS, fit("svr", sample, epsilon)):
+        oracle = SVR(kernel="linear", C=cost, epsilon=epsilon, tol=1e-8).fit(sample.x[:, :-1], sample.percentile)
+        np.testing.assert_allclose(weights[0], [*oracle.coef_[0], *oracle.intercept_], atol=5e-3)
+
+
+def test_one_versus_one_matches_libsvm(sample):
+    for cost, weights in zip(COSTS, fit("svm", sample)):
+        oracle = SVC(kernel="linear", C=cost, tol=1e-8).fit(sample.x[:, :-1], sample.rank)
+        np.testing.assert_allclose(weights, np.column_stack([oracle.coef_, oracle.intercept_]), atol=1e-3)
+        new = np.column_stack([np.random.default_rng(0).random((50, sample.x.shape[1] - 1)), np.ones(50)])
+        assert (LEARNERS["svm"].read(new @ weights.T, 5).rank == oracle.predict(new[:, :-1])).mean() >= 0.98
+
+
+def test_svor_matches_a_quadratic_program():
+    random = np.random.default_rng(4)
+    dosages = random.integers(0, 3, (24, 4)).astype(float)
+    cohort = cohort_of(dosages, y=dosages.sum(axis=1) + random.normal(size=24))
+    sample = Training(Lines(cohort, np.arange(24), settings(ranks=3)), "y").whole
+    x, d = sample.x[:, :-1], len(sample.markers)
+    signs = np.where(sample.rank > np.arange(2)[:, None], 1, -1).ravel()
+    rows = signs[:, None] * np.column_stack([np.vstack([x, x]), np.eye(2).repeat(24, axis=0)])
+    for cost, weights in zip(COSTS[1:4], fit("svor", sample)[1:4]):
+        oracle = minimize(
+            lambda v, cost=cost: v[:d] @ v[:d] / 2 + cost * v[d + 2 :].sum(),
+            np.append(np.zeros(d + 2), np.ones(48)),
+            constraints=LinearConstraint(np.column_stack([rows, np.eye(48)]), lb=1),
+            bounds=[(None, None)] * (d + 2) + [(0, None)] * 48,
+            options={"ftol": 1e-12, "maxiter": 500},
+        )
+        ours = np.append(weights[0, :-1], weights[:, -1])
+        np.testing.assert_allclose(ours[:d], oracle.x[:d], atol=1e-3)
+        assert ours[:d] @ ours[:d] / 2 + cost * np.maximum(1 - rows @ ours, 0).sum() == pytest.approx(
+            oracle.fun, rel=1e-5
+        )
+
+
+@pytest.mark.parametrize("final", [False, True])
+def test_logistic_matches_liblinear(sample, final):
+    for cost, weights in zip(COSTS, fit("lr", sample, final=final)):
+        model = liblinearutil.train(sample.rank, sample.x[:, :-1], f"-s 0 -B 1 -q -e 1e-8 -c {cost}")
+        for index, label in enumerate(model.get_labels()):
+            np.testing.assert_allclose(weights[label], np.append(*model.get_decfun(index)), atol=1e-3)
+
+
+def test_platt_svm_matches_the_same_steps_on_libsvm(sample):
+    x, labels = sample.x[:, :-1], sample.rank <= 1
+    decisions = np.empty(len(x))
+    for fold in range(5):
+        out = sample.platt_fold == fold
+        decisions[out] = SVC(kernel="linear", tol=1e-8).fit(x[~out], labels[~out]).decision_function(x[out])
+    target = np.where(labels, (labels.sum() + 1) / (labels.sum() + 2), 1 / ((~labels).sum() + 2))
+    a, b = minimize(lambda v: (np.logaddexp(0, z := v[0] * decisions + v[1]) - target * z).sum(), [0, 0]).x
+    expected = expit(a * SVC(kernel="linear", tol=1e-8).fit(x, labels).decision_function(x) + b)
+    np.testing.assert_allclose(expit(sample.x @ fit("nd-svm", sample)[2, 1]), expected, atol=1e-3)
+
+
+def test_one_class_and_separable_problems_stay_finite():
+    x = np.column_stack([np.arange(12) > 5, np.ones(12)])
+    labels = np.array([np.zeros(12), np.ones(12), x[:, 0]], dtype=bool)
+    costs = np.full(3, 100.0)
+    for weights in (solvers.svc(x, 2.0 * labels - 1, costs), solvers.logistic(x, labels, costs)):
+        assert ((weights @ x.T > 0) == labels).all()
+    np.testing.assert_allclose(
+        solvers.logistic(x, labels, costs), solvers.liblinear_logistic(x, labels, costs), atol=1e-3
+    )
+
+
+def test_an_answer_does_not_depend_on_its_batch(sample):
+    alone = LEARNERS["svm"].fit(sample.x, sample, COSTS[3:4], np.zeros(1), False)
+    np.testing.assert_array_equal(alone[0], fit("svm", sample)[3])
