@@ -1,0 +1,1 @@
+"""Alternating decision trees, and the protocol that turns them into a score."""

@@ -1,0 +1,105 @@
+"""A table with one row a person: its pedigree and population columns, and the rest."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from qtlcli.config.schema import Data
+from qtlcli.data.notes import NOTES
+from qtlcli.data.pedigree import Pedigree, Person, checked_pedigree
+from qtlcli.errors import InputError, counted, listing
+from qtlcli.io import headers
+from qtlcli.io.ids import read_aliases
+from qtlcli.io.table import Table, read_table
+
+_ROLES = {
+    "id": ("id", "iid", "individual", "individualid", "person", "personid", "subject", "subjectid", *headers.ID),
+    "family": ("family", "familyid", "fam", "famid", "fid", "pedigree", "pedigreeid", "ped", "pedid"),
+    "father": ("father", "fatherid", "pat", "paternalid", "dad", "dadid", "sire", "sireid"),
+    "mother": ("mother", "motherid", "mat", "maternalid", "mom", "momid", "dam", "damid"),
+    "sex": ("sex", "gender"),
+    "population": ("population", "pop"),
+}
+
+
+@dataclass(frozen=True)
+class PeopleTable:
+    table: Table  # its rows are in the pedigree's order
+    pedigree: Pedigree
+    roles: dict[str, str]  # the column that plays each of the roles present
+    population: np.ndarray  # '' for none
+
+    @property
+    def has_parents(self) -> bool:
+        return "father" in self.roles
+
+    @property
+    def measurements(self) -> list[str]:
+        """The columns that play no role. An unnamed first column holds row numbers."""
+        return [name for name in self.table.columns if name and name not in self.roles.values()]
+
+
+def read_people(path: str, options: Data) -> PeopleTable:
+    table = read_table(path, options)
+    roles = _find_roles(table, options)
+    aliases = read_aliases(options)
+    ids = [aliases.get(name, name) for name in table.columns[roles["id"]]]
+    families = table.columns[roles["family"]] if "family" in roles else [""] * len(ids)
+    for role, cells in (("id", ids), ("family", families)):
+        if role in roles and "" in cells:
+            raise InputError(f"{table.place(cells.index(''), roles[role])}: the {role} is empty. Fill it in.")
+    known = set(ids)
+    parents = [_parent_ids(table, roles[role], aliases, known) for role in ("father", "mother") if role in roles]
+    pedigree, order = checked_pedigree([Person(*cells) for cells in zip(families, ids, *parents)], path, table.lines)
+    rows = order.tolist()
+    columns = {name: [cells[row] for row in rows] for name, cells in table.columns.items()}
+    table = replace(table, columns=columns, lines=[table.lines[row] for row in rows])
+    NOTES.info(
+        "Phenotypes: %s, %s, with %s.",
+        *(path, counted(len(ids), "row"), ", ".join(f"{role} in {name!r}" for role, name in roles.items())),
+    )
+    population = np.full(len(ids), "all")
+    if "population" in roles:
+        population = fill_populations(pedigree, table.columns[roles["population"]])
+    return PeopleTable(table, pedigree, roles, population)
+
+
+def _find_roles(table: Table, options: Data) -> dict[str, str]:
+    roles = {role: column for role, names in _ROLES.items() if (column := table.find(*names))}
+    # scores.csv always says `id`, and must be readable under the config that named the original column.
+    if options.id and (table.find(options.id) or "id" not in table.columns):
+        roles["id"] = table.require(options.id, "id")
+    if options.population:
+        roles["population"] = table.require(options.population, "population")
+    first = next(iter(table.columns))
+    if "id" not in roles and first in roles.values():
+        raise InputError(f"{table.path} has no id column. Name it with --set data.id=COLUMN.")
+    if ("father" in roles) != ("mother" in roles):
+        raise InputError(f"{table.path} has a column for one parent only. It needs both `father` and `mother`.")
+    return {"id": first} | roles
+
+
+def _parent_ids(table: Table, column: str, aliases: dict[str, str], known: set[str]) -> list[str]:
+    """0 and the usual spellings of missing stand for no parent, though somebody may really be called NA."""
+    cells = zip(table.columns[column], table.labels(column))
+    return [aliases.get(cell, cell) if cell != "0" and (label or cell in known) else "" for cell, label in cells]
+
+
+def fill_populations(pedigree: Pedigree, cells: list[str]) -> np.ndarray:
+    """Someone without a population takes their family's, if it has just one."""
+    named: dict[str, set[str]] = {}
+    for person, cell in zip(pedigree.people, cells):
+        if cell and person.family:
+            named.setdefault(person.family, set()).add(cell)
+    only = {family: names.pop() for family, names in named.items() if len(names) == 1}
+    return np.array([cell or only.get(person.family, "") for person, cell in zip(pedigree.people, cells)])
+
+
+def population_rows(pedigree: Pedigree, population: np.ndarray) -> dict[str, np.ndarray]:
+    """Each population's rows, in order of name."""
+    names = sorted(set(population.tolist()) - {""})
+    if not names:
+        raise InputError("The population column is empty. Fill it in, or remove it.")
+    if strays := [person.id for person, name in zip(pedigree.people, population) if not name]:
+        NOTES.warning("Left out, with no population: %s (%s).", counted(len(strays), "id"), listing(strays))
+    return {name: np.flatnonzero(population == name) for name in names}

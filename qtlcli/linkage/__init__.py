@@ -1,0 +1,1 @@
+"""Multipoint sib-pair linkage: markers, sharing by descent, and Haseman-Elston regression."""

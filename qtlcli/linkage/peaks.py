@@ -1,0 +1,42 @@
+"""The places in a scan that Table 3 lists."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from qtlcli.data.genetic_map import GeneticMap
+from qtlcli.errors import InputError, suggest
+
+POINTWISE = 0.025  # the study's Z >= 1.96
+
+
+def find_peaks(where: GeneticMap, scan: Mapping[str, np.ndarray]) -> np.ndarray:
+    """The best marker of each stretch of positive scores, if its pointwise p is below the study's level."""
+    score = scan["score"]
+    positive = score > 0
+    edges = np.flatnonzero((positive[1:] != positive[:-1]) | (where.chromosome[1:] != where.chromosome[:-1])) + 1
+    best = (int(rows[score[rows].argmax()]) for rows in np.split(np.arange(len(score)), edges))
+    return np.array([row for row in best if scan["p"][row] < POINTWISE], dtype=int)
+
+
+def locate(loci: Sequence[str], where: GeneticMap) -> dict[str, tuple[str, float]]:
+    """The chromosome and position of each locus, which is a marker's name or CHROMOSOME:CM."""
+    places = {}
+    for locus in loci:
+        if locus in where.markers:
+            row = where.markers.index(locus)
+            places[locus] = str(where.chromosome[row]), float(where.position[row])
+            continue
+        chromosome, _, position = locus.rpartition(":")
+        if chromosome not in where.chromosome or not position.replace(".", "", 1).isdecimal():
+            raise InputError(
+                f"linkage.loci: {locus!r} is neither a scanned marker nor a place on a scanned chromosome, such as "
+                f"{where.chromosome[0]}:50. {suggest(locus, where.markers)}"
+            )
+        places[locus] = chromosome, float(position)
+    return places
+
+
+def nearest_marker(where: GeneticMap, chromosome: str, position: float) -> int | None:
+    rows = np.flatnonzero(where.chromosome == chromosome)
+    return int(rows[np.abs(where.position[rows] - position).argmin()]) if len(rows) else None

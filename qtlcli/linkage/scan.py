@@ -1,0 +1,113 @@
+"""Haseman-Elston regression along the genome, with p-values from permutations that respect families.
+
+With no linkage, sharing is independent of the trait. So sibships of one size may swap their trait values, and so may
+the sibs within one, which keeps every dependence among a sibship's pairs and along the chromosomes. The statistic that
+is permuted is the score for the slope at 0. It is the same for the EM and the traditional regression, and it is linear
+in the squared differences, so all permutations are one matrix product.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from qtlcli.config.families import Linkage
+from qtlcli.kernels.haseman_elston import regress
+from qtlcli.linkage.sharing import Sharing
+
+LEAST_PAIRS = 3
+_CELLS_PER_BLOCK = 1 << 21
+_ROUNDING = 1e-4  # scores that differ by less are equal
+
+
+@dataclass(frozen=True)
+class SibPairs:
+    """The sibs who have both genotypes and one trait."""
+
+    sibships: list[np.ndarray]  # for each size: sibships x sibs, as rows of the pedigree
+    values: np.ndarray  # everyone's trait
+
+    @property
+    def pairs(self) -> list[tuple[int, int]]:
+        return [pair for group in self.sibships for sibs in group.tolist() for pair in combinations(sibs, 2)]
+
+    def weights(self, scheme: str) -> np.ndarray:
+        sizes = np.concatenate([np.full(count * n * (n - 1) // 2, n) for count, n in map(np.shape, self.sibships)])
+        return 2 / sizes if scheme == "2/n" else np.ones(len(sizes))
+
+    def squared_differences(self) -> np.ndarray:
+        return np.concatenate([_squared_differences(self.values[group][None]) for group in self.sibships], axis=1)[0]
+
+    def permuted(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Squared differences, permutations x pairs."""
+        blocks = []
+        for group in self.sibships:
+            swapped = rng.permuted(np.tile(np.arange(len(group)), (count, 1)), axis=1)
+            blocks.append(_squared_differences(rng.permuted(self.values[group][swapped], axis=2)))
+        return np.concatenate(blocks, axis=1)
+
+    def problem(self) -> str | None:
+        """Why there can be no scan."""
+        if (count := len(self.pairs)) < LEAST_PAIRS:
+            return f"it needs {LEAST_PAIRS} pairs of full sibs with genotypes and a value, and has {count}"
+        response = self.squared_differences()
+        return "it differs by the same amount in every sib pair" if np.ptp(response) <= 1e-12 * response.max() else None
+
+
+def _squared_differences(values: np.ndarray) -> np.ndarray:
+    first, second = np.triu_indices(values.shape[2], 1)
+    return ((values.take(first, axis=2) - values.take(second, axis=2)) ** 2).reshape(len(values), -1)
+
+
+def sib_pairs(sibships: Sequence[Sequence[int]], typed: np.ndarray, values: np.ndarray) -> SibPairs:
+    usable = typed & ~np.isnan(values)
+    by_size: dict[int, list[list[int]]] = {}
+    for sibship in sibships:
+        if len(sibs := [sib for sib in sibship if usable[sib]]) > 1:
+            by_size.setdefault(len(sibs), []).append(sibs)
+    return SibPairs([np.array(by_size[size]) for size in sorted(by_size)], values)
+
+
+def scan_trait(sharing: Sharing, sibs: SibPairs, options: Linkage, seed: int) -> dict[str, np.ndarray]:
+    """One value a marker under each name, and the `threshold` of `score` for genome-wide significance."""
+    column = {(first, second): index for index, (first, second) in enumerate(sharing.pairs.tolist())}
+    chances = sharing.chances.take([column[pair] for pair in sibs.pairs], axis=1)
+    response, weights = sibs.squared_differences(), sibs.weights(options.pair_weights)
+    unit = response.max()  # so that squaring again cannot overflow
+    centre = np.average(response, weights=weights)
+    spread = unit * np.sqrt(np.average(((response - centre) / unit) ** 2, weights=weights))
+    fit = np.empty((len(chances), 3))
+    regress(chances, (response - centre) / spread, weights, fit)
+
+    unshared = (chances[..., 0] - chances[..., 1]).T
+    rng, block = np.random.default_rng(seed), max(1, _CELLS_PER_BLOCK // len(response))
+    scores = np.empty((1 + options.permutations, len(chances)), np.float32)
+    scores[0] = ((response - centre) * (weights / spread)).astype(np.float32) @ unshared
+    for start in range(1, len(scores), block):
+        responses = sibs.permuted(len(scores[start : start + block]), rng)
+        scores[start : start + block] = ((responses - centre) * (weights / spread)).astype(np.float32) @ unshared
+    z = fit[:, 1] + 0.0
+    return {
+        "beta": fit[:, 0] * spread + 0.0,
+        "z": z,
+        "lod": np.maximum(z, 0) ** 2 / (2 * np.log(10)),
+        "z_traditional": fit[:, 2] + 0.0,
+        **_calibrate(scores, options.alpha),
+    }
+
+
+def _calibrate(scores: np.ndarray, alpha: float) -> dict[str, np.ndarray]:
+    """Row 0 is observed. Standardised scores are pooled over markers, so that a pointwise p can be small."""
+    scores -= scores.mean(axis=0, dtype=float).astype(np.float32)
+    spread = scores.std(axis=0, dtype=float)
+    scores /= np.where(spread > _ROUNDING, spread, np.inf).astype(np.float32)
+    observed = scores[0].copy()
+    highest = np.sort(scores.max(axis=1))
+    pooled = scores.reshape(-1)
+    pooled.sort()
+    p, p_genomewide = (
+        (len(null) - np.searchsorted(null, observed - np.float32(_ROUNDING))) / len(null) for null in (pooled, highest)
+    )
+    threshold = highest[-max(1, int(np.ceil(alpha * len(highest))))]
+    return {"score": observed.astype(float), "p": p, "p_genomewide": p_genomewide, "threshold": np.array(threshold)}

@@ -1,0 +1,156 @@
+"""`linkage`: a multipoint sib-pair scan of quantitative traits."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from qtlcli.config import Settings
+from qtlcli.config.families import Linkage
+from qtlcli.data.notes import NOTES
+from qtlcli.data.pedigree import Pedigree
+from qtlcli.errors import InputError, counted, listing
+from qtlcli.io import ibd_out
+from qtlcli.io.atomic import Content
+from qtlcli.io.family_study import FamilyStudy, read_study
+from qtlcli.io.merlin import read_frequencies
+from qtlcli.io.pedigree import population_rows
+from qtlcli.linkage.markers import Screening, autosomal_order, screen
+from qtlcli.linkage.peaks import find_peaks, locate
+from qtlcli.linkage.pieces import Piece, cut_pedigree
+from qtlcli.linkage.scan import SibPairs, scan_trait, sib_pairs
+from qtlcli.linkage.sharing import Panel, Sharing, assemble, batch_sharing, batches
+from qtlcli.report.linkage import linkage_report
+from qtlcli.report.linkage_tables import Scan, hwe_table, scan_table, table3
+from qtlcli.runtime.pool import Arrays
+from qtlcli.runtime.runner import Runner
+from qtlcli.workflows.run import start_run
+
+OUTPUTS = ("scan.csv", "table3.csv", "hwe.csv")
+
+
+@dataclass(frozen=True)
+class _Population:
+    pedigree: Pedigree
+    panel: Panel
+    traits: dict[str, SibPairs]  # those that can be scanned
+    groups: list[list[Piece]]
+
+
+def run(settings: Settings) -> None:
+    options, data = settings.linkage, settings.data
+    with start_run("linkage", settings, [*OUTPUTS, *["ibd.csv"] * options.write_ibd]) as job:
+        study = read_study(data)
+        alleles = autosomal_order(study.alleles, study.pedigree.fathers(), data.map or data.genotypes, options)
+        study = FamilyStudy(study.pedigree, study.population, study.traits, alleles)
+        loci = locate(options.loci, alleles.map)
+        populations, screenings, failures = _prepare(study, data.freq, options)
+        if not populations:
+            raise InputError(f"Nothing to scan. {listing((f'{name}: {why}' for name, why in failures.items()), 3)}.")
+
+        scan_bytes = max(_scan_bytes(population, options) for population in populations.values())
+        job.runner.check_memory(scan_bytes, "Raise linkage.min_spacing, or lower linkage.permutations.")
+        sharing = _share(job.runner, populations)
+        tasks = [(name, trait, sibs) for name, own in populations.items() for trait, sibs in own.traits.items()]
+        results = job.runner.map("Scans", _scan, (sharing, options, settings.seed), tasks, scan_bytes)
+        scans = []
+        for (name, trait, sibs), result in zip(tasks, results):
+            where = populations[name].panel.alleles.map
+            scans.append(Scan(name, trait, len(sibs.pairs), where, result, find_peaks(where, result)))
+        files: dict[str, pd.DataFrame | Content] = {
+            "scan.csv": scan_table(scans),
+            "table3.csv": table3(scans, loci),
+            "hwe.csv": hwe_table(alleles.map, screenings),
+        }
+        if options.write_ibd:
+            files["ibd.csv"] = _ibd(populations, sharing)
+        job.finish(files, linkage_report(scans, loci, options), failures)
+
+
+def _prepare(
+    study: FamilyStudy, freq: str | None, options: Linkage
+) -> tuple[dict[str, _Population], dict[str, Screening], dict[str, str]]:
+    """The populations that can be scanned, what became of each one's markers, and why anything cannot be."""
+    given = read_frequencies(freq, study.alleles) if freq else None
+    populations, screenings, failures = {}, {}, {}
+    for name, members in population_rows(study.pedigree, study.population).items():
+        rows = study.pedigree.with_ancestors(members.tolist())  # a parent may be listed in another population
+        pedigree = study.pedigree.take(rows)
+        screenings[name] = screen(study.alleles.take_people(rows), pedigree.founders, given, name, options)
+        panel = screenings[name].panel
+        typed, sibships, traits = panel.alleles.typed().any(axis=0), pedigree.sibships(), {}
+        for trait, values in study.traits.items():
+            sibs = sib_pairs(sibships, typed, np.where(study.population[rows] == name, values[rows], np.nan))
+            if problem := sibs.problem():
+                failures[f"Trait {trait!r} in population {name!r}"] = problem
+            else:
+                traits[trait] = sibs
+        if traits:
+            pieces = cut_pedigree(pedigree, typed, options.max_bits)
+            _note_pieces(name, pedigree, pieces, options.max_bits)
+            populations[name] = _Population(pedigree, panel, traits, batches(pieces))
+    return populations, screenings, failures
+
+
+def _family(pedigree: Pedigree, piece: Piece) -> str:
+    person = pedigree.people[piece.pairs[0][0]]
+    return person.family or f"the children of {person.father} and {person.mother}"
+
+
+def _note_pieces(name: str, pedigree: Pedigree, pieces: list[Piece], max_bits: int) -> None:
+    pairs = sum(len(piece.pairs) for piece in pieces)
+    NOTES.info("%s: %s of typed full sibs.", name, counted(pairs, "pair"))
+    if split := list(dict.fromkeys(_family(pedigree, piece) for piece in pieces if piece.split)):
+        NOTES.warning(
+            "%s: split %s above %d bits into nuclear families, and any large sibship further (%s). No pair is lost.",
+            *(name, counted(len(split), "pedigree"), max_bits, listing(split)),
+        )
+
+
+def _scan_bytes(population: _Population, options: Linkage) -> float:
+    pairs = sum(len(piece.pairs) for group in population.groups for piece in group)
+    return len(population.panel.frequencies) * (28.0 * pairs + 12.0 * options.permutations)
+
+
+def _share(runner: Runner, populations: Mapping[str, _Population]) -> dict[str, Sharing]:
+    """Sharing depends on no trait, so it is computed once."""
+    panels = {name: population.panel for name, population in populations.items()}
+    tasks = [(name, group) for name, population in populations.items() for group in population.groups]
+    scratch = 20.0 * max(panels[name].scratch_size(group[0].bits) for name, group in tasks)
+    runner.check_memory(scratch, "Lower linkage.max_bits, or raise linkage.min_spacing.")
+    done = iter(runner.map("Sharing", _batch, panels, tasks, scratch))
+    sharing = {}
+    for name, population in populations.items():
+        results = [next(done) for _ in population.groups]
+        sharing[name] = assemble(population.pedigree, population.groups, results)
+        errors = {
+            (_family(population.pedigree, piece), population.panel.alleles.map.markers[marker])
+            for group, result in zip(population.groups, results)
+            for piece, flags in zip(group, result["impossible"])
+            for marker in np.flatnonzero(flags)
+        }
+        if errors:
+            NOTES.warning(
+                "%s: %s, each of which blanks that marker in that family: %s.",
+                *(name, counted(len(errors), "Mendelian error")),
+                listing(f"{marker} in {family}" for family, marker in sorted(errors)),
+            )
+    return sharing
+
+
+def _batch(panels: Mapping[str, Panel], task: tuple[str, list[Piece]]) -> Arrays:
+    return batch_sharing(panels[task[0]], task[1])
+
+
+def _scan(shared: tuple[Mapping[str, Sharing], Linkage, int], task: tuple[str, str, SibPairs]) -> Arrays:
+    (sharing, options, seed), (name, _, sibs) = shared, task
+    return scan_trait(sharing[name], sibs, options, seed)
+
+
+def _ibd(populations: Mapping[str, _Population], sharing: Mapping[str, Sharing]) -> Iterator[bytes]:
+    yield ibd_out.HEADER
+    for name, population in populations.items():
+        people = population.pedigree.people
+        pairs = ((*people[first][:2], people[second].id) for first, second in sharing[name].pairs)
+        yield from ibd_out.ibd_rows(pairs, population.panel.alleles.map.markers, sharing[name].chances)
