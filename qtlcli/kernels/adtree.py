@@ -10,7 +10,7 @@ import numpy as np
 
 from qtlcli.kernels.jit import helper, kernel
 
-_TIE = 1e-11
+_TIE, _MARGIN = 1e-11, 1e-7
 
 
 @helper
@@ -33,8 +33,12 @@ def _best_cuts(
     z: np.ndarray,
     cut: np.ndarray,
     state: np.ndarray,
-) -> None:
-    """The best midpoint of one numeric column under every node, in one pass over the sorted rows."""
+    least: float,
+) -> float:
+    """The best midpoint of one numeric column under every node, in one pass over the sorted rows.
+
+    Cuts that are clearly worse than the `least` Z so far are passed over. Returns the new least.
+    """
     for node in range(len(z)):
         state[node, 0] = state[node, 1] = 0.0
         state[node, 2], state[node, 3], state[node, 4] = total[node, 0], total[node, 1], math.inf
@@ -51,12 +55,19 @@ def _best_cuts(
         for step in range(depth[row]):
             node = path[row, step]
             if value > state[node, 4]:
-                here = _z(state[node, 0], state[node, 1], state[node, 2], state[node, 3], s)
-                if here < z[node] - _TIE:
-                    z[node], cut[node] = here, (value + state[node, 4]) / 2
+                low_plus, low_minus, high_plus, high_minus = state[node, 0], state[node, 1], state[node, 2], state[node, 3]
+                # Z < least, squared twice: square roots are most of the cost, and few cuts come this close.
+                limit = (least + _MARGIN + low_plus + low_minus + high_plus + high_minus) / 2
+                low, high = (low_plus + s) * (low_minus + s), (high_plus + s) * (high_minus + s)
+                room = limit * abs(limit) - low - high
+                if 4 * low * high <= room * abs(room):
+                    here = _z(low_plus, low_minus, high_plus, high_minus, s)
+                    if here < z[node] - _TIE:
+                        z[node], cut[node], least = here, (value + state[node, 4]) / 2, min(least, here)
             state[node, own] += mass
             state[node, 2 + own] -= mass
             state[node, 4] = value
+    return least
 
 
 @kernel
@@ -115,10 +126,12 @@ def grow(
         best, parent, column, cut = math.inf, 0, -1, 0.0
         if not weka:
             best = _z(total[0, 0], total[0, 1], 0.0, 0.0, 0.0)
+        least = math.inf
         for feature in range(columns):
             if turn >= 0 and slots[feature, 0] < 0:
                 x, ranked = values[feature], order[slots[feature, 1]]
-                _best_cuts(x, ranked, side, weight, path, depth, total, s, z[feature, :nodes], cuts[feature], state)
+                found, at_cuts = z[feature, :nodes], cuts[feature]
+                least = _best_cuts(x, ranked, side, weight, path, depth, total, s, found, at_cuts, state, least)
         for place in range(nodes if turn >= 0 else 0):
             node = visit[place]
             plus, minus = total[node, 0], total[node, 1]

@@ -112,7 +112,7 @@ def _genome_figure(scans: Sequence[Scan], alpha: float) -> Figure:
             axes.axhline(float(scan.values["threshold"]), color=RED, lw=0.9, linestyle="--")
             genome.line(axes, list(scan.map.chromosome), list(scan.map.position), list(score), color=BLUE, lw=0.9)
             x = genome.x(list(scan.map.chromosome[peaks]), list(scan.map.position[peaks]))
-            axes.plot(x, score[peaks], "o", color=RED, ms=4, clip_on=False)
+            axes.plot(x, score[peaks], "o", color=RED, ms=4)
             axes.set_title(f"{shorten(scan.trait, 36)} in {shorten(scan.population)}, {scan.pairs:,} pairs", loc="left")
             axes.set_ylabel("Calibrated Z")
         panels[-1].set_xlabel("Chromosome")

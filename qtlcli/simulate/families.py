@@ -17,7 +17,7 @@ LATENT = {
     "P2": ("cdefgh", (("D2", "D3"), ("D3", "D4"))),
     "P3": ("bcdefgh", (("D1", "D4"),)),
 }
-_RISK_FREQUENCY, _PENETRANCE, _BACKGROUND = 0.1, 0.7, 0.35
+_RISK_FREQUENCY, _PENETRANCE, _BACKGROUND = 0.15, 0.9, 0.3
 # The latent traits whose symptoms make a diagnosis, in each population in turn.
 _DIAGNOSES = (("P1", "P2", "P3"), ("P1", "P3"), ("P2", "P3"))
 _CANDIDATES = 64

@@ -1,0 +1,90 @@
+"""Time the family study against Weka and MERLIN.
+
+WEKA_JAR names Weka's jar, MERLIN an executable, and QTLCLI_TEST_DATA the folder with reference/linkage.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from qtlcli.adtree.design import make_design
+from qtlcli.adtree.tree import grow_tree
+from qtlcli.data.symptoms import Feature
+
+ROWS, FEATURES, ROUNDS = 20_000, 200, 30
+REPEATS = 3  # the quickest counts, for us and for the peer
+
+
+def adtree() -> list[dict]:
+    """One tree, from values in memory. Weka's time is the one that it reports for building the model."""
+    rng = np.random.default_rng(1)
+    x = (rng.random((FEATURES, ROWS)) < 0.4).astype(float)
+    affected = x[0] * x[1] + x[2] * x[3] * x[4] + 0.2 * x[5:15].sum(axis=0) + rng.normal(0, 0.5, ROWS) > 1.2
+
+    def ours() -> float:
+        start = time.perf_counter()
+        design = make_design([Feature(f"x{index}", values) for index, values in enumerate(x)])
+        grow_tree(design, affected, np.arange(ROWS), model="full_exp", rounds=ROUNDS, smoothing="weka")
+        return time.perf_counter() - start
+
+    work = f"One ADTree, {ROWS:,} x {FEATURES} binary, {ROUNDS} rounds (in process)"
+    seconds = min(ours() for _ in range(REPEATS))
+    return [{"work": work, "peer": "Weka", "ours": seconds, "theirs": _weka(x, affected), "peak_mb": None}]
+
+
+def _weka(x: np.ndarray, affected: np.ndarray) -> float | None:
+    jar = Path(os.environ.get("WEKA_JAR", "/usr/share/java/weka.jar"))
+    if not jar.exists() or not shutil.which("java"):
+        return None
+    with tempfile.TemporaryDirectory() as scratch:
+        data = Path(scratch) / "train.arff"
+        attributes = "".join(f"@attribute x{index} {{0,1}}\n" for index in range(len(x) + 1))
+        header = f"@relation bench\n{attributes}@data"
+        np.savetxt(data, np.vstack([x, affected]).T, "%d", ",", header=header, comments="")
+        command = ["java", "-cp", jar, "weka.classifiers.trees.ADTree", "-B", str(ROUNDS), "-E", "-3", "-no-cv", "-t", data]
+        outputs = [subprocess.run(command, capture_output=True, text=True, check=True).stdout for _ in range(REPEATS)]
+    return min(float(re.findall(r"build model: ([\d.]+)", output)[0]) for output in outputs)
+
+
+def linkage() -> list[dict]:
+    """Whole processes, on both timing sets. Ours has two cores, and includes 1,000 permutations."""
+    if not (shared := os.environ.get("QTLCLI_TEST_DATA")):
+        return []
+    merlin, rows = shutil.which(os.environ.get("MERLIN", "")), []
+    for name in ("timing", "timing_extended"):
+        stem = Path(shared).resolve() / "reference" / "linkage" / name / name
+        files = {kind: f"{stem}.{kind}" for kind in ("ped", "dat", "map", "freq")}
+        with tempfile.TemporaryDirectory() as scratch:
+            command = [sys.executable, "-m", "qtlcli", "linkage", "-j2", "-q", "--no-report", "-o", f"{scratch}/out"]
+            ours, peak = _quickest([*command, *(f"--{kind}={path}" for kind, path in files.items())])
+            flags = [word for kind, path in files.items() for word in (f"-{kind[0]}", path)]
+            theirs = _quickest([merlin, *flags, "--deviates", "--prefix", f"{scratch}/merlin"])[0] if merlin else None
+        work = f"`linkage` on the {name} set, two cores"
+        rows.append({"work": work, "peer": "merlin --deviates", "ours": ours, "theirs": theirs, "peak_mb": peak})
+    return rows
+
+
+def _quickest(command: list[str]) -> tuple[float, float]:
+    """Seconds, and peak memory in MB."""
+    runs = []
+    for _ in range(REPEATS):
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, command)
+        runs.append((time.perf_counter() - start, usage.ru_maxrss / 1024))
+    return min(runs)
+
+
+if __name__ == "__main__":
+    for row in (*linkage(), *adtree()):
+        print(row)
