@@ -48,7 +48,19 @@ def _weka(x: np.ndarray, affected: np.ndarray) -> float | None:
         attributes = "".join(f"@attribute x{index} {{0,1}}\n" for index in range(len(x) + 1))
         header = f"@relation bench\n{attributes}@data"
         np.savetxt(data, np.vstack([x, affected]).T, "%d", ",", header=header, comments="")
-        command = ["java", "-cp", jar, "weka.classifiers.trees.ADTree", "-B", str(ROUNDS), "-E", "-3", "-no-cv", "-t", data]
+        command = [
+            "java",
+            "-cp",
+            jar,
+            "weka.classifiers.trees.ADTree",
+            "-B",
+            str(ROUNDS),
+            "-E",
+            "-3",
+            "-no-cv",
+            "-t",
+            data,
+        ]
         outputs = [subprocess.run(command, capture_output=True, text=True, check=True).stdout for _ in range(REPEATS)]
     return min(float(re.findall(r"build model: ([\d.]+)", output)[0]) for output in outputs)
 

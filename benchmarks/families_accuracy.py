@@ -59,7 +59,11 @@ def calibration(folder: Path, seeds: int, jobs: int) -> pd.DataFrame:
             people = pd.read_csv(config.with_name("phenotypes.csv"))
             null_traits(people, np.random.default_rng([seed, 1])).to_csv(folder / "null.csv", index=False)
             for weights in ("equal", "2/n"):
-                keys = {"data.phenotypes": folder / "null.csv", "data.population": None, "linkage.pair_weights": weights}
+                keys = {
+                    "data.phenotypes": folder / "null.csv",
+                    "data.population": None,
+                    "linkage.pair_weights": weights,
+                }
                 scan = pd.read_csv(call(linkage.run, folder / "scan", common, keys, config) / "scan.csv")
                 rows += [
                     (name, weights, (own.z > 1.96).mean(), (own.p < 0.025).mean(), own.p_genomewide.min() < 0.05)

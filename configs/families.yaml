@@ -10,7 +10,7 @@ adtree:
   label: affected
 families:  # how the sample was made: qtlcli simulate families -c configs/families.yaml
   populations: 1
-  families: 80
-  pedigrees: 15
-  markers: 150
+  families: 120
+  pedigrees: 0
+  markers: 300
   missing: 0.01

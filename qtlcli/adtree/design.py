@@ -24,8 +24,10 @@ class Design:
 def make_design(features: Sequence[Feature]) -> Design:
     rows = len(features[0].values)
     columns = [(index, *column) for index, feature in enumerate(features) for column in _columns(feature)]
-    flags, order = [np.zeros(rows, bool)], []  # slot 0 stands for the gaps of every column that has none
-    slots, midpoints, answers = [], [], []
+    flags = [np.zeros(rows, bool)]  # slot 0 stands for the gaps of every column that has none
+    slots, midpoints = [], []
+    order: list[np.ndarray] = []
+    answers: list[tuple[str, str] | None] = []
     for _, values, wording in columns:
         low, high, gaps = np.fmin.reduce(values), np.fmax.reduce(values), np.isnan(values)
         is_low = values == low

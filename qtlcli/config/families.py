@@ -51,7 +51,7 @@ class Families(Section, frozen=True):
     max_sibs: Annotated[int, Meta(ge=2, le=200)] = 7
     untyped_parents: Share = 0.0
     missing: Annotated[float, Meta(ge=0, lt=1)] = 0.0
-    subclinical: Annotated[float, Meta(ge=0, le=0.5)] = 0.1
+    subclinical: Share = 0.4
     linked: bool = True
 
     def __post_init__(self) -> None:

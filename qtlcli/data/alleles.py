@@ -22,7 +22,7 @@ class Alleles:
     def counts(self) -> np.ndarray:
         """Copies of each allele, shaped like `labels`."""
         counts = np.zeros(self.labels.shape, np.int64)
-        for allele in range(1, counts.shape[1]):
+        for allele in range(1, self.labels.shape[1]):
             counts[:, allele] = np.count_nonzero(self.calls == allele, axis=(1, 2))
         return counts
 
@@ -33,3 +33,6 @@ class Alleles:
     def typed(self) -> np.ndarray:
         """Markers x people."""
         return self.calls[..., 0] > 0
+
+    def typed_anywhere(self) -> np.ndarray:
+        return self.calls.max(axis=0, initial=0)[:, 0] > 0

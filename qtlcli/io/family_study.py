@@ -140,5 +140,5 @@ def _as_alleles(genotypes: Genotypes, columns: np.ndarray, path: str) -> Alleles
     for start in range(0, len(calls), 1024):  # indexing widens each call to eight bytes
         calls[start : start + 1024] = pair.take(dosages[start : start + 1024], axis=0)
     if doubtful := np.count_nonzero(dosages != MISSING) - np.count_nonzero(calls[..., 0]):
-        NOTES.warning("Blanked %s more than 0.1 from a whole dosage.", counted(doubtful, "call"))
+        NOTES.warning("Blanked %s more than 0.1 from a whole dosage.", counted(int(doubtful), "call"))
     return Alleles(genotypes.map, calls, np.column_stack([np.full(len(calls), ""), genotypes.alleles]))

@@ -115,7 +115,7 @@ def _value(cell: str, kind: str) -> str:
 def _by_marker(codes: np.ndarray, code: dict[str, int], where: GeneticMap, path: str) -> Alleles:
     """Number each marker's own alleles from 1, in the order of their names."""
     if halves := np.count_nonzero(half := (codes[..., 0] == 0) != (codes[..., 1] == 0)):
-        NOTES.warning("Blanked %s with only one allele.", counted(halves, "call"))
+        NOTES.warning("Blanked %s with only one allele.", counted(int(halves), "call"))
         codes[half] = 0
     names = ["", *sorted((name for name in code if code[name]), key=natural_key)]
     code_of = np.array([0, *(code[name] for name in names[1:])])

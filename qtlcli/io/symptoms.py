@@ -85,12 +85,12 @@ def _sides(seen: set[str], named: str | None) -> tuple[set[str], set[str]]:
 
 def read_features(people: PeopleTable, label: str, options: Adtree) -> list[Feature]:
     """The named features, or else sex and every column that plays no other role, in the file's order."""
-    table, sex = people.table, people.roles.get("sex")
+    table, sex = people.table, people.roles.get("sex", label)
     named = [table.require(name, "feature") for name in options.features]
     categorical = {table.require(name, "categorical") for name in options.categorical}
     if label in named:
         raise InputError(f"{label!r} is the label, so it cannot be a feature too.")
-    wanted = set(named or [*people.measurements, sex]) - {label}
+    wanted = (set(named) or {*people.measurements, sex}) - {label}
     features, useless = [], []
     for name in (name for name in table.columns if name in wanted):
         feature = _sex(table, name) if name == sex else _feature(table, name, name in categorical)

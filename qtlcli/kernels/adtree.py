@@ -55,7 +55,12 @@ def _best_cuts(
         for step in range(depth[row]):
             node = path[row, step]
             if value > state[node, 4]:
-                low_plus, low_minus, high_plus, high_minus = state[node, 0], state[node, 1], state[node, 2], state[node, 3]
+                low_plus, low_minus, high_plus, high_minus = (
+                    state[node, 0],
+                    state[node, 1],
+                    state[node, 2],
+                    state[node, 3],
+                )
                 # Z < least, squared twice: square roots are most of the cost, and few cuts come this close.
                 limit = (least + _MARGIN + low_plus + low_minus + high_plus + high_minus) / 2
                 low, high = (low_plus + s) * (low_minus + s), (high_plus + s) * (high_minus + s)
@@ -105,7 +110,7 @@ def grow(
     for turn in range(-1, rounds):
         mass = 0.0
         for row in rows:
-            mass += exact[row]
+            mass += float(exact[row])
         # On a grid this coarse every sum of weights is exact. So a branch's weight may be found by subtraction,
         # an empty one weighs exactly 0, and tests that part the rows alike tie whatever the order of summing.
         grid = 2.0 ** (math.floor(math.log2(max(mass, 1e-200))) - 50)
@@ -130,8 +135,8 @@ def grow(
         for feature in range(columns):
             if turn >= 0 and slots[feature, 0] < 0:
                 x, ranked = values[feature], order[slots[feature, 1]]
-                found, at_cuts = z[feature, :nodes], cuts[feature]
-                least = _best_cuts(x, ranked, side, weight, path, depth, total, s, found, at_cuts, state, least)
+                own_z, own_cuts = z[feature, :nodes], cuts[feature]
+                least = _best_cuts(x, ranked, side, weight, path, depth, total, s, own_z, own_cuts, state, least)
         for place in range(nodes if turn >= 0 else 0):
             node = visit[place]
             plus, minus = total[node, 0], total[node, 1]

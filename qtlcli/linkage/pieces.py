@@ -36,7 +36,10 @@ class Piece:
 
 
 def cut_pedigree(pedigree: Pedigree, typed: np.ndarray, max_bits: int) -> list[Piece]:
-    """Pieces that between them hold every pair of typed full sibs once."""
+    """Pieces that between them hold every pair of typed full sibs once.
+
+    An untyped sib with typed descendants is paired too, unless the family must be split.
+    """
     # Only typed people and their ancestors change any probability.
     parents = _parents(pedigree, pedigree.with_ancestors(np.flatnonzero(typed).tolist()).tolist())
     head = _family_heads(parents)
@@ -45,7 +48,7 @@ def cut_pedigree(pedigree: Pedigree, typed: np.ndarray, max_bits: int) -> list[P
     for child, couple in parents.items():
         families.setdefault(head[child], {})[child] = couple
     for sibship in pedigree.sibships():
-        if len(sibs := [sib for sib in sibship if typed[sib]]) > 1:
+        if len(sibs := [sib for sib in sibship if sib in parents]) > 1:
             sibships.setdefault(head[sibs[0]], []).append(sibs)
     pieces = []
     for family, groups in sibships.items():
@@ -53,12 +56,13 @@ def cut_pedigree(pedigree: Pedigree, typed: np.ndarray, max_bits: int) -> list[P
         if whole.bits <= max_bits:
             pieces.append(whole)
         else:
-            pieces += [piece for sibs in groups for piece in _nuclear(sibs, parents[sibs[0]], max_bits)]
+            for sibs in groups:
+                pieces += _nuclear([sib for sib in sibs if typed[sib]], parents[sibs[0]], max_bits)
     return pieces
 
 
 def _parents(pedigree: Pedigree, children: Iterable[int]) -> Parents:
-    rows: dict[tuple[object, ...], int] = {key: row for key, row in pedigree.row_of.items()}
+    rows: dict[tuple[object, ...], int] = dict(pedigree.row_of.items())
 
     def row_of(child: int, parent: str) -> int:
         # An unnamed parent is taken to have no other child.
@@ -92,7 +96,8 @@ def _nuclear(sibs: list[int], couple: tuple[int, int], max_bits: int) -> Iterato
     """One sibship with its parents. If that is too large: blocks of sibs, and a piece for every two blocks."""
     size = max_bits // 2 + 1
     if len(sibs) <= size:
-        yield Piece(dict.fromkeys(sibs, couple), list(combinations(sibs, 2)), split=True)
+        if len(sibs) > 1:
+            yield Piece(dict.fromkeys(sibs, couple), list(combinations(sibs, 2)), split=True)
         return
     block = size // 2
     # The pieces grow in number with the square of the sibship, so a very large one gets smaller pieces.

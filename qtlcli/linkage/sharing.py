@@ -103,7 +103,7 @@ def _lay_out(piece: Piece, place: Mapping[int, int]) -> tuple[np.ndarray, tuple[
 def assemble(
     pedigree: Pedigree, groups: Sequence[Sequence[Piece]], results: Sequence[Mapping[str, np.ndarray]]
 ) -> Sharing:
-    """Put the batches together. A pair with an untyped sib is in none, and keeps Mendel's 1/4, 1/2, 1/4."""
+    """Put the batches together. A pair that is in none keeps Mendel's 1/4, 1/2, 1/4."""
     pairs = [pair for sibs in pedigree.sibships() for pair in combinations(sibs, 2)]
     column = {pair: index for index, pair in enumerate(pairs)}
     chances = np.full((len(results[0]["chances"]), len(pairs), 2), 0.25, np.float32)

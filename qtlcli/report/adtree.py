@@ -95,7 +95,8 @@ def adtree_report(
     how_to_read = (
         "Start at the left. From an ellipse follow every dashed line, and from a rectangle only the line that fits the "
         "person; if the value is missing, neither. The raw score is the sum of the ellipses reached, and a positive "
-        f"one means affected. A rectangle's number is its round; up to {MOST_ROUNDS} are drawn. trees.txt has every model."
+        f"one means affected. A rectangle's number is its round; up to {MOST_ROUNDS} are drawn. "
+        "trees.txt has every model."
     )
     trees = [
         tree_figure(f"tree {r.population}", f"{r.population}: {MODELS[0]}, on all labelled {who}.", r.trees[MODELS[0]])

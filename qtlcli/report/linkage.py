@@ -23,10 +23,12 @@ _HEADERS = {"position": "cM", "z": "Z", "lod": "LOD", "p_genomewide": "genome-wi
 def linkage_report(scans: Sequence[Scan], loci: Loci, options: Linkage) -> Report:
     peaks = table3(scans, {}).drop(columns="locus")
     strongest = peaks.sort_values(["p_genomewide", "p", "z"], ascending=[True, True, False])
-    traits = list(dict.fromkeys([*strongest.trait, *(scan.trait for scan in scans)]))
+    traits = list(dict.fromkeys(scan.trait for scan in scans))
+    drawn = list(dict.fromkeys([*strongest.trait, *traits]))[:_MOST_FIGURES]
     figures: list[str | Table | Figure] = [
         _genome_figure([scan for scan in scans if scan.trait == trait], options.alpha)
-        for trait in traits[:_MOST_FIGURES]
+        for trait in traits
+        if trait in drawn
     ]
     if len(traits) > _MOST_FIGURES:
         figures.append(
@@ -35,7 +37,7 @@ def linkage_report(scans: Sequence[Scan], loci: Loci, options: Linkage) -> Repor
     method = (
         f"Z and LOD are from EM Haseman-Elston regression with {options.pair_weights} weights on the pairs. Pairs from "
         f"one sibship are not independent, so judge by p, which comes from {options.permutations:,} permutations that "
-        "keep sibships whole. A sib-pair peak often lies 10 to 20 cM from its locus."
+        "keep sibships whole. A sib-pair peak can lie tens of cM from its locus."
     )
     listed = strongest[strongest.p_genomewide < max(_SUGGESTIVE, options.alpha)].head(_MOST_PEAKS).sort_index()
     peak_table = Table(
@@ -63,8 +65,10 @@ def _summary(scans: Sequence[Scan], strongest: pd.DataFrame, alpha: float) -> li
     shown = set(significant.chromosome.drop_duplicates().head(_MOST_LINES))
     for name in filter(shown.__contains__, linked):
         own = significant[significant.chromosome == name]
-        others = sorted(set(own.population) - {own.population.iloc[0]})
-        also = f" It is linked in {listing(others)} too." if others else ""
+        others = [
+            f"{row.position:.0f} cM in {row.population}" for row in own.drop_duplicates("population").itertuples()
+        ]
+        also = f" Also at {listing(others[1:])}." if others[1:] else ""
         lines.append(f"Chromosome {_peak(own.iloc[0])}.{also}")
     if len(shown) < len(linked):
         lines.append(f"The other {len(linked) - len(shown)} are in the tables.")
@@ -79,7 +83,7 @@ def _summary(scans: Sequence[Scan], strongest: pd.DataFrame, alpha: float) -> li
 def _peak(row: pd.Series) -> str:
     return (
         f"{row.chromosome} at {row.position:.1f} cM ({row.marker}), for {row.trait} in "
-        f"population {row.population}: Z {row.z:.2f}, genome-wide p {row.p_genomewide:.3f}"
+        f"population {row.population}: genome-wide p {row.p_genomewide:.3f}"
     )
 
 

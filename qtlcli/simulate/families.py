@@ -17,9 +17,13 @@ LATENT = {
     "P2": ("cdefgh", (("D2", "D3"), ("D3", "D4"))),
     "P3": ("bcdefgh", (("D1", "D4"),)),
 }
-_RISK_FREQUENCY, _PENETRANCE, _BACKGROUND = 0.15, 0.9, 0.3
+_RISK_FREQUENCY, _PENETRANCE, _BACKGROUND = 0.08, 0.95, 0.15
 # The latent traits whose symptoms make a diagnosis, in each population in turn.
 _DIAGNOSES = (("P1", "P2", "P3"), ("P1", "P3"), ("P2", "P3"))
+_MATTER = LATENT["P3"][0]
+_ONE_SHORT = np.array(
+    [[s in own and s != gone for s in _MATTER] for own, _ in (LATENT["P1"], LATENT["P2"]) for gone in own]
+)
 _CANDIDATES = 64
 
 
@@ -92,7 +96,7 @@ def _ascertain(
     while True:
         meioses, risk = rng.random(shape) < 0.5, rng.random(shape) < _RISK_FREQUENCY
         _inherit(parents, np.moveaxis(risk, 0, -1), np.moveaxis(meioses, 0, -1))
-        symptoms = _symptoms(dict(zip(LOCI, np.moveaxis(risk.any(axis=2), -1, 0))), subclinical, rng)
+        symptoms = _symptoms(dict(zip(LOCI, np.moveaxis(risk[:, :, 0] | risk[:, :, 1], -1, 0))), subclinical, rng)
         affected = np.any([symptoms[..., _columns(LATENT[trait][0])].all(axis=-1) for trait in diagnosis], axis=0)
         enough = affected.sum(axis=1) >= 4 if extended else affected[:, 2:].sum(axis=1) >= 2
         if enough.any():
@@ -104,15 +108,18 @@ def _columns(symptoms: str) -> list[int]:
 
 
 def _symptoms(carrier: dict[str, np.ndarray], subclinical: float, rng: np.random.Generator) -> np.ndarray:
-    """Anyone may have any symptom. A risk allele of a latent trait makes each of its symptoms `subclinical` likelier."""
-    shape = (*carrier["D1"].shape, len(SYMPTOMS))
-    chance = np.full(shape, _BACKGROUND)
-    for symptoms, pairs in LATENT.values():
+    """Anyone may have any symptom. A share `subclinical` of the other carriers fall just one short of P1 or P2."""
+    shape = carrier["D1"].shape
+    symptoms, full = rng.random((*shape, len(SYMPTOMS))) < _BACKGROUND, np.zeros(shape, bool)
+    for own, pairs in LATENT.values():
         at_risk = np.any([carrier[first] & carrier[second] for first, second in pairs], axis=0)
-        carries = np.any([carrier[locus] for pair in pairs for locus in pair], axis=0)
-        own = np.where(at_risk & (rng.random(shape[:-1]) < _PENETRANCE), 1, _BACKGROUND + subclinical * carries)
-        chance[..., _columns(symptoms)] = np.maximum(chance[..., _columns(symptoms)], own[..., None])
-    return rng.random(shape) < chance
+        shown = at_risk & (rng.random(shape) < _PENETRANCE)
+        symptoms[..., _columns(own)] |= shown[..., None]
+        full |= shown
+    short = ~full & np.any(list(carrier.values()), axis=0) & (rng.random(shape) < subclinical)
+    matter, drawn = _columns(_MATTER), _ONE_SHORT[rng.integers(len(_ONE_SHORT), size=shape)]
+    symptoms[..., matter] = np.where(short[..., None], drawn, symptoms[..., matter])
+    return symptoms
 
 
 def _inherit(parents: np.ndarray, genes: np.ndarray, meioses: np.ndarray) -> None:

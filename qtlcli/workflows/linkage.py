@@ -79,7 +79,7 @@ def _prepare(
         pedigree = study.pedigree.take(rows)
         screenings[name] = screen(study.alleles.take_people(rows), pedigree.founders, given, name, options)
         panel = screenings[name].panel
-        typed, sibships, traits = panel.alleles.typed().any(axis=0), pedigree.sibships(), {}
+        typed, sibships, traits = panel.alleles.typed_anywhere(), pedigree.sibships(), {}
         for trait, values in study.traits.items():
             sibs = sib_pairs(sibships, typed, np.where(study.population[rows] == name, values[rows], np.nan))
             if problem := sibs.problem():
@@ -100,7 +100,7 @@ def _family(pedigree: Pedigree, piece: Piece) -> str:
 
 def _note_pieces(name: str, pedigree: Pedigree, pieces: list[Piece], max_bits: int) -> None:
     pairs = sum(len(piece.pairs) for piece in pieces)
-    NOTES.info("%s: %s of typed full sibs.", name, counted(pairs, "pair"))
+    NOTES.info("%s: the genotypes bear on %s.", name, counted(pairs, "sib pair"))
     if split := list(dict.fromkeys(_family(pedigree, piece) for piece in pieces if piece.split)):
         NOTES.warning(
             "%s: split %s above %d bits into nuclear families, and any large sibship further (%s). No pair is lost.",
