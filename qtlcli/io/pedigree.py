@@ -1,5 +1,6 @@
 """A table with one row a person: its pedigree and population columns, and the rest."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,18 +9,21 @@ from qtlcli.config.schema import Data
 from qtlcli.data.notes import NOTES
 from qtlcli.data.pedigree import Pedigree, Person, checked_pedigree
 from qtlcli.errors import InputError, counted, listing
-from qtlcli.io import headers
-from qtlcli.io.ids import read_aliases
-from qtlcli.io.table import Table, read_table
+from qtlcli.io.ids import read_aliases, respell
+from qtlcli.io.table import Table, fold, read_table
 
 _ROLES = {
-    "id": ("id", "iid", "individual", "individualid", "person", "personid", "subject", "subjectid", *headers.ID),
+    "id": (
+        *("id", "iid", "individual", "individualid", "person", "personid", "subject", "subjectid"),
+        *("animal", "animalid", "sample", "sampleid"),
+    ),
     "family": ("family", "familyid", "fam", "famid", "fid", "pedigree", "pedigreeid", "ped", "pedid"),
     "father": ("father", "fatherid", "pat", "paternalid", "dad", "dadid", "sire", "sireid"),
-    "mother": ("mother", "motherid", "mat", "maternalid", "mom", "momid", "dam", "damid"),
+    "mother": ("mother", "motherid", "mat", "maternalid", "mom", "momid", "dam", "damid", "mid"),
     "sex": ("sex", "gender"),
     "population": ("population", "pop"),
 }
+_ROLE_NAMES = {name for names in _ROLES.values() for name in names}
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,8 @@ class PeopleTable:
     @property
     def measurements(self) -> list[str]:
         """The columns that play no role. An unnamed first column holds row numbers."""
-        return [name for name in self.table.columns if name and name not in self.roles.values()]
+        taken = {"", *self.roles.values()}
+        return [name for name in self.table.columns if name not in taken and fold(name) not in _ROLE_NAMES]
 
 
 def read_people(path: str, options: Data) -> PeopleTable:
@@ -58,14 +63,18 @@ def read_people(path: str, options: Data) -> PeopleTable:
         "Phenotypes: %s, %s, with %s.",
         *(path, counted(len(ids), "row"), ", ".join(f"{role} in {name!r}" for role, name in roles.items())),
     )
+    if absent := pedigree.with_named_parents().people[len(ids) :]:
+        NOTES.info("Taken as founders: %s with no row (%s).", counted(len(absent), "parent"), listing(absent, 3))
     population = np.full(len(ids), "all")
     if "population" in roles:
-        population = fill_populations(pedigree, table.columns[roles["population"]])
+        population = fill_populations(pedigree, table.labels(roles["population"]))
     return PeopleTable(table, pedigree, roles, population)
 
 
 def _find_roles(table: Table, options: Data) -> dict[str, str]:
     roles = {role: column for role, names in _ROLES.items() if (column := table.find(*names))}
+    if fold(roles.get("mother", "")) == "mid" and (father := table.find("pid", "fid")) not in (None, *roles.values()):
+        roles.setdefault("father", str(father))
     # scores.csv always says `id`, and must be readable under the config that named the original column.
     if options.id and (table.find(options.id) or "id" not in table.columns):
         roles["id"] = table.require(options.id, "id")
@@ -81,8 +90,14 @@ def _find_roles(table: Table, options: Data) -> dict[str, str]:
 
 def _parent_ids(table: Table, column: str, aliases: dict[str, str], known: set[str]) -> list[str]:
     """0 and the usual spellings of missing stand for no parent, though somebody may really be called NA."""
-    cells = zip(table.columns[column], table.labels(column))
-    return [aliases.get(cell, cell) if cell != "0" and (label or cell in known) else "" for cell, label in cells]
+
+    def parent(cell: str, label: str) -> str:
+        if aliases.get(cell, cell) not in known:
+            cell = re.sub(r"^(-?\d+)\.0$", r"\1", label)  # pandas writes a column with gaps as floats
+            cell = "" if cell in ("-1", "-9") else cell
+        return "" if cell == "0" else aliases.get(cell, cell)
+
+    return respell(list(map(parent, table.columns[column], table.labels(column))), known)
 
 
 def fill_populations(pedigree: Pedigree, cells: list[str]) -> np.ndarray:

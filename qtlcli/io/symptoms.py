@@ -25,8 +25,8 @@ _MOST_CATEGORIES = 20
 
 def _plain(cell: str) -> str:
     """One spelling for Yes and yes, and for 1, +1 and 1.0."""
-    number = re.fullmatch(r"\+?(-?\d+)([.,]0*)?", cell.replace("\u2212", "-"))
-    return number[1] if number else cell.casefold()
+    number = re.fullmatch(r"\+?(-?\d{1,18})([.,]0*)?", cell.replace("\u2212", "-"))
+    return str(int(number[1])) if number else cell.casefold()
 
 
 def _spellings(table: Table, column: str) -> list[str]:
@@ -106,7 +106,7 @@ def read_features(people: PeopleTable, label: str, options: Adtree) -> list[Feat
         raise InputError(f"{table.path} has no feature that varies. Add columns of symptoms, or check --feature.")
     kinds = {
         "numeric": [f.name for f in features if not f.levels],
-        "categorical": [f.name for f in features if f.levels],
+        "categorical": [f"{f.name} ({listing(f.levels)})" for f in features if f.levels],
     }
     read = "; ".join(f"{listing(names, 20)} as {kind}" for kind, names in kinds.items() if names)
     gaps = sum(int(np.isnan(feature.values).sum()) for feature in features)

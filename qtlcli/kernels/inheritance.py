@@ -138,7 +138,7 @@ def _carry(
     low_bits, high_bits, low_flips, high_flips = layout
     lows, highs, first, second = 1 << low_bits, 1 << high_bits, tables[0], tables[1]
     low_slot, low_part, high_slot, high_part = index[0], index[1], index[2], index[3]
-    had = _number_parts(source, low_bits - low_bits, lows, low_slot, low_part)
+    had = _number_parts(source, 0, lows, low_slot, low_part)
     wanted = _number_parts(target, low_bits, highs, high_slot, high_part)
     for cell in range(highs * had):
         first[cell] = 0.0

@@ -48,6 +48,8 @@ def autosomal_order(alleles: Alleles, fathers: np.ndarray, source: object, optio
             order += sorted(rows.tolist(), key=lambda row: (where.position[row], where.markers[row]))
     if not order:
         raise InputError(f"{source} places none of the markers on an autosome. Check that the marker names agree.")
+    if len(order) > 10 and (longest := where.position[order].max()) < 5:
+        NOTES.warning("No marker lies beyond %g cM. If the map is in Morgans, multiply it by 100.", longest)
     return replace(alleles, map=where).take_markers(np.array(order))
 
 

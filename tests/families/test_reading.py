@@ -71,6 +71,14 @@ def test_features_are_read_by_kind_and_never_from_the_pedigree(tmp_path):
     np.testing.assert_equal([f.values for f in features], [[0, 1, NAN], [1, 0, 1], [41.5, 39, NAN], [0, 1, 0]])
 
 
+@pytest.mark.parametrize("header", ["family,id,father,mother", "FID,IID,PID,MID", "famid,id,fid,mid"])
+@pytest.mark.parametrize(("none", "parents"), [("0", "1,Eve"), ("", "1.0,eve"), ("NA", "1,Eve"), ("-9", "1,Eve")])
+def test_parents_as_programs_write_them(tmp_path, header, none, parents):
+    people = people_in(tmp_path, header, f"F,1,{none},{none}", f"F,Eve,{none},{none}", f"F,3,{parents}")
+    assert people.pedigree.people == [("F", "1", "", ""), ("F", "3", "1", "Eve"), ("F", "Eve", "", "")]
+    assert people.measurements == []
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
