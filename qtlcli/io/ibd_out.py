@@ -1,12 +1,10 @@
 """`ibd.csv`, a pair at a time: it has a row for every pair at every marker."""
 
-import csv
-import io
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from qtlcli.io.csv_out import escape
+from qtlcli.io.csv_out import _cell
 
 HEADER = b"family,id1,id2,marker,p0,p1,p2\n"
 
@@ -22,6 +20,4 @@ def ibd_rows(pairs: Iterable[Sequence[str]], markers: Sequence[str], chances: np
 
 def _cells(cells: Sequence[str]) -> str:
     """As CSV, and as literal text in a % template."""
-    text = io.StringIO()
-    csv.writer(text).writerow(map(escape, cells))
-    return text.getvalue().removesuffix("\r\n").replace("%", "%%")
+    return ",".join(map(_cell, cells)).replace("%", "%%")
