@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.measure import process
 from qtlcli.adtree.design import make_design
 from qtlcli.adtree.tree import grow_tree
 from qtlcli.data.symptoms import Feature
@@ -75,28 +76,11 @@ def linkage() -> list[dict]:
         files = {kind: f"{stem}.{kind}" for kind in ("ped", "dat", "map", "freq")}
         with tempfile.TemporaryDirectory() as scratch:
             command = [sys.executable, "-m", "qtlcli", "linkage", "-j2", "-q", "--no-report", "-o", f"{scratch}/out"]
-            ours, peak = _quickest([*command, *(f"--{kind}={path}" for kind, path in files.items())])
+            ours, peak = process([*command, *(f"--{kind}={path}" for kind, path in files.items())], 2, REPEATS)
             flags = [word for kind, path in files.items() for word in (f"-{kind[0]}", path)]
-            theirs = _quickest([merlin, *flags, "--deviates", "--prefix", f"{scratch}/merlin"])[0] if merlin else None
+            theirs = (
+                process([merlin, *flags, "--deviates", "--prefix", f"{scratch}/merlin"], 2, 2)[0] if merlin else None
+            )
         work = f"`linkage` on the {name} set, two cores"
         rows.append({"work": work, "peer": "merlin --deviates", "ours": ours, "theirs": theirs, "peak_mb": peak})
     return rows
-
-
-def _quickest(command: list[str]) -> tuple[float, float]:
-    """Seconds, and peak memory in MB."""
-    runs = []
-    for _ in range(REPEATS):
-        start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, command)
-        runs.append((time.perf_counter() - start, usage.ru_maxrss / 1024))
-    return min(runs)
-
-
-if __name__ == "__main__":
-    for row in (*linkage(), *adtree()):
-        print(row)

@@ -4,3 +4,4 @@ data:
   phenotypes: ../sample_data/cross/phenotypes.csv
   map: ../sample_data/cross/map.csv
 seed: 1
+note: These data are simulated.

@@ -14,3 +14,4 @@ families:  # how the sample was made: qtlcli simulate families -c configs/famili
   pedigrees: 0
   markers: 300
   missing: 0.01
+note: These data are simulated.

@@ -15,3 +15,4 @@ linkage:
   hwe: 0.01
   pair_weights: 2/n
   loci: ["1:169.6", "3:296", "5:5", "9:5.8"]  # the planted ones, as in the study's Table 3
+note: These families are simulated, to resemble GAW14's.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -139,12 +140,16 @@ def _nearest_key(key: str) -> str | None:
 
 def _coerce(value: Any, kind: inspect.Type, folder: Path, place: str) -> Any:
     if isinstance(kind, inspect.VarTupleType):
-        return list(value) if isinstance(value, list | tuple) else [value]
+        items = value if isinstance(value, list | tuple) else [value]
+        return [_coerce(item, kind.item_type, folder, place) for item in items]
     if not isinstance(value, str | Path):
         return value
     text = str(value)
     if isinstance(kind, inspect.Metadata):
         return text if text == "-" else str(folder / Path(text).expanduser())
+    if isinstance(kind, inspect.FloatType):
+        with suppress(ValueError):
+            return float(text)  # msgspec would refuse .05
     if isinstance(kind, inspect.BoolType):
         return _TRUTH.get(text.casefold(), text)
     if isinstance(kind, inspect.LiteralType):

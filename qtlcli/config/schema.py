@@ -86,6 +86,7 @@ class Settings(Section, frozen=True):
     scheduler: str | None = None
     quiet: bool = False
     report: bool = True
+    note: str | None = None  # opens the report
     models: tuple[str, ...] = ()
     methods: tuple[str, ...] = ()
     ranks: Annotated[int, Meta(ge=2, le=20)] = 5

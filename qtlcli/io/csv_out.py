@@ -9,7 +9,7 @@ _FORMULA = re.compile(r"'*[=+\-@]")
 _PLAIN_NUMBER = re.compile(r"-\d+(\.\d+)?")
 
 
-def _cell(value: object) -> str:
+def csv_cell(value: object) -> str:
     """Text that a spreadsheet would take for a formula gets an apostrophe, which every reader takes off."""
     text = str(value)
     if isinstance(value, str) and _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text):
@@ -26,7 +26,7 @@ def csv_bytes(table: pd.DataFrame, digits: int = 10) -> bytes:
         if column.dtype.kind == "f":
             texts = [number % (value + 0.0) for value in distinct.tolist()]
         else:
-            texts = [_cell(value) for value in distinct.tolist()]
+            texts = [csv_cell(value) for value in distinct.tolist()]
         columns.append(np.array([*texts, ""], dtype=object)[codes].tolist())
-    rows = [",".join(map(_cell, table.columns)), *map(",".join, zip(*columns)), ""]
+    rows = [",".join(map(csv_cell, table.columns)), *map(",".join, zip(*columns)), ""]
     return "\n".join(rows).encode()

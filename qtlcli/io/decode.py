@@ -41,6 +41,8 @@ def decode(path: Path, raw: RawCalls, options: Data, expected: Expected | None =
             alleles = np.tile(np.array([UNNAMED + code for code in coding.homozygotes]), (len(raw.markers), 1))
     else:
         calls, alleles, ploidy = reader.spelt_calls(name, coding, expected)
+    if ploidy > 2 and not any((slab % (FULL // 2))[slab != MISSING].any() for slab in _slabs(calls)):
+        ploidy = 2  # only AAAA, AABB and BBBB: a diploid's calls, written out longer
     return Genotypes(raw.ids, raw.markers, calls, np.asarray(alleles, dtype=object), name, ploidy, raw.map)
 
 

@@ -12,7 +12,8 @@ BASE_PAIRS = ("bp", "positionbp", "posbp", "bpposition", "physicalposition")
 MEGABASES = ("mb", "mbp", "positionmb", "posmb", "positionmbp", "posmbp")
 POSITION = (*CENTIMORGANS, "position", "pos", *BASE_PAIRS, *MEGABASES)
 ENVIRONMENT = ("environment", "env")
-PEDIGREE = ("family", "fam", "fid", "father", "mother", "pat", "mat", "sire", "dam", "sex")
+FAMILY = ("family", "fam", "fid")
+PEDIGREE = (*FAMILY, "father", "mother", "pat", "mat", "sire", "dam", "sex")
 DESIGN = (
     *("block", "rep", "replicate", "replication", "plot", "plotid", "row", "column", "col", "range", "pot", "tray"),
     *("year", "season", "location", "loc", "site", "trial", "batch", "treatment", "cage", "litter", "fold", "index"),

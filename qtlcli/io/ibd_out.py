@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from qtlcli.io.csv_out import _cell
+from qtlcli.io.csv_out import csv_cell
 
 HEADER = b"family,id1,id2,marker,p0,p1,p2\n"
 
@@ -20,4 +20,4 @@ def ibd_rows(pairs: Iterable[Sequence[str]], markers: Sequence[str], chances: np
 
 def _cells(cells: Sequence[str]) -> str:
     """As CSV, and as literal text in a % template."""
-    return ",".join(map(_cell, cells)).replace("%", "%%")
+    return ",".join(map(csv_cell, cells)).replace("%", "%%")

@@ -27,6 +27,15 @@ def read_aliases(options: Data) -> dict[str, str]:
     return aliases
 
 
+def within_families(families: list[str], ids: list[str]) -> list[str]:
+    """Where one id is used in two families it names two individuals, so every id becomes FAMILY_ID."""
+    pairs = {(family.casefold(), name) for family, name in zip(families, ids) if family and name}
+    if len(pairs) == len({name for _, name in pairs}):
+        return ids
+    NOTES.info("Ids repeat between families, so each is read as FAMILY_ID.")
+    return [f"{family}_{name}" if name else "" for family, name in zip(families, ids)]
+
+
 def respell(names: list[str], known: Collection[str], key: Callable[[str], str] = str.casefold) -> list[str]:
     """Spell each name as `known` does, where it differs from exactly one of those, and only by `key`."""
     known = set(known)

@@ -92,7 +92,7 @@ def header_index(rows: list[list[str]]) -> int:
         over_data = width > 4 or any(is_number(cell.strip()) for cell in below[1:])
         if len(row) == filled[index] == width - 1 and over_data:
             return index
-        wide_enough = filled[index] >= max(min(2, width), 0.6 * max(filled))
+        wide_enough = filled[index] >= max(min(2, width), 0.6 * max(filled)) or (row[0].strip() and row[-1].strip())
         if len(row) >= width and (wide_enough or (width == 2 and not row[0].strip())):
             return index
     return 0

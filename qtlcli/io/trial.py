@@ -13,7 +13,7 @@ from qtlcli.data.line_values import indicators, line_values
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted, listing, suggest
 from qtlcli.io import headers
-from qtlcli.io.ids import read_aliases, respell
+from qtlcli.io.ids import read_aliases, respell, within_families
 from qtlcli.io.phenotypes import id_column, read_phenotypes, trait_columns
 from qtlcli.io.table import Table, fold
 
@@ -51,7 +51,10 @@ def row_ids(table: Table, options: Data, known: Collection[str], stated: str | N
     """The id column, and its ids after aliases, spelt as in `known`."""
     aliases = read_aliases(options)
     column = id_column(table, stated, {*known, *aliases})
-    return column, respell([aliases.get(name, name) for name in table.columns[column]], known)
+    names = table.columns[column]
+    if family := table.find(*headers.FAMILY):
+        names = within_families(table.labels(family), names)
+    return column, respell([aliases.get(name, name) for name in names], known)
 
 
 def _join(table: Table, column: str, names: list[str], ids: list[str]) -> Plots:

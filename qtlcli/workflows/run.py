@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime, timezone
 from importlib.metadata import version
 from pathlib import Path
@@ -53,6 +54,8 @@ class Run:
     ) -> None:
         """Publish the files and the report. `failures` says why each failed trait failed, and makes the exit 1."""
         failed = [f"{name} failed: {reason}" for name, reason in (failures or {}).items()]
+        if self.settings.note:
+            report = replace(report, summary=[self.settings.note, *report.summary])
         files = {name: csv_bytes(table) if isinstance(table, pd.DataFrame) else table for name, table in tables.items()}
         files["tables.md"] = markdown(report).encode()
         if self.settings.report:

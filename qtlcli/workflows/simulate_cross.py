@@ -23,6 +23,7 @@ data:
   phenotypes: phenotypes.csv
   map: map.csv
 seed: 1
+note: These data are simulated.
 """
 
 

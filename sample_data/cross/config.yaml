@@ -5,3 +5,4 @@ data:
   phenotypes: phenotypes.csv
   map: map.csv
 seed: 1
+note: These data are simulated.

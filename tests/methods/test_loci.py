@@ -76,7 +76,10 @@ def test_every_method_finds_the_largest_locus_with_its_evidence(simulated, qtlcl
     assert (hits["increasing_allele"] == true["increasing_allele"]).all()
     assert (hits["p_genomewide"] < 0.01).all() and (hits["stability"] > 0.9).all()
     assert ((hits["position_low"] <= hits["position"]) & (hits["position"] <= hits["position_high"])).all()
-    np.testing.assert_allclose(hits["effect"], true["effect"], rtol=0.25)
+    # Effects are estimated jointly, so two markers that flank one locus share its effect.
+    linked = (loci["chromosome"] == true["chromosome"]) & ((loci["position"] - true["position"]).abs() < 25)
+    effects = loci[linked & (loci["p_genomewide"] < 0.05)].groupby("method")["effect"].sum()
+    np.testing.assert_allclose(effects, true["effect"], rtol=0.25)
 
 
 def test_a_difference_between_subpopulations_is_not_a_locus(qtlcli, tmp_path):

@@ -67,7 +67,7 @@ def test_every_form_gives_the_same_results(kind, qtlcli, tmp_path):
 def test_empty_and_cut_files_are_refused(form, share, qtlcli, tmp_path):
     path = WRITERS[form](random_calls(1), tmp_path)
     content = path.read_bytes()
-    path.write_bytes(content[: int(share * len(content))])
+    path.write_bytes(content[: int(share * len(content))].rstrip(b"\n")[:-3])  # a cut between rows leaves a valid file
     assert str(path) in qtlcli("check", "--genotypes", path, code=2).stderr
 
 

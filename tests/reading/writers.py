@@ -67,7 +67,7 @@ def bed(calls, folder):
         "allele_1": ["T"] * count,
         "allele_2": ["C"] * count,
     }
-    to_bed(folder / "g.bed", calls.dosages.to_numpy(), {key: list(value) for key, value in names.items()})
+    to_bed(folder / "g.bed", calls.dosages.to_numpy(copy=True), {key: list(value) for key, value in names.items()})
     return folder / "g.bed"
 
 

@@ -7,6 +7,7 @@ from qtlcli.io import headers
 from qtlcli.io.formats.grid import read_grid
 from qtlcli.io.formats.raw import RawCalls, Request
 from qtlcli.io.genetic_map import embedded_map
+from qtlcli.io.ids import within_families
 from qtlcli.io.table import fold
 from qtlcli.io.text import Delimited
 
@@ -24,7 +25,10 @@ def read(source: Delimited, request: Request) -> RawCalls:
     key = next((index for index in range(lead) if names[index] in titles), 0)
     grid = read_grid(source, lead, markers_across=in_rows)
     if in_rows:
-        return grid.lines_in_rows("a table with lines in rows", grid.column(key))
+        ids = grid.column(key)
+        for family in (index for index in range(lead) if names[index] in headers.FAMILY):
+            ids = within_families(grid.column(family), ids)
+        return grid.lines_in_rows("a table with lines in rows", ids)
     raw = grid.lines_in_columns("a table with lines in columns", grid.column(key))
     return replace(
         raw, map=embedded_map(source.path, source.header[:lead], grid.leading, grid.lines, key, request.options)

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from qtlcli.data.genetic_map import GeneticMap
-from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError
 from qtlcli.io.formats.grid import read_grid
 from qtlcli.io.formats.raw import RawCalls, Request, check_size
 from qtlcli.io.genetic_map import plink_map
+from qtlcli.io.ids import within_families
 from qtlcli.io.table import fold
 from qtlcli.io.text import Delimited, clean, reading
 from qtlcli.memory import require_memory
@@ -35,7 +35,7 @@ def read_bed(path: Path, request: Request) -> RawCalls:
             centimorgans = bed.cm_position.astype(str).astype(float)
             genetic_map: GeneticMap | None = plink_map(markers, bed.chromosome, centimorgans, bed.bp_position)
             alleles = np.column_stack([bed.allele_2, bed.allele_1])
-            ids = _ids(bed.fid.tolist(), bed.iid.tolist())
+            ids = within_families(bed.fid.tolist(), [clean(name) for name in bed.iid.tolist()])
     except (ValueError, IndexError, AssertionError) as error:
         raise InputError(f"Cannot read {path}: {error}. Are its .bed, .bim and .fam whole, and of one set?") from None
     np.minimum(codes, 3, out=codes)
@@ -49,7 +49,7 @@ def recognises(source: Delimited) -> bool:
 
 def read(source: Delimited, request: Request) -> RawCalls:
     grid = read_grid(source, 6, markers_across=True)
-    raw = grid.lines_in_rows("PLINK .raw", _ids(grid.column(0), grid.column(1)))
+    raw = grid.lines_in_rows("PLINK .raw", within_families(grid.column(0), grid.column(1)))
     additive = [row for row, name in enumerate(raw.markers) if not name.endswith("_HET")]
     parts = [
         match.groups("") if (match := _RAW_COLUMN.fullmatch(raw.markers[row])) else (raw.markers[row], "", "")
@@ -58,10 +58,3 @@ def read(source: Delimited, request: Request) -> RawCalls:
     alleles = np.array([(other, "" if counted in "0." else counted) for _, counted, other in parts])
     codes = raw.codes if len(additive) == len(raw.markers) else raw.codes[additive]
     return replace(raw, markers=[name for name, _, _ in parts], codes=codes, coding="0/1/2", allele_names=alleles)
-
-
-def _ids(families: list[str], people: list[str]) -> list[str]:
-    if len(set(people)) < len(people) == len(set(zip(families, people))):
-        NOTES.info("PLINK ids repeat between families, so each is read as FAMILY_ID.")
-        return [f"{family}_{person}" for family, person in zip(families, people)]
-    return [clean(person) for person in people]
