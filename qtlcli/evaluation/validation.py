@@ -48,7 +48,7 @@ def validate_fold(shared: Validation, task: Fold) -> dict[str, np.ndarray]:
     for index, trait in enumerate(task.traits):
         try:
             lines = lines or Lines(shared.cohort, rows, shared.settings, (task.repeat, task.number))
-            new = new or NewLines(lines.reference, lines.calls.take(held_out, axis=1), np.float32)
+            new = new or lines.held_out(held_out)
             columns = _predict(Training(lines, trait), shared.models, new, held_out)
         except (ValueError, ArithmeticError) as error:
             columns = {"failure": np.array(f"in fold {task.number}, {error}")}

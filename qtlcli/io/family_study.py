@@ -12,6 +12,7 @@ from qtlcli.data.notes import NOTES
 from qtlcli.data.pedigree import Pedigree
 from qtlcli.errors import InputError, counted, listing
 from qtlcli.io.genetic_map import read_map
+from qtlcli.io.genotypes import read_genotypes
 from qtlcli.io.ids import report_unmatched
 from qtlcli.io.merlin import read_ped
 from qtlcli.io.pedigree import PeopleTable, fill_populations, read_people
@@ -65,8 +66,6 @@ def _from_ped(path: str, options: Data) -> FamilyStudy:
 
 
 def _from_tables(phenotypes: str, path: str, options: Data) -> FamilyStudy:
-    from qtlcli.io.genotypes import read_genotypes
-
     people = read_people(phenotypes, options)
     if not people.has_parents:
         raise InputError(f"{phenotypes} has no pedigree. Add the columns family, father and mother.")

@@ -11,21 +11,43 @@ from qtlcli.kernels.jit import helper, kernel
 _SWAP_REACH = 4
 
 
+@kernel
+def quantise(values: np.ndarray, by_column: np.ndarray, codes: np.ndarray, by_row: np.ndarray) -> None:
+    """Write values[j, i] as by_row[j] x codes[j, i] x by_column[i], with codes from -127 to 127."""
+    for j in range(len(values)):
+        row, out = values[j], codes[j]
+        for i in range(len(row)):
+            row[i] = row[i] / by_column[i]
+        # The bits of a float's magnitude order as integers do, and a maximum of integers vectorises.
+        bits, largest = row.view(np.int32), np.int32(0)
+        for i in range(len(row)):
+            largest = max(largest, np.int32(bits[i] & 0x7FFFFFFF))
+        by_row[j] = max(np.int32(largest).view(np.float32), 1e-20) / 127
+        factor = np.float32(1 / by_row[j])
+        for i in range(len(row)):
+            out[i] = np.int8(np.rint(row[i] * factor))
+
+
 @helper
-def _evidence(z: np.ndarray, marker: int, weight: np.ndarray, weighted: np.ndarray) -> tuple[float, float]:
+def _evidence(
+    z: np.ndarray, by_marker: np.ndarray, marker: int, weight: np.ndarray, weighted: np.ndarray
+) -> tuple[float, float]:
     """The marker's weighted sum of squares, and its product with the weighted residual."""
     squares, product = np.float32(0), np.float32(0)
     for i in range(len(weight)):
-        squares += z[marker, i] * z[marker, i] * weight[i]
-        product += z[marker, i] * weighted[i]
-    return float(squares), float(product)
+        code = np.float32(z[marker, i])
+        squares += code * code * weight[i]
+        product += code * weighted[i]
+    return float(squares) * by_marker[marker] ** 2, float(product) * by_marker[marker]
 
 
 @helper
-def _shift(z: np.ndarray, marker: int, change: float, weight: np.ndarray, weighted: np.ndarray) -> None:
-    amount = np.float32(change)
+def _shift(
+    z: np.ndarray, by_marker: np.ndarray, marker: int, change: float, weight: np.ndarray, weighted: np.ndarray
+) -> None:
+    amount = np.float32(change * by_marker[marker])
     for i in range(len(weight)):
-        weighted[i] -= amount * weight[i] * z[marker, i]
+        weighted[i] -= amount * weight[i] * np.float32(z[marker, i])
 
 
 @helper
@@ -49,6 +71,8 @@ def _log_posterior(
 @kernel
 def sample_effects(
     z: np.ndarray,
+    by_marker: np.ndarray,
+    by_direction: np.ndarray,
     y: np.ndarray,
     eigenvalues: np.ndarray,
     sizes: np.ndarray,
@@ -63,18 +87,19 @@ def sample_effects(
     mean_effect: np.ndarray,
     mean_dual: np.ndarray,
 ) -> None:
-    """Sample y = z' effects + kernel term + noise, where `z` is markers x lines. The first quarter is burn-in.
+    """Sample y = z' effects + kernel term + noise, with `z` as `quantise` wrote it. The first quarter is burn-in.
 
     An effect is 0, or normal with variance sizes[c] x scale for a component c from 1; the components' shares are
     Dirichlet(concentration). `prior` holds inverse-gamma parameters: the variances' shape, their two rates, and the
     scale's shape and rate. A sweep visits every `stride`-th marker. Draws are kept at even intervals.
     """
     np.random.seed(seed)
-    markers, n = z.shape
+    markers, n = len(z), len(y)
     components, burn_in = len(sizes), sweeps // 4
     effect, component, active = np.zeros(markers), np.zeros(markers, np.int64), np.zeros(markers, np.int64)
-    residual, share, odds = np.zeros(n), np.zeros(components), np.zeros(components)
-    weight, weighted = np.zeros(n, np.float32), np.zeros(n, np.float32)
+    residual = np.zeros(n)
+    share, odds, precisions = np.zeros(components), np.zeros(components), np.zeros(components)
+    weight, weighted = np.zeros(z.shape[1], np.float32), np.zeros(z.shape[1], np.float32)
     for i in range(n):
         residual[i] = y[i]
     for c in range(components):
@@ -90,27 +115,32 @@ def sample_effects(
             if np.log(np.random.random()) < proposed - current:
                 genetic, noise, current = whole * ratio / (1 + ratio), whole / (1 + ratio), proposed
         for i in range(n):
-            weight[i] = 1 / (genetic * eigenvalues[i] + noise)
-            weighted[i] = residual[i] * weight[i]
+            precision = by_direction[i] / (genetic * eigenvalues[i] + noise)
+            weight[i], weighted[i] = precision * by_direction[i], precision * residual[i]
 
+        included_odds = 0.0
+        for c in range(1, components):
+            included_odds += share[c] / share[0]
+            precisions[c] = 1 / (sizes[c] * scale)
         for marker in range(sweep % stride, markers, stride):
-            squares, product = _evidence(z, marker, weight, weighted)
+            squares, product = _evidence(z, by_marker, marker, weight, weighted)
             product += squares * effect[marker]
-            top = 0.5 * product * product / (squares + 1 / (sizes[-1] * scale))
-            odds[0] = share[0] * np.exp(-top)
-            for c in range(1, components):
-                inflation = 1 + squares * sizes[c] * scale
-                odds[c] = odds[c - 1] + share[c] * np.exp(
-                    0.5 * product * product * sizes[c] * scale / inflation - top
-                ) / np.sqrt(inflation)
-            chosen, luck, drawn = 0, np.random.random() * odds[-1], 0.0
-            while chosen < components - 1 and luck > odds[chosen]:
-                chosen += 1
+            top = 0.5 * product * product / (squares + precisions[-1])
+            null, luck, chosen, drawn = np.exp(-top), np.random.random(), 0, 0.0
+            # No component's Bayes factor exceeds exp(top), so for most markers the draw is known to be 0 already.
+            if luck * (null + included_odds) > null:
+                odds[0] = share[0] * null
+                for c in range(1, components):
+                    variance = 1 / (squares + precisions[c])
+                    factor = np.exp(0.5 * product * product * variance - top) * np.sqrt(variance * precisions[c])
+                    odds[c] = odds[c - 1] + share[c] * factor
+                while chosen < components - 1 and luck * odds[-1] > odds[chosen]:
+                    chosen += 1
             if chosen:
-                precision = squares + 1 / (sizes[chosen] * scale)
+                precision = squares + precisions[chosen]
                 drawn = product / precision + np.random.normal() / np.sqrt(precision)
             if drawn != effect[marker]:
-                _shift(z, marker, drawn - effect[marker], weight, weighted)
+                _shift(z, by_marker, marker, drawn - effect[marker], weight, weighted)
             effect[marker], component[marker] = drawn, chosen
 
         large, standardised = 0, 0.0
@@ -138,25 +168,25 @@ def sample_effects(
             there = here + (hop if np.random.random() < 0.5 else -hop)
             if there < 0 or there >= markers or component[there]:
                 continue
-            _shift(z, here, -effect[here], weight, weighted)
+            _shift(z, by_marker, here, -effect[here], weight, weighted)
             prior_precision = 1 / (sizes[component[here]] * scale)
-            precision, product = _evidence(z, here, weight, weighted)
-            other_precision, other_product = _evidence(z, there, weight, weighted)
+            precision, product = _evidence(z, by_marker, here, weight, weighted)
+            other_precision, other_product = _evidence(z, by_marker, there, weight, weighted)
             precision, other_precision = precision + prior_precision, other_precision + prior_precision
             gain = other_product**2 / other_precision - product**2 / precision + np.log(precision / other_precision)
             if np.log(np.random.random()) < 0.5 * gain:
                 component[there], component[here], effect[here], active[slot] = component[here], 0, 0.0, there
                 here, precision, product = there, other_precision, other_product
             effect[here] = product / precision + np.random.normal() / np.sqrt(precision)
-            _shift(z, here, effect[here], weight, weighted)
+            _shift(z, by_marker, here, effect[here], weight, weighted)
 
         for i in range(n):
-            residual[i] = weighted[i] / weight[i]
+            residual[i] = by_direction[i] * weighted[i] / weight[i]
         if sweep >= burn_in:
             for marker in range(markers):
                 mean_effect[marker] += effect[marker] / (sweeps - burn_in)
             for i in range(n):
-                mean_dual[i] += genetic * weighted[i] / (sweeps - burn_in)
+                mean_dual[i] += genetic * weighted[i] / by_direction[i] / (sweeps - burn_in)
             if (sweep - burn_in + 1) * len(effect_draws) >= (kept + 1) * (sweeps - burn_in):
                 for marker in range(markers):
                     effect_draws[kept, marker] = effect[marker]

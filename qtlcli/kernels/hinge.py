@@ -4,7 +4,7 @@ import numpy as np
 
 from qtlcli.kernels.jit import int64, kernel
 from qtlcli.kernels.lanes import WIDTH, above, larger, load, splat, store, total
-from qtlcli.kernels.newton import factorise, gather, lane_array, newton_step, prepare, scatter
+from qtlcli.kernels.newton import factorise, gather, lane_array, newton_step, penalise, prepare, scatter
 
 _MOST_STEPS = 80
 _TOLERANCE = 2e-9  # mean complementarity, relative to the margins, and to C where that is below 1 or above 100
@@ -12,17 +12,22 @@ _TOLERANCE = 2e-9  # mean complementarity, relative to the margins, and to C whe
 
 @kernel
 def solve_hinge(
-    x: np.ndarray, offsets: int, signs: np.ndarray, margins: np.ndarray, costs: np.ndarray, out: np.ndarray
+    x: np.ndarray,
+    offsets: int,
+    signs: np.ndarray,
+    margins: np.ndarray,
+    costs: np.ndarray,
+    sizes: np.ndarray,
+    out: np.ndarray,
 ) -> int:
     """For each problem b, minimise |w|^2 / 2 + costs[b] x sum over rows i of max(0, margins[b,i] - signs[b,i] x[i].w).
 
     The last `offsets` columns of `x` are 0 or 1, at most one a row, and are not penalised. A row with sign 0 is left
-    out. `costs` is problems x 1. Returns the number of batches that did not converge.
+    out. Of the other columns, problem b uses the first sizes[b]. `costs` is problems x 1, and `out` starts as zeros.
+    Returns the number of batches that did not converge.
     """
     n, d = x.shape
-    design, penalty = prepare(x), np.ones(d)
-    for j in range(d - offsets, d):
-        penalty[j] = 1e-10
+    design, penalty = prepare(x, int64(0), offsets), lane_array(d)
     sign, margin, cost, scratch = lane_array(n), lane_array(n), lane_array(int64(1)), lane_array(n)
     # Row i has the loss xi and the surplus t, with the multipliers C - alpha and alpha.
     alpha, xi, t, d_alpha, d_xi, d_t = (
@@ -37,7 +42,11 @@ def solve_hinge(
     curvature, pull, change, xi_goal = lane_array(n), lane_array(n), lane_array(n), lane_array(n)
     w, step, factor = lane_array(d), lane_array(d), lane_array(d * d)
     unsettled = 0
-    for first in range(0, len(signs), WIDTH):
+    for first in range(0, len(out), WIDTH):
+        size = penalise(sizes, first, offsets, 1e-10, penalty)
+        d = size + offsets
+        if d != len(design[1]):
+            design = prepare(x, size, offsets)
         gather(signs, first, sign)
         gather(margins, first, margin)
         gather(costs, first, cost)
@@ -108,7 +117,7 @@ def solve_hinge(
             # Where the loss is flat in an offset, LIBSVM takes the middle of the flat stretch.
             slope, down, up = splat(0.0), splat(-1e9), splat(-1e9)
             for i in range(n):
-                if x[i, j] != 0:
+                if design[1][j, i] != 0:
                     s, shortfall = load(sign, i), load(xi, i) - load(t, i)
                     slope += s * above(shortfall, 0.0)
                     kink, unused = s * shortfall, (1.0 - s * s) * 2e9
@@ -116,5 +125,5 @@ def solve_hinge(
                     up = larger(up, 0.0 - kink - (1.0 - above(kink, 0.0)) * 2e9 - unused)
             flat = above(0.5, slope * slope) * above(down, -1e8) * above(up, -1e8)
             store(w, j, load(w, j) + flat * (down - up) * 0.5)
-        scatter(w, first, out)
+        scatter(w, first, size, offsets, out)
     return unsettled

@@ -4,7 +4,7 @@ import numpy as np
 
 from qtlcli.kernels.jit import helper, int64, kernel
 from qtlcli.kernels.lanes import WIDTH, Lanes, above, larger, load, splat, store, total
-from qtlcli.kernels.newton import factorise, gather, lane_array, newton_step, prepare, scatter
+from qtlcli.kernels.newton import factorise, gather, lane_array, newton_step, penalise, prepare, scatter
 
 _MOST_STEPS = 100
 _LONGEST = 4.0  # change of any log odds in one step; beyond it the quadratic model cannot be trusted
@@ -22,18 +22,24 @@ def _sigmoid(z: Lanes) -> Lanes:
 
 
 @kernel
-def solve_logistic(x: np.ndarray, labels: np.ndarray, costs: np.ndarray, out: np.ndarray) -> int:
+def solve_logistic(x: np.ndarray, labels: np.ndarray, costs: np.ndarray, sizes: np.ndarray, out: np.ndarray) -> int:
     """For each problem b, minimise |w|^2 / 2 + costs[b] x the log loss of the 0/1 labels[b], as LIBLINEAR's -s 0 does.
 
-    `costs` is problems x 1. Returns the number of batches that did not converge.
+    Problem b uses the first sizes[b] columns and the last. `costs` is problems x 1, and `out` starts as zeros.
+    Returns the number of batches that did not converge.
     """
     n, d = x.shape
-    design, penalty = prepare(x), np.ones(d)
+    one = int64(1)
+    design, penalty = prepare(x, int64(0), one), lane_array(d)
     label, cost, scratch = lane_array(n), lane_array(int64(1)), lane_array(n)
     odds, curvature, pull, change = lane_array(n), lane_array(n), lane_array(n), lane_array(n)
     w, step, factor = lane_array(d), lane_array(d), lane_array(d * d)
     unsettled = 0
-    for first in range(0, len(labels), WIDTH):
+    for first in range(0, len(out), WIDTH):
+        size = penalise(sizes, first, one, 1.0, penalty)
+        d = size + 1
+        if d != len(design[1]):
+            design = prepare(x, size, one)
         gather(labels, first, label)
         gather(costs, first, cost)
         c, moving = load(cost, 0), splat(1.0)
@@ -61,7 +67,7 @@ def solve_logistic(x: np.ndarray, labels: np.ndarray, costs: np.ndarray, out: np
             if total(moving) == 0:
                 unsettled -= 1
                 break
-        scatter(w, first, out)
+        scatter(w, first, size, one, out)
     return unsettled
 
 
@@ -98,4 +104,4 @@ def fit_sigmoids(decisions: np.ndarray, targets: np.ndarray, out: np.ndarray) ->
                 break
         store(result, 0, slope)
         store(result, 1, level - slope * middle)
-        scatter(result, first, out)
+        scatter(result, first, int64(1), int64(1), out)

@@ -19,34 +19,49 @@ def lane_array(rows: int) -> np.ndarray:
 
 @helper
 def gather(source: np.ndarray, first: int, out: np.ndarray) -> None:
-    """Problems `first` onward (rows of `source`) into lanes. The last is repeated to fill them."""
+    """Problems `first` onward into lanes. Problem b is row b of `source`, counting round and round."""
     for lane in range(WIDTH):
-        problem = min(first + lane, len(source) - 1)
+        problem = (first + lane) % len(source)
         for row in range(source.shape[1]):
             out[row, lane] = source[problem, row]
 
 
 @helper
-def scatter(lanes: np.ndarray, first: int, out: np.ndarray) -> None:
+def scatter(lanes: np.ndarray, first: int, size: int, tail: int, out: np.ndarray) -> None:
+    """Lanes back to problems: `size` entries to the start of each row of `out`, and `tail` to its end."""
     for lane in range(min(WIDTH, len(out) - first)):
-        for row in range(out.shape[1]):
-            out[first + lane, row] = lanes[row, lane]
+        for row in range(size + tail):
+            out[first + lane, row if row < size else row - size - tail + out.shape[1]] = lanes[row, lane]
 
 
 @helper
-def prepare(x: np.ndarray) -> Design:
-    """`x` and its transpose, both padded, and each column's rows that are not zero, with their number."""
-    n, d = x.shape
+def prepare(x: np.ndarray, size: int, tail: int) -> Design:
+    """The first `size` and last `tail` columns of `x`: by row, by column, and each column's non-zero rows and count."""
+    n, d = len(x), size + tail
     rows, columns = np.zeros((n, d + _BLOCK)), np.zeros((d, n + _BLOCK))
     nonzero, counts = np.zeros((d + 1, max(n, d)), np.uint32), np.zeros(d, np.int64)
-    for i in range(n):
-        for j in range(d):
-            rows[i, j] = columns[j, i] = x[i, j]
-            nonzero[j, counts[j]] = i
-            counts[j] += x[i, j] != 0
+    for j in range(d):
+        source, count = j if j < size else j - d + x.shape[1], 0
+        for i in range(n):
+            rows[i, j] = columns[j, i] = x[i, source]
+            nonzero[j, count] = i
+            count += x[i, source] != 0
+        counts[j] = count
     for i in range(max(n, d)):
         nonzero[d, i] = i
     return rows, columns, nonzero, counts
+
+
+@helper
+def penalise(sizes: np.ndarray, first: int, tail: int, on_tail: float, penalty: np.ndarray) -> int:
+    """Each lane's penalties, which pin its weights beyond its own prefix to 0. Returns the longest prefix."""
+    size = 0
+    for lane in range(WIDTH):
+        size = max(size, sizes[min(first + lane, len(sizes) - 1)])
+    for lane in range(WIDTH):
+        for j in range(size + tail):
+            penalty[j, lane] = on_tail if j >= size else 1.0 if j < sizes[min(first + lane, len(sizes) - 1)] else 1e40
+    return size
 
 
 @helper
@@ -95,7 +110,7 @@ def factorise(
         for u in range(counts[j]):
             store(scratch, u, load(curvature, nonzero[j, u]) * rows[nonzero[j, u], j])
         _combine(rows, nonzero, j, counts[j], scratch, j, factor, j * d)
-        diagonal = load(factor, j * d + j) + penalty[j]
+        diagonal = load(factor, j * d + j) + load(penalty, j)
         store(factor, j * d + j, diagonal)
         for k in range(j):
             multiplier = load(factor, k * d + j) * load(factor, k * d + k)
@@ -119,7 +134,7 @@ def newton_step(
     n, d, zero = len(rows), len(counts), int64(0)
     _combine(rows, nonzero, d, n, pull, zero, step, zero)
     for j in range(d):
-        value = load(step, j) - load(w, j) * penalty[j]
+        value = load(step, j) - load(w, j) * load(penalty, j)
         for k in range(j):
             value -= load(factor, k * d + j) * load(step, k)
         store(step, j, value * load(factor, j * d + j))

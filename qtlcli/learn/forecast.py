@@ -1,5 +1,6 @@
 """What every model predicts, and the lines that it is asked about."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from qtlcli.lazy import lazy
 from qtlcli.learn.intervals import best_intervals
+from qtlcli.learn.panel import Panel
 from qtlcli.learn.ranks import Distribution
 from qtlcli.learn.relationship import Reference
 
@@ -14,12 +16,20 @@ from qtlcli.learn.relationship import Reference
 class NewLines:
     """Calls to predict from, row for row like the training calls. Models of one training set share the comparison."""
 
-    def __init__(self, reference: Reference, calls: np.ndarray, precision: type = np.float64) -> None:
-        self.reference, self.panel, self.calls, self.precision = reference, reference.panel, calls, precision
+    def __init__(self, panel: Panel, calls: np.ndarray, compare: Callable[[], np.ndarray]) -> None:
+        self.panel, self.calls, self._compare = panel, calls, compare
+
+    @classmethod
+    def against(cls, reference: Reference, calls: np.ndarray) -> "NewLines":
+        """In double precision, so that a line's prediction does not depend on which others come with it."""
+        return cls(reference.panel, calls, lambda: reference.compare(calls, np.float64))
 
     @lazy
     def products(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.reference.compare(self.calls, self.precision)
+        """Inner products of the centred dosages with the training lines', and with themselves."""
+        lines = np.arange(self.calls.shape[1])
+        blocks = (self.panel.centred(self.calls, block, lines) for block in self.panel.blocks(len(lines)))
+        return self._compare(), np.sum([np.einsum("ij,ij->j", x, x, dtype=float) for x in blocks], axis=0)
 
 
 @dataclass(frozen=True)

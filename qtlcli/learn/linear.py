@@ -57,5 +57,6 @@ def fit_linear(training: Training, learner: str, selected: bool = False) -> Line
     ]
     weights = final_weights(LEARNERS[learner], training, choice)
     markers = training.whole.markers[: choice.size]
-    cost, epsilon = float(choice.cost), float(choice.epsilon)
-    return LinearFit(learner, selected, cost, epsilon, markers, weights, np.sort(np.concatenate(residuals)))
+    return LinearFit(
+        learner, selected, choice.cost, choice.epsilon, markers, weights, np.sort(np.concatenate(residuals))
+    )

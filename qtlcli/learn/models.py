@@ -34,5 +34,5 @@ def fitting_bytes(models: Sequence[str], cohort: Cohort, pcs: int = 0) -> float:
     if pcs or {"gblup", "nd-bayes"} & set(models):
         needed += 24.0 * lines**2
     if "nd-bayes" in models:
-        needed += 4.0 * lines * markers + 1200.0 * markers
+        needed += 1.0 * lines * markers + 1200.0 * markers
     return needed

@@ -41,7 +41,7 @@ class Posterior:
 def sample(lines: Lines, trait: np.ndarray, prior: Prior, draws: int, sweeps: int) -> Posterior:
     """`trait` has mean 0 and variance 1."""
     spectrum = lines.radial
-    markers, n = lines.rotated.shape
+    z, markers, n = lines.rotated, len(lines.panel), len(trait)
     y = spectrum.rotate(trait)
     marker_variance = spectrum.norms.mean() / markers
     expected = np.minimum(prior.expected, markers / (2 * len(prior.expected)))
@@ -52,7 +52,21 @@ def sample(lines: Lines, trait: np.ndarray, prior: Prior, draws: int, sweeps: in
     means = np.zeros(markers), np.zeros(n)
     seed = int(np.random.default_rng((*lines.seed, 3)).integers(2**31))
     sizes, stride = np.array([0, *prior.sizes]) / marker_variance, min(-(-markers // _MARKERS_A_SWEEP), 12)
-    sample_effects(lines.rotated, y, spectrum.values, sizes, concentration, rates, sweeps, stride, seed, *kept, *means)
+    sample_effects(
+        z.codes,
+        z.by_marker,
+        z.by_direction,
+        y,
+        spectrum.values,
+        sizes,
+        concentration,
+        rates,
+        sweeps,
+        stride,
+        seed,
+        *kept,
+        *means,
+    )
     effects, residuals, (genetic, noise) = kept[0], kept[1], kept[2].T[:, :, None]
     variances = genetic * spectrum.values + noise
     r_hat = _split_r_hat(y - residuals * noise / variances, (noise * (1 - noise / variances)).mean())

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from qtlcli.kernels.gibbs import quantise
 from qtlcli.kernels.lapack import symmetric_eigen
 from qtlcli.learn.panel import Panel
 
@@ -24,15 +25,14 @@ class Reference:
             result += centred.T @ centred
         return result
 
-    def compare(self, calls: np.ndarray, precision: type = np.float64) -> tuple[np.ndarray, np.ndarray]:
-        """New lines' inner products with the training lines (new x training), and with themselves."""
+    def compare(self, calls: np.ndarray, precision: type) -> np.ndarray:
+        """New lines' inner products with the training lines: new x training."""
         new = np.arange(calls.shape[1])
-        products, own = np.zeros((len(new), len(self.rows))), np.zeros(len(new))
+        products = np.zeros((len(new), len(self.rows)))
         for block in self.panel.blocks(max(len(new), self.calls.shape[1])):
             theirs: np.ndarray = self.panel.centred(calls, block, new).astype(precision, copy=False)
             products += theirs.T @ self.panel.centred(self.calls, block, self.rows).astype(precision, copy=False)
-            own += np.einsum("ij,ij->j", theirs, theirs)
-        return products, own
+        return products
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,29 @@ class Spectrum:
         means = kernel.mean(axis=1)
         centred = kernel - means[:, None] - (self.means - self.means.mean())
         return centred @ self.vectors.T / self.scale, (itself - 2 * means + self.means.mean()) / self.scale
+
+
+@dataclass(frozen=True)
+class Rotated:
+    """Centred dosages in a kernel's eigenbasis: by_marker[j] x codes[j, i] x by_direction[i].
+
+    The sampler's speed is that of reading this matrix, so it has one byte an entry. Rounding adds about a ten-thousandth
+    to a marker's variance, far less than sampling does.
+    """
+
+    codes: np.ndarray  # markers x directions, padded with zeros to fill whole vector registers
+    by_marker: np.ndarray
+    by_direction: np.ndarray
+
+    @classmethod
+    def of(cls, reference: Reference, spectrum: Spectrum, order: np.ndarray) -> "Rotated":
+        n, by_direction = len(reference.rows), np.sqrt(spectrum.values + 0.01)
+        codes, by_marker = np.zeros((len(order), -(-n // 32) * 32), np.int8), np.empty(len(order))
+        for block in reference.panel.blocks(reference.calls.shape[1]):
+            values = reference.panel.centred(reference.calls, order[block], reference.rows) @ spectrum.vectors.T
+            rows = slice(block[0], block[-1] + 1)
+            quantise(values, by_direction.astype(np.float32), codes[rows], by_marker[rows])
+        return cls(codes, by_marker, by_direction)
 
 
 def _radial(products: np.ndarray, own: np.ndarray, norms: np.ndarray) -> np.ndarray:

@@ -12,9 +12,10 @@ from qtlcli.lazy import lazy
 from qtlcli.learn.covariates import adjust
 from qtlcli.learn.fcbf import PackedCalls
 from qtlcli.learn.folds import deal
+from qtlcli.learn.forecast import NewLines
 from qtlcli.learn.panel import learn_panel
 from qtlcli.learn.ranks import Distribution
-from qtlcli.learn.relationship import Reference, Spectrum
+from qtlcli.learn.relationship import Reference, Rotated, Spectrum
 
 
 class Lines:
@@ -39,7 +40,31 @@ class Lines:
 
     @lazy
     def gram(self) -> np.ndarray:
-        return self.reference.gram()
+        """Inner products of the centred dosages."""
+        shared = self._shared_products(self.rows)
+        return self.reference.gram() if shared is None else shared
+
+    def held_out(self, rows: np.ndarray) -> NewLines:
+        """Other lines of the cohort, to predict."""
+        calls = self.calls.take(rows, axis=1)
+
+        def compare() -> np.ndarray:
+            shared = self._shared_products(rows)
+            return self.reference.compare(calls, np.float32) if shared is None else shared.astype(float)
+
+        return NewLines(self.panel, calls, compare)
+
+    def _shared_products(self, rows: np.ndarray) -> np.ndarray | None:
+        """Rows x training lines, centred on the latter, from the cohort's raw products where those exist."""
+        if 2 * len(self.rows) < self.calls.shape[1] or (raw := self.cohort.genotypes.inner_products) is None:
+            return None
+        weights = np.bincount(self.rows, minlength=len(raw)) / len(self.rows)
+        means = np.einsum("ij,j->i", raw, weights)
+        products = raw[rows].take(self.rows, axis=1)
+        products -= means[rows, None]
+        products -= means[self.rows] - means @ weights
+        products *= 0.25  # dosages run from 0 to 1
+        return products
 
     @lazy
     def additive(self) -> Spectrum:
@@ -58,13 +83,8 @@ class Lines:
         return np.concatenate([*places.chromosomes().values(), np.flatnonzero(~places.placed)])
 
     @lazy
-    def rotated(self) -> np.ndarray:
-        """Dosages in the radial kernel's eigenbasis, in genome order: markers x lines."""
-        out = np.empty((len(self.panel), len(self.rows)), np.float32)
-        for block in self.panel.blocks(self.calls.shape[1]):
-            centred = self.panel.centred(self.calls, self.genome_order[block], self.rows)
-            np.matmul(centred, self.radial.vectors.T, out=out[block[0] : block[-1] + 1])
-        return out
+    def rotated(self) -> Rotated:
+        return Rotated.of(self.reference, self.radial, self.genome_order)
 
     @lazy
     def covariates(self) -> np.ndarray:

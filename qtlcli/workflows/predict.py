@@ -85,7 +85,7 @@ def _predict(
     parts: dict[str, list[pd.DataFrame]] = {model.trait: [] for model in models}
     present = np.flatnonzero(~(aligned.absent | aligned.foreign))
     for start in range(0, len(ids), _LINES_AT_ONCE):
-        new = NewLines(batch.reference, np.ascontiguousarray(aligned.calls[:, start : start + _LINES_AT_ONCE]))
+        new = NewLines.against(batch.reference, np.ascontiguousarray(aligned.calls[:, start : start + _LINES_AT_ONCE]))
         unlike = unlike_training(batch.reference, new.calls, present)
         for model in models:
             forecast = model.fit.forecast(new, model.distribution, level)

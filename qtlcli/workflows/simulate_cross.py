@@ -34,6 +34,7 @@ def run(settings: Settings) -> None:
         options.lines * (3.0 * options.markers + 100 * options.traits * options.environments), "Simulate fewer."
     )
     with claim_folder(path, "simulate cross", []) as folder:
+        folder.check(["genotypes.csv", "phenotypes.csv", "map.csv", "truth.csv", "config.yaml"])
         cross = simulate_cross(options, settings.seed)
         described = ", ".join(f"{key}: {value}" for key, value in msgspec.structs.asdict(options).items())
         folder.publish({

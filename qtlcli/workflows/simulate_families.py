@@ -25,6 +25,7 @@ data:
   population: population
 adtree:
   label: affected
+note: These families are simulated.
 """
 
 

@@ -127,7 +127,9 @@ def test_gblup_solves_the_mixed_model():
     y = dosages @ random.normal(size=40) + random.normal(0, 4, 70)
     lines = Lines(cohort_of(dosages, y=y), np.arange(60), settings())
     training = Training(lines, "y")
-    ours = MODELS["gblup"](training).forecast(NewLines(lines.reference, lines.calls), training.distribution, 0.9)
+    ours = MODELS["gblup"](training).forecast(
+        NewLines.against(lines.reference, lines.calls), training.distribution, 0.9
+    )
     kinship, ones = dosages @ dosages.T, np.ones(60)
 
     def solve(log_ratio):
@@ -139,6 +141,10 @@ def test_gblup_solves_the_mixed_model():
 
     best = minimize_scalar(lambda v: solve(v)[0], bounds=(-8, 3), method="bounded").x
     np.testing.assert_allclose(ours.predicted, solve(best)[1], atol=2e-3)
+    in_a_fold = MODELS["gblup"](training).forecast(lines.held_out(np.arange(60, 70)), training.distribution, 0.9)
+    np.testing.assert_allclose(
+        [in_a_fold.predicted, in_a_fold.upper], [ours.predicted[60:], ours.upper[60:]], atol=1e-4
+    )
 
 
 def test_the_sampler_matches_enumeration():
@@ -150,7 +156,7 @@ def test_the_sampler_matches_enumeration():
     lines, y = Lines(cohort_of(dosages), np.arange(40), settings()), (y - y.mean()) / y.std()
     prior = Prior((1.0,), (1.0,), 1e5, scale=0.2, scale_shape=1e6, genetic=0.3e4, noise=0.4e4, shape=1e4)
     drawn = sample(lines, y, prior, draws=20_000, sweeps=30_000)
-    z, rotated = lines.rotated.astype(float), lines.radial.rotate(y)
+    z, rotated = (dosages - dosages.mean(axis=0)).T / 2 @ lines.radial.vectors.T, lines.radial.rotate(y)
     models, weights = np.array(list(product([False, True], repeat=4))), []
     for model in models:
         covariance = (

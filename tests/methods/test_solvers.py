@@ -24,7 +24,8 @@ def sample(request):
 
 
 def fit(name, sample, epsilon=0.0, final=False):
-    return LEARNERS[name].fit(sample.x, sample, COSTS, np.full(len(COSTS), epsilon), final)
+    trials = solvers.Trials(COSTS, np.full(5, epsilon), np.full(5, len(sample.markers)))
+    return LEARNERS[name].fit(sample.x, sample, trials, final)
 
 
 @pytest.mark.parametrize("epsilon", [0.1, 1.75])
@@ -88,7 +89,7 @@ def test_platt_svm_matches_the_same_steps_on_libsvm(sample):
 def test_one_class_and_separable_problems_stay_finite():
     x = np.column_stack([np.arange(12) > 5, np.ones(12)])
     labels = np.array([np.zeros(12), np.ones(12), x[:, 0]], dtype=bool)
-    costs = np.full(3, 100.0)
+    costs = solvers.Trials(np.full(3, 100.0), np.zeros(3), np.full(3, 1))
     for weights in (solvers.svc(x, 2.0 * labels - 1, costs), solvers.logistic(x, labels, costs)):
         assert ((weights @ x.T > 0) == labels).all()
     np.testing.assert_allclose(
@@ -96,6 +97,15 @@ def test_one_class_and_separable_problems_stay_finite():
     )
 
 
-def test_an_answer_does_not_depend_on_its_batch(sample):
-    alone = LEARNERS["svm"].fit(sample.x, sample, COSTS[3:4], np.zeros(1), False)
-    np.testing.assert_array_equal(alone[0], fit("svm", sample)[3])
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_prefix_in_a_batch_is_the_fit_on_those_columns_alone(name, sample):
+    sizes = np.arange(len(sample.markers) + 1)
+    together = LEARNERS[name].fit(
+        sample.x, sample, solvers.Trials(np.ones(len(sizes)), np.ones(len(sizes)), sizes), False
+    )
+    for size in sizes:
+        columns = [*range(size), -1]
+        alone = LEARNERS[name].fit(
+            sample.x[:, columns], sample, solvers.Trials(np.ones(1), np.ones(1), np.array([size])), False
+        )
+        np.testing.assert_allclose(together[size] @ sample.x.T, alone[0] @ sample.x[:, columns].T, atol=1e-6)

@@ -1,6 +1,6 @@
 """The study's linear learners. Each fits a whole grid of settings in one batch.
 
-`fit(x, sample, costs, epsilons, final)` returns weights of shape settings x outputs x columns, and
+`fit(x, sample, trials, final)` returns weights of shape trials x outputs x columns, and
 `read(scores, k)` turns scores of shape (..., outputs) into a `Reading`.
 """
 
@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qtlcli.learn.ranks import middle_percentile
+from qtlcli.learn.solvers import Trials
 from qtlcli.learn.training import Sample
 
 TIE = 1e-5  # on 0/1 calls a decision value is often exactly 0, and the solver's last digits must not decide it
@@ -28,7 +29,7 @@ class Reading(NamedTuple):
 
 @dataclass(frozen=True)
 class Learner:
-    fit: Callable[[np.ndarray, Sample, np.ndarray, np.ndarray, bool], np.ndarray]
+    fit: Callable[[np.ndarray, Sample, Trials, bool], np.ndarray]
     read: Callable[[np.ndarray, int], Reading]
     regression: bool = False  # tunes epsilon too, and by absolute deviation rather than accuracy
     nondeterministic: bool = False  # its probabilities go through Algorithm 1
@@ -38,9 +39,6 @@ def sigmoid(scores: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-np.clip(scores, -500, 500)))
 
 
-def for_each_cost(
-    solve: Callable[..., np.ndarray], x: np.ndarray, problems: np.ndarray, costs: np.ndarray
-) -> np.ndarray:
-    """Solve every row of `problems` at every cost: costs x problems x columns."""
-    weights = solve(x, np.tile(problems, (len(costs), 1)), costs.repeat(len(problems)))
-    return weights.reshape(len(costs), len(problems), -1)
+def for_each_trial(solve: Callable[..., np.ndarray], x: np.ndarray, problems: np.ndarray, trials: Trials) -> np.ndarray:
+    """Solve every row of `problems` under every trial: trials x problems x columns."""
+    return solve(x, problems, trials.repeat(len(problems))).reshape(-1, len(problems), x.shape[1])

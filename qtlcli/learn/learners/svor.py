@@ -4,19 +4,20 @@ import numpy as np
 
 from qtlcli.learn import solvers
 from qtlcli.learn.learners import TIE, Learner, Reading
+from qtlcli.learn.solvers import Trials
 from qtlcli.learn.training import Sample
 
 
-def _fit(x: np.ndarray, sample: Sample, costs: np.ndarray, epsilons: np.ndarray, final: bool) -> np.ndarray:
+def _fit(x: np.ndarray, sample: Sample, trials: Trials, final: bool) -> np.ndarray:
     # Every line enters every threshold's hinge. A threshold with all lines on one side is simply out of reach.
     k, markers = sample.distribution.k, x.shape[1] - 1
     inside = np.arange(sample.rank.min(), sample.rank.max())
-    weights = np.zeros((len(costs), k - 1, markers + 1))
+    weights = np.zeros((len(trials.cost), k - 1, markers + 1))
     weights[:, :, -1] = np.where(np.arange(k - 1) < sample.rank.min(), 1, -1)
     if len(inside):
         design = np.column_stack([np.tile(x[:, :-1], (len(inside), 1)), np.eye(len(inside)).repeat(len(x), axis=0)])
         signs = np.where(sample.rank > inside[:, None], 1.0, -1.0).ravel()
-        solved = solvers.hinge(design, np.tile(signs, (len(costs), 1)), 1.0, costs, offsets=len(inside))
+        solved = solvers.hinge(design, signs[None], np.ones((1, len(signs))), trials, offsets=len(inside))
         weights[:, inside, :-1], weights[:, inside, -1] = solved[:, None, :markers], solved[:, markers:]
     return weights
 

@@ -4,14 +4,15 @@ import numpy as np
 
 from qtlcli.learn import solvers
 from qtlcli.learn.learners import Learner, Reading
+from qtlcli.learn.solvers import Trials
 from qtlcli.learn.training import Sample
 
 
-def _fit(x: np.ndarray, sample: Sample, costs: np.ndarray, epsilons: np.ndarray, final: bool) -> np.ndarray:
+def _fit(x: np.ndarray, sample: Sample, trials: Trials, final: bool) -> np.ndarray:
     # Each line gives two hinges: one for a prediction that is too low, and one for too high.
     signs = np.repeat([1.0, -1.0], len(x))
-    margins = signs * np.tile(sample.percentile - 50, 2) - epsilons[:, None]
-    weights = solvers.hinge(np.vstack([x, x]), np.broadcast_to(signs, margins.shape), margins, costs)
+    margins = signs * np.tile(sample.percentile - 50, 2) - trials.epsilon[:, None]
+    weights = solvers.hinge(np.vstack([x, x]), signs[None], margins, trials)
     weights[:, -1] += 50
     return weights[:, None]
 
