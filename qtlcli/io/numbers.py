@@ -12,6 +12,7 @@ MISSING_SPELLINGS = frozenset(
 _SENTINEL = re.compile(r"-9999?([.,]0*)?")
 _SPACERS = str.maketrans({" ": None, "\u202f": None, "'": None, "\u2019": None, "\u2212": "-"})
 _NUMERIC = re.compile(r"[+\-\u2212]?(\d{1,3}([ \u202f'\u2019]\d{3})+)?[\d.,]*(?<![^\d.,])([eE][+-]?\d+)?%?")
+_PLAIN = re.compile(r"-?\d{1,30}(\.\d+)?")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}%?")  # 1,234 or 1.234: a thousand, or one and a bit
 _FORMS = {
     "point": re.compile(r"[+-]?(([1-9]\d{0,2}(,\d{3})+|\d+)\.?\d*|\.\d+)([eE][+-]?\d+)?%?"),
@@ -26,12 +27,12 @@ class BadNumber(ValueError):
 
 
 def is_missing(cell: str, extra: Sequence[str] = ()) -> bool:
-    return cell.casefold() in MISSING_SPELLINGS or cell in extra or _SENTINEL.fullmatch(cell) is not None
+    return cell.casefold() in MISSING_SPELLINGS or cell in extra or bool(_SENTINEL.fullmatch(cell))
 
 
 def has_digits_only(cell: str) -> bool:
     """Whether the cell is a number under either decimal mark."""
-    return _NUMERIC.fullmatch(cell) is not None and bool(_marks(cell.translate(_SPACERS)))
+    return bool(_PLAIN.fullmatch(cell) or (_NUMERIC.fullmatch(cell) and _marks(cell.translate(_SPACERS))))
 
 
 def _marks(cell: str) -> list[str]:
@@ -46,6 +47,8 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 def parse_column(cells: list[str], stated: str | None, table_mark: Callable[[], str | None]) -> np.ndarray:
     """Floats, with NaN for ''. A cell that could be read two ways follows its column, then its table."""
+    if all(_PLAIN.fullmatch(cell) and not _EITHER.fullmatch(cell) for cell in set(cells) if cell):
+        return np.array([float(cell or "nan") for cell in cells])
     plain = {cell: cell.translate(_SPACERS) for cell in dict.fromkeys(cells) if cell}
     for cell in plain:
         if not has_digits_only(cell):

@@ -38,9 +38,11 @@ def id_column(table: Table, stated: str | None, known: Collection[str] = ()) -> 
     named = [column for name in headers.ID if (column := table.find(name)) is not None]
     # Any column could be called 'trait'; only TASSEL's <Trait> heads the ids.
     named = [column for column in named if fold(column) != "trait" or column.startswith("<")]
+    if named and not known:
+        return named[0]
     candidates = [*named, *(name for name in table.columns if not table.is_numeric(name)), first]
     if not known:
-        return named[0] if named else first if first or len(candidates) == 1 else candidates[0]
+        return first or candidates[0]
     folded = {name.casefold() for name in known}
     matches = {
         name: len(folded & {cell.casefold() for cell in table.columns[name]}) for name in dict.fromkeys(candidates)

@@ -68,7 +68,9 @@ class Table:
 
     @cached_property
     def _decimal_mark(self) -> str | None:
-        return numbers.decimal_mark(cell for cells in self.columns.values() for cell in cells)
+        return numbers.decimal_mark(
+            cell for name in self.columns if self.is_numeric(name) for cell in self.columns[name]
+        )
 
     @cached_property
     def _folded(self) -> dict[str, str]:

@@ -105,12 +105,14 @@ def fill_calls(
     for index in range(len(wanted)):
         marker = wanted[index]
         row, result, turned = calls[source[marker]], out[index], flip[marker]
-        gaps, between = np.uint8(0), np.uint8(0)
+        gaps, between, mirror = False, False, np.uint8(FULL)
         for line in range(len(row)):
             call = row[line]
-            result[line] = np.uint8(FULL - call) if turned and call != MISSING else call
-            gaps |= np.uint8(call == MISSING)
-            between |= np.uint8((call != 0) & (call != FULL // 2) & (call != FULL) & (call != MISSING))
+            result[line] = np.uint8(mirror - call) if turned & (call != MISSING) else call
+        for line in range(len(row)):
+            call = row[line]
+            gaps |= call == MISSING
+            between |= (call != 0) & (call != FULL // 2) & (call != FULL) & (call != MISSING)
         if snap and between:
             for line in range(len(row)):
                 if result[line] != MISSING:

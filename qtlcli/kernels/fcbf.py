@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
@@ -13,7 +14,37 @@ def _ctpop(_context: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
+def _compare_bytes(_context: Any, row: Any, start: Any, value: Any) -> Any:
+    """Bit i says whether row[start + i] == value, for 64 bytes: one or two vector instructions."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = ir.VectorType(ir.IntType(8), 64)
+        data = builder.gep(context.make_array(signature.args[0])(context, builder, arguments[0]).data, [arguments[1]])
+        first = builder.insert_element(vector(None), arguments[2], ir.IntType(32)(0))
+        wanted = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), 64)(None))
+        calls = builder.load(builder.bitcast(data, vector.as_pointer()), align=1)
+        return builder.bitcast(builder.icmp_unsigned("==", calls, wanted), ir.IntType(64))
+
+    return types.uint64(row, types.int64, types.uint8), emit
+
+
 _popcount: Any = intrinsic(_ctpop)
+_equal_bits: Any = intrinsic(_compare_bytes)
+
+
+@kernel
+def pack_planes(calls: np.ndarray, values: np.ndarray, planes: np.ndarray) -> None:
+    """Bit i of planes[row, level] says whether calls[row, i] == values[level], none of which may be 0."""
+    whole, tail = calls.shape[1] // 64, np.zeros(64, np.uint8)
+    for index in range(len(calls)):
+        row = calls[index]
+        for line in range(len(row) - 64 * whole):
+            tail[line] = row[64 * whole + line]
+        for level in range(len(values)):
+            for word in range(whole):
+                planes[index, level, word] = _equal_bits(row, 64 * word, values[level])
+            if whole < planes.shape[2]:
+                planes[index, level, whole] = _equal_bits(tail, 0, values[level])
 
 
 @helper

@@ -3,12 +3,15 @@
 import hashlib
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from qtlcli.cache import cache_folder
 
@@ -39,14 +42,38 @@ def _source_key() -> str:
 _FOLDER = str(cache_folder() / f"kernels-{_source_key()}")
 
 
+class _Loader:
+    """numba's target context, less `refresh`, which imports its whole compiler: a third of a short command's time."""
+
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def refresh(self) -> None:
+        rtsys.initialize(self._context)  # cached code needs only numba's allocator
+
+
+class _Cache(FunctionCache):
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        return super().load_overload(signature, _Loader(context))
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # a full cache costs the next run some time, and must not fail this one
+            super().save_overload(signature, compiled)
+
+
 def kernel(function: Function) -> Function:
     """Compile `function` on its first call, and keep the result on disk."""
     config: Any = numba.config
     theirs, config.CACHE_DIR = config.CACHE_DIR, _FOLDER
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        compiled: Any = numba.njit(**_OPTIONS)(function)
+        compiled._cache = _Cache(function)
     finally:
         config.CACHE_DIR = theirs
+    return cast(Function, compiled)
 
 
 def helper(function: Function) -> Function:

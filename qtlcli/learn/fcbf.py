@@ -5,15 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from qtlcli.data.genotypes import MISSING
-from qtlcli.kernels.fcbf import drop_redundant, relevance
+from qtlcli.kernels.fcbf import drop_redundant, pack_planes, relevance
 from qtlcli.learn.panel import Panel
-
-
-def pack(bits: np.ndarray) -> np.ndarray:
-    """The last axis as 64-bit words."""
-    words = np.zeros((*bits.shape[:-1], -(-bits.shape[-1] // 64) * 8), np.uint8)
-    words[..., : -(-bits.shape[-1] // 8)] = np.packbits(bits, axis=-1, bitorder="little")
-    return words.view(np.uint64)
 
 
 @dataclass(frozen=True)
@@ -22,7 +15,6 @@ class PackedCalls:
 
     planes: np.ndarray  # markers x classes x words; the first plane holds the gaps, not the lowest class
     values: np.ndarray  # each class's call
-    lines: int
 
     @classmethod
     def of(cls, panel: Panel, calls: np.ndarray) -> "PackedCalls":
@@ -30,17 +22,16 @@ class PackedCalls:
         values = [level * panel.step for level in range(seen.bit_length()) if seen >> level & 1]
         lines = calls.shape[1]
         planes = np.empty((len(panel), len(values), -(-lines // 64)), np.uint64)
+        wanted = np.array([MISSING, *values[1:]], np.uint8)
         for block in panel.blocks(8 * lines):
-            snapped = panel.filled(calls, block, snap=True)
-            for level, value in enumerate([MISSING, *values[1:]]):
-                planes[block[0] : block[-1] + 1, level] = pack(snapped == value)
-        return cls(planes, np.array(values, dtype=float), lines)
+            pack_planes(panel.filled(calls, block, snap=True), wanted, planes[block[0] : block[-1] + 1])
+        return cls(planes, np.array(values, dtype=float))
 
     def fcbf(self, lines: np.ndarray, ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The markers kept for these lines' ranks (from 0), best first, and every marker's SU with the rank."""
-        members = np.zeros((ranks.max() + 2, self.lines), bool)
+        members = np.zeros((ranks.max() + 2, 64 * self.planes.shape[2]), bool)
         members[ranks, lines] = members[-1, lines] = True
-        masks = pack(members)
+        masks = np.packbits(members, axis=1, bitorder="little").view(np.uint64)
         share = np.arange(len(lines) + 1) / len(lines)
         plogp = -share * np.log2(np.where(share > 0, share, 1))
         markers = len(self.planes)

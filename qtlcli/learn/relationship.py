@@ -73,8 +73,8 @@ class Spectrum:
 class Rotated:
     """Centred dosages in a kernel's eigenbasis: by_marker[j] x codes[j, i] x by_direction[i].
 
-    The sampler's speed is that of reading this matrix, so it has one byte an entry. Rounding adds about a ten-thousandth
-    to a marker's variance, far less than sampling does.
+    The sampler's speed is that of reading this matrix, so it has one byte an entry. Rounding adds about a
+    ten-thousandth to a marker's variance, far less than sampling does.
     """
 
     codes: np.ndarray  # markers x directions, padded with zeros to fill whole vector registers
