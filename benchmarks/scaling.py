@@ -22,6 +22,12 @@ def simulate(lines, markers, traits, kind="f2"):
     return ["simulate", "cross", *sizes, "--seed=77", "-o", folder], ["-c", folder / "config.yaml"]
 
 
+def record(times, name, job):
+    """The first size runs twice, in case its kernels have yet to be compiled."""
+    seconds, _ = process([*QTLCLI, *job], repeats=1 if name in times else 2)
+    times.setdefault(name, []).append(seconds)
+
+
 def commands():
     times = {}
     for size in SIZES.values():
@@ -38,7 +44,7 @@ def commands():
             "evaluate": ["evaluate", *data, "-o", HERE / "all"],
         }
         for name, job in jobs.items():
-            times.setdefault(name, []).append(process([*QTLCLI, *job])[0])
+            record(times, name, job)
     table(SIZES, times)
 
 
@@ -53,7 +59,7 @@ def families():
             "linkage": ["linkage", *data, "--phenotypes", scores / "scores.csv", "-o", HERE / "scan"],
         }
         for name, job in jobs.items():
-            times.setdefault(name, []).append(process([*QTLCLI, *job])[0])
+            record(times, name, job)
     table(["30 families a population", "10x families"], times)
 
 

@@ -34,8 +34,7 @@ def adtree_score(**flags: Any) -> None:
 
 @click.command()
 @combine(shared.genotypes, shared.phenotypes, shared.genetic_map, shared.aliases)
-@option("--ped", "data.ped", "FILE", "LINKAGE/MERLIN pedigrees and genotypes, in place of --genotypes.")
-@option("--dat", "data.dat", "FILE", "The MERLIN file that names the columns of --ped.")
+@shared.merlin_files
 @option("--freq", "data.freq", "FILE", "MERLIN allele frequencies. Default: counted in the founders.")
 @combine(shared.traits, population)
 @option("--hwe", "linkage.hwe", "P", "Drop markers below this Hardy-Weinberg p; 0 keeps all. Default: 0.01.")

@@ -28,7 +28,7 @@ out_csv = option("-o --out", "out", "FILE", "Default: standard output.")
 
 
 @click.command()
-@combine(trial, shared.common)
+@combine(trial, shared.merlin_files, shared.common)
 def check(**flags: Any) -> None:
     """Show how each input was understood.
 

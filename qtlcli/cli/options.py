@@ -34,6 +34,10 @@ common = combine(
 genotypes = option("--genotypes", "data.genotypes", "FILE", "Table, R/qtl, HapMap, VCF, or PLINK .bed or .raw.")
 phenotypes = option("--phenotypes", "data.phenotypes", "FILE", "CSV, TSV, xlsx or TASSEL table.")
 genetic_map = option("--map", "data.map", "FILE", "Table of marker, chromosome and position.")
+merlin_files = combine(
+    option("--ped", "data.ped", "FILE", "LINKAGE/MERLIN pedigrees and genotypes, in place of --genotypes."),
+    option("--dat", "data.dat", "FILE", "The MERLIN file that names the columns of --ped."),
+)
 aliases = option("--aliases", "data.aliases", "FILE", "Two columns: an id as a file has it, and the id to use.")
 traits = option("--trait", "data.traits", "NAME", "Repeatable. Default: all numeric columns.", multiple=True)
 no_report = option("--no-report", "report", None, "Write no figures or HTML.", flag_value="false")

@@ -12,8 +12,19 @@ BASE_PAIRS = ("bp", "positionbp", "posbp", "bpposition", "physicalposition")
 MEGABASES = ("mb", "mbp", "positionmb", "posmb", "positionmbp", "posmbp")
 POSITION = (*CENTIMORGANS, "position", "pos", *BASE_PAIRS, *MEGABASES)
 ENVIRONMENT = ("environment", "env")
-FAMILY = ("family", "fam", "fid")
-PEDIGREE = (*FAMILY, "father", "mother", "pat", "mat", "sire", "dam", "sex")
+PEOPLE = {
+    "id": (
+        *("id", "iid", "individual", "individualid", "person", "personid", "subject", "subjectid"),
+        *("animal", "animalid", "sample", "sampleid"),
+    ),
+    "family": ("family", "familyid", "fam", "famid", "fid", "pedigree", "pedigreeid", "ped", "pedid"),
+    "father": ("father", "fatherid", "pat", "paternalid", "dad", "dadid", "sire", "sireid"),
+    "mother": ("mother", "motherid", "mat", "maternalid", "mom", "momid", "dam", "damid", "mid"),
+    "sex": ("sex", "gender"),
+    "population": ("population", "pop"),
+}
+FAMILY = PEOPLE["family"]
+PEDIGREE = (*FAMILY, *PEOPLE["father"], *PEOPLE["mother"], *PEOPLE["sex"])
 DESIGN = (
     *("block", "rep", "replicate", "replication", "plot", "plotid", "row", "column", "col", "range", "pot", "tray"),
     *("year", "season", "location", "loc", "site", "trial", "batch", "treatment", "cage", "litter", "fold", "index"),

@@ -9,21 +9,11 @@ from qtlcli.config.schema import Data
 from qtlcli.data.notes import NOTES
 from qtlcli.data.pedigree import Pedigree, Person, checked_pedigree
 from qtlcli.errors import InputError, counted, listing
+from qtlcli.io.headers import PEOPLE
 from qtlcli.io.ids import read_aliases, respell
 from qtlcli.io.table import Table, fold, read_table
 
-_ROLES = {
-    "id": (
-        *("id", "iid", "individual", "individualid", "person", "personid", "subject", "subjectid"),
-        *("animal", "animalid", "sample", "sampleid"),
-    ),
-    "family": ("family", "familyid", "fam", "famid", "fid", "pedigree", "pedigreeid", "ped", "pedid"),
-    "father": ("father", "fatherid", "pat", "paternalid", "dad", "dadid", "sire", "sireid"),
-    "mother": ("mother", "motherid", "mat", "maternalid", "mom", "momid", "dam", "damid", "mid"),
-    "sex": ("sex", "gender"),
-    "population": ("population", "pop"),
-}
-_ROLE_NAMES = {name for names in _ROLES.values() for name in names}
+_ROLE_NAMES = {name for names in PEOPLE.values() for name in names}
 
 
 @dataclass(frozen=True)
@@ -72,7 +62,7 @@ def read_people(path: str, options: Data) -> PeopleTable:
 
 
 def _find_roles(table: Table, options: Data) -> dict[str, str]:
-    roles = {role: column for role, names in _ROLES.items() if (column := table.find(*names))}
+    roles = {role: column for role, names in PEOPLE.items() if (column := table.find(*names))}
     if fold(roles.get("mother", "")) == "mid" and (father := table.find("pid", "fid")) not in (None, *roles.values()):
         roles.setdefault("father", str(father))
     # scores.csv always says `id`, and must be readable under the config that named the original column.

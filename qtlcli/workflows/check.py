@@ -5,11 +5,15 @@ import numpy as np
 from qtlcli.config import Settings
 from qtlcli.data.cohort import Trial
 from qtlcli.data.notes import NOTES, collecting
+from qtlcli.data.pedigree import Pedigree
 from qtlcli.errors import InputError, counted
 from qtlcli.evaluation.feasibility import problem
 from qtlcli.io.atomic import deliver
+from qtlcli.io.family_study import read_study
 from qtlcli.io.genetic_map import note_map, read_map
 from qtlcli.io.genotypes import holds_phenotypes, read_genotypes
+from qtlcli.io.headers import PEOPLE
+from qtlcli.io.pedigree import read_people
 from qtlcli.io.phenotypes import read_phenotypes
 from qtlcli.io.trial import build_trial
 from qtlcli.workflows import inputs
@@ -25,18 +29,36 @@ def run(settings: Settings) -> None:
 
 def _read(settings: Settings) -> None:
     data = settings.data
-    if data.genotypes and (data.phenotypes or holds_phenotypes(data.genotypes, data)):
+    if data.ped or ((data.population or settings.adtree.label) and data.genotypes):
+        _describe_pedigree(read_study(data).pedigree)
+        return
+    if not (data.genotypes or data.phenotypes or data.map):
+        raise InputError("There is nothing to check. Give --genotypes, --phenotypes, --map, --ped or --config.")
+    table = read_phenotypes(data.phenotypes, data) if data.phenotypes else None
+    if data.genotypes and (table or holds_phenotypes(data.genotypes, data)):
         cohort = inputs.load(settings)
         inputs.describe_population(cohort, settings)
         _describe_traits(cohort.trial, settings)
     elif data.genotypes:
         inputs.note_dropped_markers(read_genotypes(data.genotypes, data))
-    elif data.phenotypes:
-        _describe_traits(build_trial(read_phenotypes(data.phenotypes, data), data, settings.cv.group), settings)
-    elif not data.map:
-        raise InputError("There is nothing to check. Give --genotypes, --phenotypes, --map or --config.")
+    elif table:
+        _describe_traits(build_trial(table, data, settings.cv.group), settings)
     if data.map and not data.genotypes:
         note_map(read_map(data.map, data))
+    if table and table.find(*PEOPLE["father"]) and table.find(*PEOPLE["mother"]):
+        try:
+            _describe_pedigree(read_people(str(table.path), data).pedigree)
+        except InputError as error:  # a trial's parents and replicates need not make a pedigree
+            NOTES.warning("`adtree-score` and `linkage` would refuse this pedigree. %s", error)
+
+
+def _describe_pedigree(pedigree: Pedigree) -> None:
+    sizes = [len(sibs) for sibs in pedigree.sibships()]
+    NOTES.info(
+        "Pedigree: %s, of whom %d are founders, with %s in sibships of up to %d.",
+        *(counted(len(pedigree.people), "individual"), pedigree.founders.sum()),
+        *(counted(sum(size * (size - 1) // 2 for size in sizes), "sib pair"), max(sizes, default=0)),
+    )
 
 
 def _describe_traits(trial: Trial, settings: Settings) -> None:

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from tests.support import table
+from tests.support import ROOT, table
 
 CLEAN = "id,env,height\nÉlan,a,1.5\n007,a,2.25\n7,a,1003.5\nÉlan,b,2.5\n007,b,NA\n7,b,1004.5\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
@@ -88,3 +88,11 @@ def test_ids_join_by_name_with_near_matches_and_aliases(qtlcli, cross, tmp_path)
     assert "Joined: 80 lines" in qtlcli("check", *flags, "--aliases", tmp_path / "a.csv").stdout
     calls.set_axis(calls.index.str.lower()).to_csv(tmp_path / "g.csv")
     assert "Joined: 80 lines" in qtlcli("check", *flags).stdout
+
+
+def test_one_id_in_two_families_is_two_lines(values):
+    assert values("family,id,y\nA,1,1\nB,1,5\nB,1,7\n") == {"A_1": 1, "B_1": 6}
+
+
+def test_check_shows_a_pedigree(qtlcli):
+    assert "of whom 240 are founders" in qtlcli("check", "-c", ROOT / "configs/families.yaml").stdout
