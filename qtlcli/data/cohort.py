@@ -16,6 +16,7 @@ class Trial:
     covariates: np.ndarray  # lines x columns; a categorical covariate has one column a level
     covariate_names: list[str] = field(default_factory=list)
     groups: np.ndarray | None = None
+    sex: np.ndarray | None = None  # one column a level, where it is known and is not a covariate already
 
 
 @dataclass(frozen=True)

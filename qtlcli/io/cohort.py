@@ -50,4 +50,5 @@ def _take(trial: Trial, rows: np.ndarray) -> Trial:
         traits={name: values[rows] for name, values in trial.traits.items()},
         covariates=trial.covariates[rows],
         groups=None if trial.groups is None else trial.groups[rows],
+        sex=None if trial.sex is None else trial.sex[rows],
     )

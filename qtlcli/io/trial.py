@@ -103,7 +103,8 @@ def build_trial(table: Table, options: Data, group: str | None, genotyped: Colle
     if (lost := int((~usable & (plots.line >= 0)).sum())) and len(plot_factors) > (environment in plot_factors):
         NOTES.info("Left out, with a covariate missing: %s.", counted(lost, "row"))
     design, kept = _design(line_factors, values, len(ids))
-    return Trial(ids, values, design, kept, _groups(*grouping, len(ids)) if grouping else None)
+    groups = _groups(*grouping, len(ids)) if grouping else None
+    return Trial(ids, values, design, kept, groups, _sex(plots, [*kept, *traits], len(ids)))
 
 
 def _locate(sources: list[Plots], name: str, role: str) -> tuple[Plots, str]:
@@ -167,6 +168,12 @@ def _design(factors: dict[str, np.ndarray], values: dict[str, np.ndarray], lines
     result = np.zeros((lines, design.shape[1] - 1))
     result[complete] = design[:, 1:]
     return result, kept
+
+
+def _sex(plots: Plots, used: list[str], lines: int) -> np.ndarray | None:
+    column = plots.table.find(*headers.PEOPLE["sex"])
+    labels = plots.by_line(plots.factor(column, categorical=True), lines) if column and column not in used else None
+    return indicators(labels) if labels is not None and 2 <= len(set(labels) - {""}) <= 4 else None
 
 
 def _groups(source: Plots, column: str, lines: int) -> np.ndarray:

@@ -22,7 +22,7 @@ def quantise(values: np.ndarray, by_column: np.ndarray, codes: np.ndarray, by_ro
         bits, largest = row.view(np.int32), np.int32(0)
         for i in range(len(row)):
             largest = max(largest, np.int32(bits[i] & 0x7FFFFFFF))
-        by_row[j] = max(np.int32(largest).view(np.float32), 1e-20) / 127
+        by_row[j] = (np.int32(largest).view(np.float32) + 1e-20) / 127
         factor = np.float32(1 / by_row[j])
         for i in range(len(row)):
             out[i] = np.int8(np.rint(row[i] * factor))

@@ -8,7 +8,7 @@ from qtlcli.learn.scale import Scale
 from qtlcli.learn.training import Training
 
 PRIOR = Prior(
-    sizes=(0.005, 0.05, 0.5), expected=(30, 10, 3), firmness=0.1, scale=0.1, scale_shape=2, genetic=0.05, noise=0.1
+    sizes=(0.005, 0.05, 0.5), expected=(30, 10, 3), firmness=0.1, scale=0.1, scale_shape=2, genetic=0.05, noise=0.03
 )
 _DRAWS = 100
 

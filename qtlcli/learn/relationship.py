@@ -93,11 +93,17 @@ class Rotated:
 
 
 def _radial(products: np.ndarray, own: np.ndarray, norms: np.ndarray) -> np.ndarray:
-    """(exp(-d) + exp(-3d)) / 2, where d is squared distance over its mean among the training lines."""
-    kernel = 2 * products
-    kernel -= own[:, None]
-    kernel -= norms
-    kernel /= 2 * norms.mean()
-    np.exp(kernel, out=kernel)
+    """(exp(-d) + exp(-3d) - d / 2) / 2, where d is squared distance over its mean among the training lines.
+
+    Once centred, -d is the additive kernel. The exponentials alone see too little of the differences between distant
+    subpopulations.
+    """
+    closeness = 2 * products
+    closeness -= own[:, None]
+    closeness -= norms
+    closeness /= 2 * norms.mean()
+    kernel = np.exp(closeness)
     kernel *= 0.5 + 0.5 * kernel * kernel
+    closeness *= 0.25
+    kernel += closeness
     return kernel

@@ -67,7 +67,7 @@ def _answers(result: Evaluation, best: pd.DataFrame, found: Loci | None) -> list
     level, loci = f"{100 * result.settings.level:g}%", loci_phrases(found) if found else {}
     leader = result.averages.sort_values("value_correlation", ascending=False).iloc[0]
     lines = []
-    if len(result.averages) > 1 or len(best) > 1:
+    if len(best) > 1:
         lines.append(
             f"On average {leader.model} predicts {'best, ' if len(result.averages) > 1 else ''}with r = "
             f"{leader.value_correlation:.2f}, and its {level} intervals held {leader.coverage:.0%} of the lines."

@@ -31,11 +31,16 @@ def _places(loci: pd.DataFrame, alpha: float) -> str:
     return ", ".join([*placed, *named])
 
 
-def table5(found: Loci) -> pd.DataFrame:
-    cells = {key: _places(loci, found.alpha) for key, loci in found.loci.groupby(["trait", "method"])}
-    return pd.DataFrame(
-        {"trait": found.traits} | {m: [cells.get((t, m), "") for t in found.traits] for m in found.methods}
-    )
+def table5(found: Loci, most: int | None = None) -> pd.DataFrame:
+    """With `most`, a cell names only that many loci, the best supported."""
+    cells = {}
+    for key, loci in found.loci.groupby(["trait", "method"]):
+        shown = loci.sort_values("p_genomewide", kind="stable").head(most).sort_index() if most else loci
+        cells[key] = _places(shown, found.alpha) + (
+            f" and {len(loci) - len(shown)} more" if len(shown) < len(loci) else ""
+        )
+    columns = {method: [cells.get((trait, method), "") for trait in found.traits] for method in found.methods}
+    return pd.DataFrame({"trait": found.traits} | columns)
 
 
 def lead_method(found: Loci) -> str:
@@ -52,6 +57,10 @@ def supported(found: Loci) -> pd.DataFrame:
 def loci_phrases(found: Loci) -> dict[str, str]:
     """For each trait, its supported loci in words."""
     phrases = dict.fromkeys(found.traits, "no supported locus")
+    for best in found.loci.sort_values("p_genomewide", kind="stable").drop_duplicates("trait").itertuples():
+        phrases[best.trait] += (
+            f"; the best candidate is {best.marker}, from {best.method} (p = {best.p_genomewide:.2g})"
+        )
     for trait, loci in supported(found).groupby("trait"):
         noun = "1 supported locus" if len(loci) == 1 else f"{len(loci)} supported loci"
         phrases[trait] = f"{noun}{', the first being' if len(loci) > 8 else ':'} {_places(loci.head(8), found.alpha)}"
@@ -60,10 +69,11 @@ def loci_phrases(found: Loci) -> dict[str, str]:
 
 def loci_overview(found: Loci) -> str:
     having, unit = supported(found)["trait"].nunique(), f" Positions are in {found.unit}." if found.unit else ""
-    return (
-        f"A locus is supported if {lead_method(found)} lists it and its genome-wide p is below {found.alpha:g}: "
-        f"{having} of {counted(len(found.traits), 'trait')} {'has' if having == 1 else 'have'} one.{unit}"
+    share = (
+        f": {having} of {len(found.traits)} traits {'has' if having == 1 else 'have'} one" if found.traits[1:] else ""
     )
+    rule = f"A locus is supported if {lead_method(found)} lists it and its genome-wide p is below {found.alpha:g}"
+    return f"{rule}{share}.{unit}"
 
 
 def loci_sections(found: Loci) -> list[Section]:
@@ -80,7 +90,7 @@ def loci_sections(found: Loci) -> list[Section]:
     parts: list[str | Table | Figure] = [
         Table(
             "Table 5. Loci by method",
-            table5(found),
+            table5(found, most=16),
             f"* Not supported: genome-wide p is {found.alpha:g} or more, given the supported loci listed before it. "
             "Such a marker may help to predict, but is no evidence of a gene.",
         )
@@ -95,7 +105,7 @@ def loci_sections(found: Loci) -> list[Section]:
         parts.append(
             f"The figures show the {len(shown)} traits whose loci explain most: {listing(shown, MOST_TRAITS)}."
         )
-    if found.unit:
+    if found.unit and (found.loci["method"] == lead_method(found)).any():
         caption = (
             f"Loci by {lead_method(found)}, with their intervals. Filled points are supported, and open ones are not."
         )

@@ -1,11 +1,14 @@
 """`select`: find loci."""
 
 import logging
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from qtlcli.config import Settings
 from qtlcli.data.cohort import Cohort
+from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, require_some
 from qtlcli.evaluation.feasibility import usable_traits
 from qtlcli.learn.models import known
@@ -33,6 +36,10 @@ def run(settings: Settings) -> None:
 
 
 def find_loci(job: Run, cohort: Cohort, methods: list[str], traits: list[str]) -> Loci:
+    if (trial := cohort.trial).sex is not None:
+        # A difference between the sexes would otherwise pass for loci on X.
+        NOTES.info("Loci: sex is regressed out of the traits.")
+        cohort = replace(cohort, trial=replace(trial, covariates=np.column_stack([trial.covariates, trial.sex])))
     search, size = Search(cohort, job.settings, methods), search_bytes(methods, cohort)
     found = collect(search, traits, job.runner.map("Finding loci", search_trait, search, traits, size))
     require_some(traits, found.failures)

@@ -127,3 +127,13 @@ def test_a_shoulder_is_not_a_peak():
     position = np.arange(101.0)
     curve = np.interp(position, [0, 20, 40, 45, 60, 80, 100], [0, 10, 5, 5.5, 1, 6, 0])
     assert separate_peaks(position, curve, 3, 20) == [(20, (16.0, 27.0)), (80, (73.0, 86.0))]
+
+
+def test_a_difference_between_the_sexes_is_not_a_locus(qtlcli, cross, tmp_path):
+    calls = pd.read_csv(cross / "genotypes.csv", index_col=0)
+    male = calls["C2M10"] == "A"
+    values = 3 * male + np.random.default_rng(0).normal(size=80)
+    pd.DataFrame({"sex": male.map({True: "M", False: "F"}), "y": values}).to_csv(tmp_path / "p.csv")
+    flags = ["--phenotypes", tmp_path / "p.csv", "--no-report", "-o", tmp_path / "out"]
+    qtlcli("select", "-c", cross / "config.yaml", *flags)
+    assert pd.read_csv(tmp_path / "out/qtl.csv")["p_genomewide"].min() > 0.05
