@@ -1,6 +1,6 @@
 """The two ways in which a command ends badly, and the wording that their messages share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
 
 
@@ -40,6 +40,14 @@ def suggest(name: str, known: Iterable[str]) -> str:
     known = list(known)
     match = nearest(name, known)
     return f"Did you mean {match!r}?" if match else f"Choose from {listing(known, 12)}."
+
+
+def known(names: Collection[str], table: Collection[str], noun: str) -> list[str]:
+    """The names, checked, and in the table's order."""
+    for name in names:
+        if name.casefold() not in table:
+            raise InputError(f"There is no {noun} {name!r}. {suggest(name, table)}")
+    return [name for name in table if name in map(str.casefold, names)]
 
 
 def listing(names: Iterable[object], most: int = 5) -> str:

@@ -7,6 +7,7 @@ import click
 
 from qtlcli import __version__
 from qtlcli.cli import families, lines
+from qtlcli.runtime.environment import start_no_thread_pools
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -39,8 +40,7 @@ simulate.add_command(families.families)
 
 def main() -> None:
     """The `qtlcli` program."""
-    for library in ("OPENBLAS", "OMP", "MKL"):
-        os.environ[f"{library}_NUM_THREADS"] = "1"  # before NumPy loads, or it starts a thread for every core
+    start_no_thread_pools()
     try:
         cli(prog_name="qtlcli")
     except SystemExit as stop:

@@ -19,3 +19,9 @@ class Evaluation:
     averages: pd.DataFrame  # one row a model
     adjusted_for: list[str]
     is_structured: bool
+
+    @property
+    def yardstick(self) -> str:
+        """The score to judge by. Holding out a high group lowers the training mean, which drags a pooled r down."""
+        within = self.scores.get("within_group_correlation")
+        return "within_group_correlation" if within is not None and within.notna().any() else "value_correlation"

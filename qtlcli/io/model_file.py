@@ -70,7 +70,7 @@ def model_bytes(trained: Trained) -> bytes:
 
 
 def read_model(path: str) -> Trained:
-    with reading(Path(path)), Path(path).open("rb") as stream:
+    with reading(Path(path)), io.BytesIO(Path(path).read_bytes()) as stream:
         try:
             arrays = np.lib.npyio.NpzFile(stream, allow_pickle=False)
             header = json.loads(arrays["index"].tobytes())

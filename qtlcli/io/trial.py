@@ -81,6 +81,8 @@ def build_trial(table: Table, options: Data, group: str | None, genotyped: Colle
     )
     roles = [_locate(sources, name, "covariate") for name in [*filter(None, [environment]), *covariates]]
     grouping = _locate(sources, group, "group") if group else None
+    if grouping and any(source is grouping[0] and name == grouping[1] for source, name in roles):
+        raise InputError(f"{group!r} cannot be both the group and a covariate: a held-out group's effect is unknown.")
     taken = [column, *(name for source, name in filter(None, [*roles, grouping]) if source is plots)]
     traits = {name: table.numbers(name) for name in trait_columns(table, options.traits, taken)}
     _require_labels(plots, traits, [column, *filter(None, [environment])])
@@ -135,10 +137,29 @@ def _factors(
             if name != environment or len(set(per_line) - {""}) > 1:
                 between[name] = per_line
         elif source is plots:
+            if name != environment:
+                _refuse_a_slip(plots, name, factor)
             within[name] = factor
         else:
             raise InputError(f"{source.table.path}: an id has two values of {name!r}. Give each id one row.")
     return within, between
+
+
+def _refuse_a_slip(plots: Plots, name: str, factor: np.ndarray) -> None:
+    """If a covariate differs within only a few lines, its effect would be estimated from those few, for all."""
+    first: dict[int, int] = {}
+    replicated, differing = set(), {}
+    for row in np.flatnonzero(_present(factor) & (plots.line >= 0)).tolist():
+        if (earlier := first.setdefault(plots.line[row], row)) != row:
+            replicated.add(earlier)
+            if factor[row] != factor[earlier]:
+                differing[earlier] = row
+    if 4 * len(differing) < len(replicated):
+        earlier, row = next(iter(differing.items()))
+        raise InputError(
+            f"{plots.table.place(row, name)}: differs from line {plots.table.lines[earlier]}, which has the same id, "
+            f"though {name!r} is the same in all rows of most ids. Make the two agree."
+        )
 
 
 def _design(factors: dict[str, np.ndarray], values: dict[str, np.ndarray], lines: int) -> tuple[np.ndarray, list[str]]:

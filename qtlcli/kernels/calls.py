@@ -12,7 +12,8 @@ REACH = 30  # markers to each side that are searched for a call
 def marker_sums(calls: np.ndarray, chosen: np.ndarray, step: int, out: np.ndarray) -> None:
     """Per marker, over the `chosen` lines (0 or 1) with a call: count, sum, sum of squares, and the classes seen.
 
-    A class is a multiple of `step`; bit i is set if some call is exactly i x step.
+    A class is a multiple of `step`; bit i is set if some call is exactly i x step or, for a homozygote, rounds
+    to it. (A gap that was filled with the mean rounds to the heterozygote, and must not create one.)
     """
     for marker in range(calls.shape[0]):
         row = calls[marker]
@@ -25,9 +26,11 @@ def marker_sums(calls: np.ndarray, chosen: np.ndarray, step: int, out: np.ndarra
             squares += value * value
         classes = 0
         for level in range(FULL // step + 1):
-            seen, wanted = np.uint8(0), np.uint8(level * step)
+            seen = np.uint8(0)
+            low = np.uint8(level * step if level * step < FULL else FULL - step // 2 + 1)
+            high = np.uint8(level * step if level else step // 2 - 1)
             for line in range(len(row)):
-                seen |= np.uint8(chosen[line] & (row[line] == wanted))
+                seen |= np.uint8(chosen[line] & (row[line] >= low) & (row[line] <= high))
             classes |= int64(seen) << level
         out[0, marker], out[1, marker], out[2, marker], out[3, marker] = count, total, squares, classes
 

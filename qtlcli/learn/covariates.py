@@ -13,3 +13,9 @@ def adjust(measured: np.ndarray, covariates: np.ndarray, rows: np.ndarray, fitte
     design = (covariates - own.mean(axis=0)) / np.where(np.ptp(own, axis=0) > 0, np.ptp(own, axis=0), np.inf)
     effects = np.linalg.lstsq(design[fitted_on], values - values.mean(), rcond=1e-8)[0]
     return without_noise(measured[rows] - design[rows] @ effects, like=values)
+
+
+def orthonormal_basis(columns: np.ndarray) -> np.ndarray:
+    """As many orthonormal columns as these have independent ones."""
+    vectors, sizes, _ = np.linalg.svd(columns.astype(float), full_matrices=False)
+    return vectors[:, sizes > 1e-5 * sizes.max(initial=0)]

@@ -10,6 +10,7 @@ from qtlcli.learn.forecast import Forecast, NewLines
 from qtlcli.learn.ranks import Distribution
 from qtlcli.learn.relationship import Spectrum
 from qtlcli.learn.scale import Scale
+from qtlcli.learn.training import Lines
 
 _normal_cdf = np.vectorize(lambda z: 0.5 * math.erfc(-z / math.sqrt(2)), otypes=[float])
 
@@ -21,7 +22,7 @@ class GenomicFit:
     spectrum: Spectrum
     scale: Scale
     genetic: float  # variance of the kernel term
-    noise: float
+    noise: float  # and of all else that a new line's value adds
     duals: np.ndarray  # draws x eigenvectors: the kernel term's coefficients
     learned: np.ndarray  # by eigenvector: how much of the kernel term's variance the training lines remove
     effects: np.ndarray | None  # draws x markers
@@ -36,13 +37,12 @@ class GenomicFit:
             lines = np.arange(len(draws))
             for block in new.panel.blocks(max(len(lines), len(self.effects))):
                 draws += new.panel.centred(new.calls, block, lines).T.astype(float) @ self.effects[:, block].T
-        variance = np.maximum(self.genetic * own - kernel**2 @ self.learned, 0) + self.noise * (
-            1 + 1 / len(self.learned)
-        )
+        variance = np.maximum(self.genetic * own - kernel**2 @ self.learned, 0) + self.noise
         if len(self.duals) > 1:
             variance += draws[:, 1:].var(axis=1)
         centre, deviation, scale = draws[:, 0], np.sqrt(variance), self.scale
-        below = self._cdf((scale.to_model(distribution.edges[1:-1]) - centre[:, None]) / deviation[:, None])
+        cuts = np.where(np.isinf(distribution.cuts), distribution.cuts, scale.to_model(distribution.edges[1:-1]))
+        below = self._cdf((cuts - centre[:, None]) / deviation[:, None])
         probabilities = np.diff(below, axis=1, prepend=0, append=1)
         lower, upper = (
             scale.to_trait(centre + deviation * self._quantile(0.5 + half)) for half in (-level / 2, level / 2)
@@ -71,3 +71,19 @@ def error_shape(spectrum: Spectrum, residuals: np.ndarray, variances: np.ndarray
     errors = (errors - errors.mean()) / errors.std()
     statistic = len(errors) * ((errors**3).mean() ** 2 / 6 + ((errors**4).mean() - 3) ** 2 / 24)
     return np.sort(errors) if statistic > 9.21 else errors[:0]  # p < 0.01
+
+
+def unexplained(lines: Lines, spectrum: Spectrum, residuals: np.ndarray, variances: np.ndarray, noise: float) -> float:
+    """The noise, plus the errors of the mean and of the covariates' effects, plus any that whole groups share."""
+    n, spent = len(residuals), lines.covariate_basis.shape[1]
+    result = noise * (1 + 1 / n) + spent / (n - spent)
+    if lines.cohort.trial.groups is None:
+        return result
+    # Leave each inner fold's groups out, in closed form, and see by how much the errors pass what the model expects.
+    whitened, excess = spectrum.vectors / np.sqrt(variances, dtype=np.float32)[:, None], 0.0
+    weighted = (residuals / np.sqrt(variances)) @ whitened
+    for fold in np.unique(lines.inner_folds):
+        out = lines.inner_folds == fold
+        covariance = np.linalg.inv(whitened[:, out].T @ whitened[:, out] - 1 / (n * noise))
+        excess += ((covariance @ weighted[out]) ** 2).sum() - covariance.trace()
+    return result + max(excess, 0.0) / n

@@ -1,6 +1,6 @@
 """The study's models: FCBF, a tuned linear learner, and cross-conformal intervals."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class LinearFit:
         panel, learner = new.panel, LEARNERS[self.learner]
         if self.selected:
             # A marker panel is typed on its own, so no other marker may fill its gaps, here or in validation.
-            panel = replace(panel, neighbour=np.full_like(panel.neighbour, -1))
+            panel = panel.unlinked()
         x = panel.dosages(new.calls, self.markers)
         x = np.where(np.isnan(x), panel.mean[self.markers] / FULL, x)
         reading = learner.read(x @ self.weights[:, :-1].T + self.weights[:, -1], distribution.k)

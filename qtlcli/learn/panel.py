@@ -50,6 +50,10 @@ class Panel:
         centre_calls(self.filled(calls, wanted), lines, self.mean[wanted], out)
         return out
 
+    def unlinked(self) -> "Panel":
+        """With no marker filling another's gaps."""
+        return replace(self, neighbour=np.full_like(self.neighbour, -1))
+
     def subset(self, kept: np.ndarray) -> "Panel":
         """The panel for calls that hold only the `kept` markers, in that order."""
         renumber = np.full(len(self) + 1, -1)
@@ -87,7 +91,9 @@ def learn_panel(genotypes: Genotypes, lines: np.ndarray) -> Panel:
     ploidy = genotypes.ploidy
     has = (seen[:, None] >> np.arange(ploidy + 1)) & 1
     has[flip] = has[flip, ::-1]
-    has[has.sum(axis=1) < 2] = 1  # imputed dosages, which hit no classes exactly
+    has[has.sum(axis=1) < 2] = 1  # imputed dosages that barely vary
+    # An inbred marker's variance is mean x (1 - mean). Far less means heterozygotes, even if none was imputed exactly.
+    has[count * squares - total * total < 0.7 * total * (FULL * count - total), ploidy // 2] = 1
     mean = np.where(flip, FULL * count - total, total) / count
     spread = np.sqrt(count * squares - total * total) / count
     shape = (2, len(source))

@@ -52,12 +52,14 @@ def sample(lines: Lines, trait: np.ndarray, prior: Prior, draws: int, sweeps: in
     means = np.zeros(markers), np.zeros(n)
     seed = int(np.random.default_rng((*lines.seed, 3)).integers(2**31))
     sizes, stride = np.array([0, *prior.sizes]) / marker_variance, min(-(-markers // _MARKERS_A_SWEEP), 12)
+    spent = lines.spent(spectrum) if lines.covariate_basis.size else np.zeros(0)
     sample_effects(
         z.codes,
         z.by_marker,
         z.by_direction,
         y,
         spectrum.values,
+        spent,
         sizes,
         concentration,
         rates,

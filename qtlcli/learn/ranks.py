@@ -30,10 +30,16 @@ class Distribution:
         return np.interp(values, distinct, self.place(distinct)[0])
 
     @property
+    def cuts(self) -> np.ndarray:
+        """The k - 1 cut points, midway between one rank's values and the next's. Infinite where no line lies beyond."""
+        padded = np.concatenate([[-np.inf], self.values, [np.inf]])
+        below = np.searchsorted(self.place(self.values)[1], np.arange(1, self.k))
+        return (padded[below] + padded[below + 1]) / 2
+
+    @property
     def edges(self) -> np.ndarray:
-        """The least value, the k - 1 cut points, and the greatest."""
-        n = len(self.values)
-        return self.values[np.maximum(-(-n * np.arange(self.k + 1) // self.k) - 1, 0)]
+        """The least value, the cut points, and the greatest."""
+        return np.concatenate([[-np.inf], self.cuts, [np.inf]]).clip(self.values[0], self.values[-1])
 
 
 def middle_percentile(rank: np.ndarray, k: int) -> np.ndarray:

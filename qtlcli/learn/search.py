@@ -21,12 +21,13 @@ class Choice:
         return Trials(np.full(len(sizes), self.cost), np.full(len(sizes), self.epsilon), sizes)
 
 
-def _search(learner: Learner, training: Training, trials: Trials) -> Choice:
+def _search(learner: Learner, training: Training, trials: Trials, as_panel: bool = False) -> Choice:
     """The trial with the least loss over the inner folds. Ties go to the first, which is the simplest."""
     losses, percentiles = np.zeros(len(trials.cost)), []
     for sample in training.inner:
         weights = learner.fit(sample.x, sample, trials._replace(size=trials.size.clip(max=len(sample.markers))), False)
-        reading = learner.read(sample.held_x @ weights.transpose(0, 2, 1), sample.distribution.k)
+        held_out = sample.held_alone if as_panel else sample.held_x
+        reading = learner.read(held_out @ weights.transpose(0, 2, 1), sample.distribution.k)
         errors = reading.percentile - sample.held_percentile if learner.regression else reading.rank != sample.held_rank
         losses += np.abs(errors).sum(axis=1)
         percentiles.append(reading.percentile)
@@ -50,7 +51,7 @@ def tune(learner: Learner, training: Training) -> Choice:
 def tune_prefix(learner: Learner, training: Training) -> Choice:
     """With C as `tune` chose it, the best prefix of the list: on a tie the shorter."""
     whole = tune(learner, training)
-    return _search(learner, training, whole.at(np.arange(1, whole.size + 1))) if whole.size else whole
+    return _search(learner, training, whole.at(np.arange(1, whole.size + 1)), as_panel=True) if whole.size else whole
 
 
 def final_weights(learner: Learner, training: Training, choice: Choice) -> np.ndarray:

@@ -7,9 +7,9 @@ import numpy as np
 
 from qtlcli.config import Settings
 from qtlcli.data.cohort import Cohort
-from qtlcli.data.genotypes import FULL
+from qtlcli.data.genotypes import FULL, MISSING
 from qtlcli.lazy import lazy
-from qtlcli.learn.covariates import adjust
+from qtlcli.learn.covariates import adjust, orthonormal_basis
 from qtlcli.learn.fcbf import PackedCalls
 from qtlcli.learn.folds import deal
 from qtlcli.learn.forecast import NewLines
@@ -99,6 +99,16 @@ class Lines:
             scores += centred.T.astype(float) @ (centred[:, self.rows] @ top.T)
         return np.column_stack([given, scores])
 
+    @lazy
+    def covariate_basis(self) -> np.ndarray:
+        """Training lines x orthonormal columns: the directions that are regressed out of every trait."""
+        own = self.covariates[self.rows] - self.covariates[self.rows].mean(axis=0)
+        return orthonormal_basis(own / np.where(np.ptp(own, axis=0) > 0, np.ptp(own, axis=0), np.inf))
+
+    def spent(self, spectrum: Spectrum) -> np.ndarray:
+        """The share of each eigenvector that the covariates take. The trait is 0 there by force, which says nothing."""
+        return ((spectrum.vectors @ self.covariate_basis.astype(np.float32)) ** 2).sum(axis=1, dtype=float)
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -112,6 +122,7 @@ class Sample:
     rank: np.ndarray
     platt_fold: np.ndarray
     held_x: np.ndarray  # the inner fold's held-out lines
+    held_alone: np.ndarray  # the same as a panel would type them, with no flanking markers to fill gaps
     held_value: np.ndarray
     held_percentile: np.ndarray
     held_rank: np.ndarray
@@ -147,25 +158,26 @@ class Training:
         distribution = Distribution.of(values, self.settings.ranks)
         percentile, rank = distribution.place(values)
         markers, uncertainty = self.lines.packed.fcbf(rows, rank)
+        panel, n = self.lines.panel, len(rows)
         x = np.ones((len(both), len(markers) + 1))
-        x[:, :-1] = self.lines.panel.dosages(self.lines.calls, markers)[both]
-        if (gaps := np.isnan(x)).any():
-            means = (
-                np.nanmean(x[: len(rows)], axis=0)
-                if len(held_out)
-                else np.append(self.lines.panel.mean[markers] / FULL, 1)
-            )
-            x = np.where(gaps, means, x)
-        platt_fold = deal(len(rows), 5, (*self.lines.seed, 2))
+        x[:, :-1] = panel.dosages(self.lines.calls, markers)[both]
+        means = np.nanmean(x[:n], axis=0) if len(held_out) else np.append(panel.mean[markers] / FULL, 1)
+        x = np.where(np.isnan(x), means, x)
+        alone = x[n:].copy()
+        untyped = self.lines.calls[np.ix_(panel.source[markers], held_out)].T == MISSING
+        alone[:, :-1] = np.where(untyped, means[:-1], alone[:, :-1])
+        held_percentile, held_rank = distribution.place(held_value)
         return Sample(
-            markers,
-            uncertainty,
-            distribution,
-            x[: len(rows)],
-            percentile,
-            rank,
-            platt_fold,
-            x[len(rows) :],
-            held_value,
-            *distribution.place(held_value),
+            markers=markers,
+            uncertainty=uncertainty,
+            distribution=distribution,
+            x=x[:n],
+            percentile=percentile,
+            rank=rank,
+            platt_fold=deal(n, 5, (*self.lines.seed, 2)),
+            held_x=x[n:],
+            held_alone=alone,
+            held_value=held_value,
+            held_percentile=held_percentile,
+            held_rank=held_rank,
         )

@@ -14,7 +14,7 @@ _DRAWS = 1000
 
 
 def bayes(training: Training, genome: Genome) -> Finding:
-    trait = Scale.plain(training.values).to_model(training.values)
+    trait = Scale.fitted(training.values, genome.lines.radial).to_model(training.values)
     drawn = sample(genome.lines, trait, PRIOR, min(_DRAWS, 20_000_000 // len(genome.order)), 3 * genome.settings.sweeps)
     included = drawn.effects != 0
     own = included.mean(axis=0)

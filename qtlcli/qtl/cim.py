@@ -30,6 +30,12 @@ def scan(grid: Grid, y: np.ndarray, permutations: np.ndarray, options: Loci) -> 
     return lod(curves[0], len(y)), lod(np.concatenate(curves[1:]), len(y))
 
 
+def _to_markers(grid: Grid, rows: np.ndarray, low: float, high: float) -> tuple[float, float]:
+    """Widened to the flanking markers. A cofactor just outside the window cuts a peak off more sharply than the data do."""
+    at = grid.places.position[[row for row in rows if grid.places.markers[row]]]
+    return at[at <= low].max(initial=min(low, at[0])), at[at >= high].min(initial=max(high, at[-1]))
+
+
 def cim(training: Training, genome: Genome) -> Finding:
     kind = cross_type(genome)
     if kind is None:
@@ -38,7 +44,9 @@ def cim(training: Training, genome: Genome) -> Finding:
     curve, maxima = scan(grid, training.values, genome.permutations, options)
     least, position = threshold(maxima, options.alpha), grid.places.position
     loci = [
-        Locus(int(grid.nearest[rows[peak]]), curve[rows[peak]], position[rows[peak]], interval)
+        Locus(
+            int(grid.nearest[rows[peak]]), curve[rows[peak]], position[rows[peak]], _to_markers(grid, rows, *interval)
+        )
         for rows in grid.places.chromosomes().values()
         for peak, interval in separate_peaks(position[rows], curve[rows], least, 2 * NEAR_CM)
     ]

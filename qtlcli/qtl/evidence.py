@@ -3,10 +3,11 @@
 import numpy as np
 
 from qtlcli.lazy import lazy
-from qtlcli.learn.gblup import reml
+from qtlcli.learn.covariates import orthonormal_basis
 from qtlcli.learn.training import Training
-from qtlcli.qtl.genome import Genome, Locus, lod, unit_length
+from qtlcli.qtl.genome import Genome, Locus, unit_length
 from qtlcli.qtl.peaks import support_interval, threshold
+from qtlcli.qtl.regression import Regression, without
 from qtlcli.qtl.stability import resampled_picks
 
 _EQUIVALENT_R2 = 0.95
@@ -18,45 +19,16 @@ COLUMNS = (
 
 
 class Evidence:
-    """Regression of the trait on markers. Among relatives, both are first freed of kinship by a mixed model."""
-
     def __init__(self, training: Training, genome: Genome) -> None:
-        self.genome, self.alpha = genome, genome.settings.loci.alpha
-        self.values = training.values - training.values.mean()
-        self.x, y = genome.x, self.values
-        if genome.is_structured:
-            spectrum = genome.lines.additive
-            genetic, noise = reml(spectrum.rotate(y), spectrum.values)
-            half = spectrum.vectors * ((1 + genetic / noise * spectrum.values[:, None]) ** -0.25).astype(np.float32)
-            whitening = half.T @ half
-            self.x, y = genome.x @ whitening, whitening @ y
-        self.scale, self.y = float(np.linalg.norm(y)), unit_length(y)
-        self.squares = np.einsum("ij,ij->i", self.x, self.x)
-
-    @lazy
-    def null(self) -> np.ndarray:
-        """Each permutation's highest LOD."""
-        permuted = self.y[self.genome.permutations].T
-        best = np.zeros(permuted.shape[1])
-        for block in self.genome.lines.panel.blocks(permuted.shape[1]):
-            rows = slice(block[0], block[-1] + 1)
-            best = np.maximum(best, ((self.x[rows] @ permuted) ** 2 / self.squares[rows, None]).max(axis=0))
-        return lod(best, len(self.y))
+        self.genome, self.alpha, self.values = genome, genome.settings.loci.alpha, training.values
+        self.regression = Regression(training, genome)
 
     @lazy
     def picks(self) -> np.ndarray:
-        return resampled_picks(self.x, self.y, threshold(self.null, self.alpha), self.genome.random(6))
-
-    def _given(self, others: list[int], markers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each marker's LOD and slope, with the `others` in the model."""
-        basis = np.linalg.qr(self.x[others].T.astype(float))[0]
-        x, residual = self.x[markers].astype(float), self.y - basis @ (self.y @ basis)
-        squares = self.squares[markers] - ((x @ basis) ** 2).sum(axis=1)
-        squares[squares < 1e-4 * self.squares[markers]] = np.inf
-        slope = x @ residual / squares
-        return lod(
-            slope * (x @ residual) / max(residual @ residual, 1e-12), len(self.y) - len(others)
-        ), slope * self.scale
+        terms, least = self.regression.terms, threshold(self.regression.null([]), self.alpha)
+        rows = np.vstack(terms) if terms[1:] else terms[0]
+        picks = resampled_picks(rows, unit_length(self.regression.y), least, self.genome.random(6))
+        return np.where(picks < 0, picks, picks % len(terms[0]))
 
     def describe(self, loci: list[Locus]) -> list[tuple]:
         """One row of COLUMNS a locus."""
@@ -64,8 +36,9 @@ class Evidence:
         p_values = []
         for locus in loci:
             # Only supported loci are held fixed: chance picks would shrink the residual, and flatter the rest.
-            statistic = self._given(supported, np.array([locus.marker]))[0][0]
-            p_values.append((1 + np.count_nonzero(self.null >= statistic)) / (1 + len(self.null)))
+            statistic = self.regression.given(supported, np.array([locus.marker]))[0][0]
+            null = self.regression.null(supported)
+            p_values.append((1 + np.count_nonzero(null >= statistic)) / (1 + len(null)))
             if p_values[-1] < self.alpha:
                 supported.append(locus.marker)
         return [self._row(locus, p, [m for m in supported if m != locus.marker]) for locus, p in zip(loci, p_values)]
@@ -73,7 +46,9 @@ class Evidence:
     def _row(self, locus: Locus, p: float, others: list[int]) -> tuple:
         genome, marker = self.genome, locus.marker
         region = np.union1d(genome.near(marker, reach=3), [marker])
-        curve, slopes = self._given(others, region)
+        flanks = np.clip([region[0] - 1, region[-1] + 1], 0, len(genome.order) - 1)
+        region = np.union1d(region, flanks[genome.chromosome[flanks] == genome.chromosome[marker]])
+        curve, slopes = self.regression.given(others, region)
         own = int(np.searchsorted(region, marker))
         interval = locus.interval or (np.nan, np.nan)
         if locus.interval is None and p < self.alpha and genome.map.chromosome[marker]:
@@ -90,14 +65,13 @@ class Evidence:
             locus.statistic,
             abs(slopes[own]) / 2,
             alleles[int((slopes[own] > 0) == counts_minor)] if slopes[own] else "",
-            (slopes[own] * genome.lengths[marker]) ** 2 * self._unshared(others, marker) / (self.values @ self.values),
+            self._variance_explained(slopes[own], marker, others),
             p,
             np.isin(self.picks, genome.near(marker)).any(axis=1).mean(),
             ";".join(genome.map.markers[twin] for twin in sorted(twins)),
         )
 
-    def _unshared(self, others: list[int], marker: int) -> float:
-        """The share of the marker's variance that the other loci do not carry."""
-        x = self.genome.x
-        basis = np.linalg.qr(x[others].T.astype(float))[0]
-        return max(0.0, float(1 - ((x[marker] @ basis) ** 2).sum() / self.genome.lengths[marker] ** 2))
+    def _variance_explained(self, slope: float, marker: int, others: list[int]) -> float:
+        """By the part of the marker that the covariates and the other loci do not carry."""
+        basis = orthonormal_basis(np.column_stack([self.genome.lines.covariate_basis, self.genome.x[others].T]))
+        return min(1.0, float(slope**2 * without(self.genome.x[marker], basis).var() / self.values.var()))

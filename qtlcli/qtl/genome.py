@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qtlcli.data.genetic_map import GeneticMap
+from qtlcli.data.genotypes import FULL
 from qtlcli.lazy import lazy
 from qtlcli.learn.training import Lines
 
@@ -52,6 +53,12 @@ class Genome:
             return False
         squares = (unit @ unit.T)[apart if apart.any() else ~np.eye(len(sample), dtype=bool)] ** 2
         return bool(np.median(squares) * len(self.lines.rows) > 1.75 * 0.455)  # the median of chi-squared is 0.455
+
+    @lazy
+    def needs_kinship(self) -> bool:
+        """Only in one biparental family are all lines equally related. Structure too mild to see still makes loci."""
+        panel = self.lines.panel
+        return self.is_structured or not (panel.is_cross or (panel.mean > 0.35 * FULL).mean() > 0.85)
 
     def unit_rows(self, markers: np.ndarray) -> np.ndarray:
         """A few markers' centred dosages, of length 1, without the cost of `x`."""

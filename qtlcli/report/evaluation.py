@@ -6,6 +6,7 @@ import pandas as pd
 
 from qtlcli.errors import counted, listing
 from qtlcli.evaluation.record import Evaluation
+from qtlcli.learn.models import ON_ALL_MARKERS
 from qtlcli.qtl.methods import Loci
 from qtlcli.report import evaluation_figures as figures
 from qtlcli.report.document import Figure, Report, Section, Table
@@ -27,7 +28,11 @@ _VERDICTS = ((0.8, "very well"), (0.6, "well"), (0.4, "moderately"), (0.0, "weak
 
 
 def evaluation_report(result: Evaluation, found: Loci | None) -> Report:
-    best = result.scores.sort_values("value_correlation", ascending=False, kind="stable").drop_duplicates("trait")
+    best = (
+        result.scores.assign(r=result.scores[result.yardstick])
+        .sort_values("r", ascending=False, kind="stable")
+        .drop_duplicates("trait")
+    )
     shown = [trait for trait in result.traits if trait in set(best["trait"][:MOST_TRAITS])]
     best = best.set_index("trait").loc[result.traits].reset_index()
     sections = [_models(result, best, shown), *([_study(result, shown)] if result.tables else [])]
@@ -42,11 +47,12 @@ def _design(result: Evaluation) -> list[str]:
     group, times = result.settings.cv.group, f", {repeats} times" if repeats > 1 else ""
     lines = [f"{count:,} lines were each predicted without their own values, in {folds} folds{times}."]
     if group:
-        within = result.scores.groupby("model")["within_group_correlation"].mean().max()
-        lines[0] += (
-            f" Each {group} was held out whole, so the scores are for lines of a new {group}, and count differences "
-            f"between {group} means. Within a {group}, the best model's mean correlation is {within:.2f}."
-        )
+        lines[0] += f" Each {group} was held out whole, so the scores are for lines of a new {group}."
+        if result.yardstick != "value_correlation":
+            lines[0] += (
+                f" Here r is the correlation within each {group}. The tables' pooled one also counts differences "
+                "between them, and runs low when they are few."
+            )
     elif result.is_structured and not result.adjusted_for:
         lines[0] += (
             " They fall into families or subpopulations, so the scores are for new lines with relatives in training."
@@ -65,20 +71,15 @@ def _verdict(correlation: float, lines: float) -> str:
 
 def _answers(result: Evaluation, best: pd.DataFrame, found: Loci | None) -> list[str]:
     level, loci = f"{100 * result.settings.level:g}%", loci_phrases(found) if found else {}
-    leader = result.averages.sort_values("value_correlation", ascending=False).iloc[0]
+    leader = result.averages.assign(r=result.averages[result.yardstick]).sort_values("r", ascending=False).iloc[0]
     lines = []
     if len(best) > 1:
         lines.append(
             f"On average {leader.model} predicts {'best, ' if len(result.averages) > 1 else ''}with r = "
-            f"{leader.value_correlation:.2f}, and its {level} intervals held {leader.coverage:.0%} of the lines."
+            f"{leader.r:.2f}, and its {level} intervals held {leader.coverage:.0%} of the lines."
         )
     if len(best) > MOST_TRAITS:
-        verdicts = pd.Series(
-            [
-                _verdict(row.value_correlation, row.n)
-                for row in best.sort_values("value_correlation", ascending=False).itertuples()
-            ]
-        )
+        verdicts = pd.Series([_verdict(row.r, row.n) for row in best.sort_values("r", ascending=False).itertuples()])
         lines.append(
             "Of the traits, "
             + ", ".join(f"{count} {words}" for words, count in verdicts.value_counts(sort=False).items())
@@ -86,7 +87,7 @@ def _answers(result: Evaluation, best: pd.DataFrame, found: Loci | None) -> list
         )
     for row in best.itertuples() if len(best) <= MOST_TRAITS else ():
         lines.append(
-            f"{row.trait}: {_verdict(row.value_correlation, row.n)} by {row.model} (r = {row.value_correlation:.2f}, "
+            f"{row.trait}: {_verdict(row.r, row.n)} by {row.model} (r = {row.r:.2f}, "
             f"{level} interval \u00b1{row.width / 2:.3g})" + (f"; {loci[row.trait]}." if row.trait in loci else ".")
         )
     return lines + ([loci_overview(found)] if found else [])
@@ -94,20 +95,22 @@ def _answers(result: Evaluation, best: pd.DataFrame, found: Loci | None) -> list
 
 def _panel_advice(result: Evaluation) -> list[str]:
     """Are a dozen markers enough?"""
-    ranked = result.averages.sort_values("value_correlation", ascending=False)
-    is_dense = ranked["model"].isin(["gblup", "nd-bayes"])
+    ranked = result.averages.assign(r=result.averages[result.yardstick]).sort_values("r", ascending=False)
+    is_dense = ranked["model"].isin(ON_ALL_MARKERS)
     if is_dense.all() or not is_dense.any():
         return []
     few, every = ranked[~is_dense].iloc[0], ranked[is_dense].iloc[0]
     return [
-        f"With about {few.markers:.0f} markers, the best model ({few.model}) reaches r = {few.value_correlation:.2f}, "
-        f"against {every.value_correlation:.2f} with all {every.markers:,.0f}."
+        f"With about {few.markers:.0f} markers, the best model ({few.model}) reaches r = {few.r:.2f}, "
+        f"against {every.r:.2f} with all {every.markers:,.0f}."
     ]
 
 
 def _models(result: Evaluation, best: pd.DataFrame, shown: list[str]) -> Section:
     level, rows = f"{100 * result.settings.level:g}%", -(-len(shown) // 4)
-    averages = result.averages.rename(columns={"value_correlation": "r", "f": "F"})
+    averages = result.averages.rename(
+        columns={"value_correlation": "r", "within_group_correlation": "r within groups", "f": "F"}
+    )
     averages["markers"] = averages["markers"].round().astype(int)
     some = f" These are the {len(shown)} best-predicted traits." if len(shown) < len(best) else ""
     return Section(

@@ -43,15 +43,16 @@ def table5(found: Loci, most: int | None = None) -> pd.DataFrame:
     return pd.DataFrame({"trait": found.traits} | columns)
 
 
-def lead_method(found: Loci) -> str:
-    """The most precise of the methods that ran."""
-    return min(
-        found.methods, key=lambda method: (("bayes", "cim", "mr", method).index(method), found.methods.index(method))
-    )
+def _preference(found: Loci, method: str) -> int:
+    """Lower for a more precise method."""
+    return ["bayes", "cim", "sml", "mr", *found.methods].index(method)
 
 
 def supported(found: Loci) -> pd.DataFrame:
-    return found.loci[(found.loci["method"] == lead_method(found)) & (found.loci["p_genomewide"] < found.alpha)]
+    """On each chromosome, the supported loci of the most precise method that has any there."""
+    loci, keys = found.loci[found.loci["p_genomewide"] < found.alpha], ["trait", "chromosome"]
+    preference = loci["method"].map(lambda method: _preference(found, method))
+    return loci[preference == preference.groupby([loci[key] for key in keys]).transform("min")] if len(loci) else loci
 
 
 def loci_phrases(found: Loci) -> dict[str, str]:
@@ -72,7 +73,7 @@ def loci_overview(found: Loci) -> str:
     share = (
         f": {having} of {len(found.traits)} traits {'has' if having == 1 else 'have'} one" if found.traits[1:] else ""
     )
-    rule = f"A locus is supported if {lead_method(found)} lists it and its genome-wide p is below {found.alpha:g}"
+    rule = f"A locus is supported if its genome-wide p is below {found.alpha:g}"
     return f"{rule}{share}.{unit}"
 
 
@@ -80,13 +81,14 @@ def loci_sections(found: Loci) -> list[Section]:
     best = supported(found)
     strength = best.groupby("trait")["variance_explained"].sum()
     shown = sorted(sorted(found.traits, key=lambda t: -strength.get(t, 0))[:MOST_TRAITS], key=found.traits.index)
-    columns = ["trait", "marker", "chromosome", "position", "position_low", "position_high", "effect"]
+    columns = ["trait", "method", "marker", "chromosome", "position", "position_low", "position_high", "effect"]
     details = best[[*columns, "increasing_allele", "variance_explained", "p_genomewide", "stability"]]
-    details = details.drop(columns=[] if found.unit else columns[2:6]).rename(
+    details = details.drop(columns=[] if found.unit else columns[3:7]).rename(
         columns=lambda name: name.replace("_", " ")
     )
     if found.unit == "bp":
-        details = details.astype({name: "Int64" for name in details if name.startswith("position")})
+        whole = [name for name in details if name.startswith("position")]
+        details = details.round(dict.fromkeys(whole, 0)).astype(dict.fromkeys(whole, "Int64"))
     parts: list[str | Table | Figure] = [
         Table(
             "Table 5. Loci by method",
@@ -98,18 +100,16 @@ def loci_sections(found: Loci) -> list[Section]:
     if len(best):
         caption = (
             "Effect is half the difference between the homozygotes. Stability is the share of resamples that find "
-            "the locus. qtl.csv has every method's loci."
+            "the locus. Each chromosome shows one method's loci, and qtl.csv has them all."
         )
-        parts.append(Table(f"Supported loci ({lead_method(found)})", details, caption))
+        parts.append(Table("Supported loci", details, caption))
     if len(shown) < len(found.traits):
         parts.append(
             f"The figures show the {len(shown)} traits whose loci explain most: {listing(shown, MOST_TRAITS)}."
         )
-    if found.unit and (found.loci["method"] == lead_method(found)).any():
-        caption = (
-            f"Loci by {lead_method(found)}, with their intervals. Filled points are supported, and open ones are not."
-        )
-        draw = partial(loci_figures.chromosome_map, found, lead_method(found), shown)
+    if found.unit and len(best):
+        caption = "The supported loci, with their intervals."
+        draw = partial(loci_figures.chromosome_map, found, best, shown)
         parts.append(Figure("loci", caption, (9, 0.9 + 0.3 * len(shown)), draw))
     panels = len(loci_figures.scanned(found))
     caption = "Dashed lines are thresholds. Triangles are the loci listed: filled if supported."

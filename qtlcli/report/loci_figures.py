@@ -54,9 +54,9 @@ def scans(found: Loci, trait: str, canvas: "Canvas") -> None:
     panels[-1].set_xlabel("chromosome" if found.unit else "markers, in file order")
 
 
-def chromosome_map(found: Loci, method: str, traits: list[str], canvas: "Canvas") -> None:
+def chromosome_map(found: Loci, loci: pd.DataFrame, traits: list[str], canvas: "Canvas") -> None:
     scan = _located(found.scan[found.scan["trait"].isin(traits)], found.scan, found.unit)
-    loci = found.loci[found.loci["trait"].isin(traits) & (found.loci["method"] == method)]
+    loci = loci[loci["trait"].isin(traits)]
     loci, axis, axes = (
         _located(loci, scan, found.unit),
         GenomeAxis(scan["chromosome"], scan["position"]),
@@ -65,8 +65,7 @@ def chromosome_map(found: Loci, method: str, traits: list[str], canvas: "Canvas"
     row = [traits.index(trait) for trait in loci["trait"]]
     x, low, high = (axis.x(loci["chromosome"], loci[name]) for name in ("position", "position_low", "position_high"))
     axes.hlines(row, np.fmin(low, x), np.fmax(high, x), color=BLUE, linewidth=2.5, alpha=0.4)
-    faces = [BLUE if p < found.alpha else "white" for p in loci["p_genomewide"]]
-    axes.scatter(x, row, 24, facecolors=faces, edgecolors=BLUE, linewidths=0.8, zorder=3)
+    axes.scatter(x, row, 24, color=BLUE, zorder=3)
     axes.set_yticks(range(len(traits)), [shorten(trait) for trait in traits])
     axes.set(ylim=(len(traits) - 0.4, -0.6), xlabel="chromosome")
     axis.decorate(axes)

@@ -1,12 +1,13 @@
 """Run tasks on this machine's threads or on a Dask cluster, through one interface."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
+
+from qtlcli.runtime.environment import start_no_thread_pools
 
 Arrays = dict[str, np.ndarray]
 Work = Callable[[Any, Any], Arrays]  # (what all tasks share, one task) -> its result
@@ -21,8 +22,7 @@ def default_jobs() -> int:
 
 def one_blas_thread() -> threadpool_limits:
     """Tasks are the only parallelism. That makes `--jobs` a true bound, and sums the same for any `--jobs`."""
-    for library in ("OPENBLAS", "OMP", "MKL", "RAYON"):
-        os.environ[f"{library}_NUM_THREADS"] = "1"  # for libraries that are not loaded yet
+    start_no_thread_pools()
     return threadpool_limits(1)
 
 

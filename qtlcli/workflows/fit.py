@@ -7,25 +7,25 @@ import numpy as np
 from qtlcli.config import Settings
 from qtlcli.config.load import input_paths
 from qtlcli.data.cohort import Cohort
-from qtlcli.errors import InputError, raise_failures, require_some
+from qtlcli.errors import InputError, known, raise_failures, require_some
 from qtlcli.evaluation.feasibility import usable_traits
 from qtlcli.evaluation.validation import Validation
 from qtlcli.io.atomic import check_target, deliver
 from qtlcli.io.model_file import from_arrays, model_bytes, to_arrays
-from qtlcli.learn.models import MODELS, fitting_bytes, known
+from qtlcli.learn.models import MODELS, fitting_bytes
 from qtlcli.learn.trained import Trained, TraitModel, keep
 from qtlcli.learn.training import Lines, Training
 from qtlcli.runtime.pool import one_blas_thread
 from qtlcli.runtime.runner import Runner
 from qtlcli.workflows import inputs
+from qtlcli.workflows.cross_validation import cross_validate
 from qtlcli.workflows.describe import log_models
-from qtlcli.workflows.evaluate import cross_validate
 
 log = logging.getLogger(__name__)
 
 
 def run(settings: Settings) -> None:
-    model, *others = known(settings.models or ["nd-bayes"], list(MODELS), "model")
+    model, *others = known(settings.models or ["nd-bayes"], MODELS, "model")
     if others:
         raise InputError("`fit` takes one model. Name it with --model.")
     out = settings.out or "model.npz"
@@ -46,8 +46,14 @@ def run(settings: Settings) -> None:
         batches += [batch] if batch else []
     require_some(traits, failures)
     trained = Trained(
-        *(model, cohort.genotypes.coding, settings.beta, settings.max_width, inputs.adjustments(cohort, settings)),
-        *([trait for trait in traits if trait not in failures], scores, batches),
+        model=model,
+        coding=cohort.genotypes.coding,
+        beta=settings.beta,
+        max_width=settings.max_width,
+        adjusted_for=inputs.adjustments(cohort, settings),
+        traits=[trait for trait in traits if trait not in failures],
+        scores=scores,
+        batches=batches,
     )
     deliver(out, model_bytes(trained))
     log_models(trained)

@@ -53,8 +53,8 @@ def describe_population(cohort: Cohort, settings: Settings) -> str | None:
     genome = whole_genome(cohort, settings)
     if kind := cross_type(genome):
         NOTES.info("Population: %s. Change that with data.cross.", CROSSES[kind])
-    if genome.is_structured:
-        NOTES.info("Population: families or subpopulations, so the evidence for loci allows for kinship.")
+    if genome.needs_kinship:
+        NOTES.info("Population: not one biparental family, so the evidence for loci allows for kinship.")
     return kind
 
 

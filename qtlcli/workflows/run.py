@@ -4,7 +4,6 @@ import hashlib
 import json
 import logging
 import platform
-import shutil
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -33,6 +32,7 @@ from qtlcli.runtime.runner import Runner
 
 log = logging.getLogger(__name__)
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn", "liblinear-official")
+_STREAM = "none: a pipe"  # it can be read only once, so it has no hash, and its run cannot resume
 _SAME_RESULTS = {"out": None, "jobs": None, "scheduler": None, "quiet": False, "report": True}
 
 
@@ -45,9 +45,7 @@ class Run:
         deciding = msgspec.structs.replace(settings, **_SAME_RESULTS)
         key = msgspec.json.encode([__version__, folder.command, deciding, self.hashes, self.libraries])
         store = folder.work / hashlib.sha256(key).hexdigest()[:24]
-        for outdated in set(folder.work.glob("*")) - {store}:
-            shutil.rmtree(outdated)
-        self.runner = Runner(settings.jobs, settings.scheduler, store)
+        self.runner = Runner(settings.jobs, settings.scheduler, None if _STREAM in self.hashes.values() else store)
 
     def finish(
         self, tables: Mapping[str, pd.DataFrame | Content], report: Report, failures: Mapping[str, str] | None = None
@@ -101,6 +99,8 @@ def start_run(command: str, settings: Settings, outputs: Iterable[str]) -> Itera
 
 
 def _sha256(path: Path) -> str:
+    if path.exists() and not path.is_file():
+        return _STREAM
     digest = hashlib.sha256()
     with reading(path), path.open("rb") as stream:
         while block := stream.read(1 << 20):

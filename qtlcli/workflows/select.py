@@ -9,9 +9,8 @@ import pandas as pd
 from qtlcli.config import Settings
 from qtlcli.data.cohort import Cohort
 from qtlcli.data.notes import NOTES
-from qtlcli.errors import InputError, require_some
+from qtlcli.errors import InputError, known, require_some
 from qtlcli.evaluation.feasibility import usable_traits
-from qtlcli.learn.models import known
 from qtlcli.qtl.methods import METHODS, Loci, Search, collect, search_bytes, search_trait
 from qtlcli.report.loci import loci_report, table5
 from qtlcli.workflows import inputs
@@ -22,7 +21,7 @@ OUTPUTS = ("qtl.csv", "scan.csv", "table5.csv")
 
 
 def run(settings: Settings) -> None:
-    methods = known(settings.methods or ("nd", "bayes"), list(METHODS), "method")
+    methods = known(settings.methods or ("nd", "bayes"), METHODS, "method")
     with start_run("select", settings, OUTPUTS) as job:
         cohort = inputs.load(settings)
         traits, failures = usable_traits(cohort.trial, settings)
