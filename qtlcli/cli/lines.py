@@ -17,18 +17,26 @@ trial = combine(
     shared.genetic_map,
     shared.aliases,
     shared.traits,
-    option("--environment", "data.environment", "COLUMN", "Default: a column named environment or env."),
+    option(
+        "--environment",
+        "data.environment",
+        "COLUMN",
+        "Repeatable. Default: environment, env, or year and site.",
+        multiple=True,
+    ),
     option("--covariate", "data.covariates", "COLUMN", "Regress this out of the traits. Repeatable.", multiple=True),
     covariates_file,
 )
 pcs = option("--pcs", "pcs", "N", "Regress out N principal components of the genotypes.")
 group = option("--group", "cv.group", "COLUMN", "Keep each group whole in every fold.")
+repeats = option("--repeats", "cv.repeats", "N", "Repeats of the cross-validation. Default: 1, or all in a folds file.")
+max_markers = option("--max-markers", "max_markers", "N", "The largest panel that a -selected model may choose.")
 level = option("--level", "level", "P", "Share of lines that [lower, upper] should hold. Default: 0.9.")
 out_csv = option("-o --out", "out", "FILE", "Default: standard output.")
 
 
 @click.command()
-@combine(trial, shared.merlin_files, shared.common)
+@combine(trial, group, shared.merlin_files, shared.common)
 def check(**flags: Any) -> None:
     """Show how each input was understood.
 
@@ -71,13 +79,20 @@ def select(**flags: Any) -> None:
 @trial
 @option("--model", "models", "NAME", f"One of {MODELS}. Default: nd-bayes.", multiple=True)
 @option("--validate", "validate", None, "Also cross-validate, and keep the scores in the file.", flag_value="true")
-@combine(pcs, group, option("-o --out", "out", "FILE", "The model file. Default: model.npz."), shared.common)
+@combine(
+    repeats,
+    max_markers,
+    pcs,
+    group,
+    option("-o --out", "out", "FILE", "The model file. Default: model.npz."),
+    shared.common,
+)
 def fit(**flags: Any) -> None:
     """Tune and fit one model for every trait.
 
     \b
     Example:
-      qtlcli fit -c study.yaml --model nd-lr-selected --trait yield -o panel.npz
+      qtlcli fit -c study.yaml --model nd-svm-selected --trait yield -o panel.npz
     """
     invoke("fit", flags)
 
@@ -114,7 +129,7 @@ def describe(model_file: str, **flags: Any) -> None:
 @trial
 @option("--model", "models", "NAME", f"{MODELS}. Repeatable. Default: all, and Table 5.", multiple=True)
 @option("--folds-file", "cv.folds_file", "FILE", "Your own folds: id,repeat1,repeat2,...")
-@option("--repeats", "cv.repeats", "N", "Repeats of the cross-validation. Default: 1, or all in the folds file.")
+@combine(repeats, max_markers)
 @combine(group, pcs, level, shared.out_folder("results/evaluate"), shared.no_report, shared.scheduler, shared.common)
 def evaluate(**flags: Any) -> None:
     """Score the models by nested cross-validation.

@@ -26,7 +26,7 @@ class Data(Section, frozen=True):
     covariates: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     id: str | None = None
-    environment: str | None = None
+    environment: tuple[str, ...] = ()
     population: str | None = None
     coding: str | None = None
     layout: Literal["lines-in-rows", "lines-in-columns"] | None = None
@@ -95,6 +95,7 @@ class Settings(Section, frozen=True):
     level: OpenShare = 0.9
     pcs: Annotated[int, Meta(ge=0, le=50)] = 0
     sweeps: Annotated[int, Meta(ge=200, le=1_000_000)] = 1200
+    max_markers: Count | None = None
     max_missing: Share = 0.2
     validate: bool = False
     cv: CrossValidation = CrossValidation()

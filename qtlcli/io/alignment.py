@@ -42,7 +42,7 @@ def align(path: str, new: Genotypes, batch: Batch, coding: str) -> Aligned:
     calls = new.calls[rows]
     calls[swapped] = np.where(calls[swapped] == MISSING, MISSING, FULL - calls[swapped])
     calls[absent | foreign] = MISSING
-    if is_unnamed or new.coding == "A/H/B":
+    if is_unnamed or new.coding in ("A/H/B", "X/Y"):
         _refuse_if_reversed(path, calls, batch)
     return Aligned(calls, absent, foreign, swapped)
 

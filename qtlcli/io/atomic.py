@@ -41,6 +41,10 @@ def check_target(out: str | None, inputs: Iterable[Path]) -> None:
         return
     path = Path(out)
     refuse_inputs([path], inputs)
+    if path.suffix.casefold() in (".xlsx", ".xls", ".ods", ".gz"):
+        raise InputError(
+            f"--out {out}: qtlcli does not write {path.suffix} files. Name a .csv, which spreadsheets open."
+        )
     if path.is_dir():
         raise InputError(f"--out {out} is a folder. Name a file.")
     parent = next(folder for folder in path.absolute().parents if folder.exists())

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from qtlcli.errors import InputError, suggest
 
-_MISSING = {"N", "NN", "U", "UU", "NC", "NOCALL", "FAILED", "-9", "00", "??", "./.", ".|.", "-/-", "-:-"}
+_MISSING = {"N", "NN", "U", "UU", "NC", "NOCALL", "UNCALLABLE", "FAILED", "-9", "00", "??", "./.", ".|.", "-/-", "-:-"}
 _SEPARATOR = re.compile(r"[/|:_ ]")
 
 
@@ -63,6 +63,7 @@ CODINGS: dict[str, Numeric | Lettered] = {
     "dart": Numeric(0, 2, renumber={1: 2, 2: 1}),
     "A/H/B": Lettered("AB", {"H": "AB"}, partial="CD"),
     "nucleotides": Lettered("ACGTID", {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC"}),
+    "X/Y": Lettered("XY"),  # KASP
     "alleles": Lettered(""),
 }
 _OTHER_NAMES = {"a/b": "A/H/B", "aa/ab/bb": "A/H/B", "iupac": "nucleotides", "dosage": "0/1/2"}

@@ -89,19 +89,28 @@ class _Reader:
             own = codings.infer_numeric(values)
         if expected and own != expected.coding and self._fits(CODINGS[expected.coding], own, expected):
             return expected.coding
-        if own == "0/1/2" and not self.wide and not expected:
-            if dart.MARKER_NAME.match(self.raw.markers[0]):
+        if not self.wide and not expected:
+            if own == "0/1/2" and dart.MARKER_NAME.match(self.raw.markers[0]):
                 self._ask("the markers have DArT's names, and DArT writes 2 for a heterozygote", "dart", own)
-            if self._looks_like_dart():
-                self._ask("many markers are nearly all 1, and 2 is rare, as in a DArT report", "dart", own)
+            self._refuse_a_doubtful_code(own)
         return own
 
-    def _looks_like_dart(self) -> bool:
-        ones = [code for code, value in self.values.items() if value == 1]
-        if len(self.raw.ids) < 30 or not ones:
-            return False
-        mostly_ones = (self.counts[:, ones].sum(axis=1) > 0.75 * len(self.raw.ids)).mean()
-        return bool(mostly_ones > 0.1 and self._tally(self.values)[2] < 0.1 * self.raw.codes.size)
+    def _refuse_a_doubtful_code(self, name: str) -> None:
+        """Two homozygotes and a rare third code look like dosages with far too many heterozygotes."""
+        coding = CODINGS[name]
+        if not isinstance(coding, Numeric) or coding.high - coding.low != 2 or len(self.raw.ids) < 20:
+            return
+        codes = [[code for code, value in self.values.items() if value == coding.low + dosage] for dosage in range(3)]
+        low, middle, high = (self.counts[:, each].sum(axis=1) for each in codes)
+        called = np.maximum(low + middle + high, 1)
+        at_equilibrium = ((2 * low + middle) * (2 * high + middle) / (2 * called)).sum()
+        rarer, count = min((coding.low, low.sum()), (coding.high, high.sum()), key=lambda pair: pair[1])
+        if 0 < count < 0.08 * called.sum() and middle.sum() > 1.08 * at_equilibrium + np.sqrt(at_equilibrium):
+            raise InputError(
+                f"{self.path}: as {name} dosages it would have too many heterozygotes, and {rarer} is rare. "
+                f"If {rarer} means missing, use --set data.missing={rarer}; if it is DArT's heterozygote, "
+                f"data.coding=dart; if it is a slip, correct it; and if these are dosages, data.coding={name}."
+            )
 
     def _fits(self, theirs: Numeric | Lettered, own: str, expected: Expected) -> bool:
         """Whether to read the file as the training file was, though its few codes would suit `own` too."""
@@ -109,7 +118,9 @@ class _Reader:
             return bool(theirs.letters) and all(theirs.alleles(token) is not None for token in self.tokens.values())
         shares = {theirs.share(value) for value in self.values.values()}
         if not shares or min(shares) < -0.1 or max(shares) > 1.1:
-            return False
+            # A few stray codes must not change how all the rest are read: they are reported as unknown instead.
+            tally = self._tally(self.values)
+            return sum(count for value, count in tally.items() if 0 <= theirs.share(value) <= 1) > 0.9 * tally.total()
         lacks_a_homozygote = len(shares) > 1 and not self.wide and not {0, 1} <= shares and expected.coding != "dart"
         if lacks_a_homozygote and not expected.has_heterozygotes:
             self._ask(f"its codes could be {own}, but the model was fitted on {expected.coding}", own, expected.coding)
@@ -128,7 +139,7 @@ class _Reader:
         raise InputError(
             f"{self.path}{where}: unknown code {self.tokens[code]!r} for {raw.ids[line]!r} at marker "
             f"{raw.markers[marker]!r}, among {coding} calls. "
-            "Correct it, list it under data.missing, or set data.coding."
+            "Correct it, list it under data.missing, set data.coding, or remove the column if it is no marker."
         )
 
     def dosages(self, name: str, coding: Numeric) -> np.ndarray:

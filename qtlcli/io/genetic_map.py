@@ -89,8 +89,8 @@ def _from_table(table: Table, marker: str, options: Data, physical: bool = False
     position, name = table.numbers(column), fold(column)
     known = position[~np.isnan(position)]
     longest, whole = known.max(initial=0), bool((known % 1 == 0).all())
-    if name in headers.MEGABASES:
-        position, unit = np.rint(position * 1e6), "bp"
+    if name in headers.MEGABASES + headers.KILOBASES:
+        position, unit = np.rint(position * (1e6 if name in headers.MEGABASES else 1e3)), "bp"
     elif options.map_unit:
         unit = options.map_unit
     elif name in headers.BASE_PAIRS or (
@@ -110,8 +110,9 @@ def _from_table(table: Table, marker: str, options: Data, physical: bool = False
 
 def _placed(markers: list[str], chromosome: Sequence[str], position: np.ndarray, unit: str) -> GeneticMap:
     spelling: dict[str, str] = {}
+    keys = {name: re.sub(r"^(chr(om)?_?)?0*", "", name.casefold()) for name in set(chromosome)}  # Chr01 is 1
     for name, _ in Counter(chromosome).most_common():
-        spelling.setdefault(name.casefold(), "" if _UNPLACED.fullmatch(name) else name)
-    names = np.array([spelling[name.casefold()] for name in chromosome], dtype=str)
+        spelling.setdefault(keys[name], "" if _UNPLACED.fullmatch(name) else name)
+    names = np.array([spelling[keys[name]] for name in chromosome], dtype=str)
     names[np.isnan(position)] = ""
     return GeneticMap(markers, names, np.where(names == "", np.nan, position), unit)

@@ -1,5 +1,6 @@
 """Read genotypes in any format."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
@@ -12,6 +13,7 @@ from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.data.genotypes import MISSING, Genotypes
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted, listing
+from qtlcli.io import headers
 from qtlcli.io.decode import Expected, decode
 from qtlcli.io.formats import dart, hapmap, plain, plink, rqtl, vcf
 from qtlcli.io.formats.raw import RawCalls, Request
@@ -20,6 +22,8 @@ from qtlcli.io.ids import read_aliases, respell
 from qtlcli.io.table import fold, open_table
 
 BY_SUFFIX = {".bed": plink.read_bed, ".vcf": vcf.read, ".bcf": vcf.read}
+_ALLELE_COLUMNS = re.compile(r"(.+)[._-][1aA]\t\1[._-][2bB]|(.+)\t\2[._]1")
+_ALSO_NAMES = {"ref", "alt", "cm", "bp", "mb", "kb", "lg"}  # too short to rule out as a line's name
 BY_HEADER = (hapmap, plink, dart, rqtl)  # anything else is a plain table
 
 
@@ -35,12 +39,7 @@ def read_genotypes(
     raw = replace(raw, ids=[aliases.get(name, name) for name in raw.ids])
     if expected:
         raw = replace(raw, markers=respell(raw.markers, markers, fold))
-    for noun, names in (("ids", raw.ids), ("markers", raw.markers)):
-        if "" in names:
-            raise InputError(f"{path}: number {names.index('') + 1} of the {noun} has no name. Name it or remove it.")
-        if len(set(names)) < len(names):
-            repeated = [repr(name) for name, count in Counter(names).items() if count > 1]
-            raise InputError(f"{path}: duplicate {noun} {listing(repeated)}. Rename or remove the copies.")
+    _check_names(path, raw)
     genotypes = decode(path, raw, options, expected)
     gaps = sum(
         np.count_nonzero(genotypes.calls[row : row + 1024] == MISSING) for row in range(0, len(raw.markers), 1024)
@@ -57,6 +56,23 @@ def read_genotypes(
     )
 
 
+def _check_names(path: Path, raw: RawCalls) -> None:
+    for noun, names, others in (("ids", raw.ids, headers.ABOUT_MARKERS), ("markers", raw.markers, headers.ABOUT_LINES)):
+        if "" in names:
+            raise InputError(f"{path}: number {names.index('') + 1} of the {noun} has no name. Name it or remove it.")
+        if len(set(names)) < len(names):
+            repeated = [repr(name) for name, count in Counter(names).items() if count > 1]
+            layout = " The table must be lines by markers, with the names first." * (2 * len(set(names)) <= len(names))
+            raise InputError(f"{path}: duplicate {noun} {listing(repeated)}. Rename or remove the copies.{layout}")
+        if raw.line_of and (
+            strays := [name for name in names[:20] + names[-20:] if fold(name) in others - _ALSO_NAMES]
+        ):
+            raise InputError(f"{path}: {strays[0]!r} stands among the {noun}. Remove it, or make it a leading column.")
+    pairs = zip(raw.markers[::2], raw.markers[1::2])
+    if len(raw.markers) > 5 and all(_ALLELE_COLUMNS.fullmatch(f"{first}\t{second}") for first, second in pairs):
+        raise InputError(f"{path} seems to have a column for each allele. Join each pair into one call, such as A/G.")
+
+
 def holds_phenotypes(path: str, options: Data) -> bool:
     return _suffix(Path(path)) not in BY_SUFFIX and rqtl.recognises(open_table(Path(path), options))
 
@@ -69,6 +85,8 @@ def _read_raw(path: Path, request: Request) -> RawCalls:
     suffix = _suffix(path)
     if suffix in BY_SUFFIX:
         return BY_SUFFIX[suffix](path, request)
+    if suffix == ".zip":
+        raise InputError(f"{path} is a zip archive. Unpack it; gzip is read as it is.")
     if suffix in (".bim", ".fam", ".ped"):
         raise InputError(f"{path} is not read as --genotypes. Name a PLINK .bed, or give `linkage` a .ped with --ped.")
     source = open_table(path, request.options)
@@ -89,5 +107,6 @@ def _attached(genetic_map: GeneticMap, markers: list[str], options: Data) -> Gen
         return None
     note_map(aligned)
     if unplaced:
-        NOTES.info("Kept, with no place on the map: %s (%s).", counted(len(unplaced), "marker"), listing(unplaced))
+        note = NOTES.warning if 2 * len(unplaced) > len(markers) else NOTES.info
+        note("Kept, with no place on the map: %s (%s).", counted(len(unplaced), "marker"), listing(unplaced))
     return aligned

@@ -6,12 +6,14 @@ ID = (
     *("germplasmname", "animal", "animalid", "name", "entry"),
 )
 MARKER = ("marker", "markers", "markername", "markerid", "snp", "snpid", "snpname", "rs", "rsid", "locus", "name", "id")
-CHROMOSOME = ("chromosome", "chrom", "chr", "lg", "linkagegroup")
+CHROMOSOME = ("chromosome", "chrom", "chr", "chromno", "chrno", "lg", "linkagegroup")
 CENTIMORGANS = ("cm", "positioncm", "poscm", "cmposition", "geneticposition", "distancecm")
 BASE_PAIRS = ("bp", "positionbp", "posbp", "bpposition", "physicalposition")
 MEGABASES = ("mb", "mbp", "positionmb", "posmb", "positionmbp", "posmbp")
-POSITION = (*CENTIMORGANS, "position", "pos", *BASE_PAIRS, *MEGABASES)
+KILOBASES = ("kb", "kbp", "positionkb", "poskb")
+POSITION = (*CENTIMORGANS, "position", "pos", *BASE_PAIRS, *MEGABASES, *KILOBASES)
 ENVIRONMENT = ("environment", "env")
+PARTS_OF_ENVIRONMENT = ("year", "season", "location", "loc", "site", "trial")
 PEOPLE = {
     "id": (
         *("id", "iid", "individual", "individualid", "person", "personid", "subject", "subjectid"),
@@ -27,6 +29,10 @@ FAMILY = PEOPLE["family"]
 PEDIGREE = (*FAMILY, *PEOPLE["father"], *PEOPLE["mother"], *PEOPLE["sex"])
 DESIGN = (
     *("block", "rep", "replicate", "replication", "plot", "plotid", "row", "column", "col", "range", "pot", "tray"),
-    *("year", "season", "location", "loc", "site", "trial", "batch", "treatment", "cage", "litter", "fold", "index"),
+    *PARTS_OF_ENVIRONMENT,
+    *("batch", "treatment", "cage", "litter", "fold", "index"),
     *("population", "pop", "group", "cross", "generation", "pgm"),
 )
+# What a genotype table may hold beside its calls.
+ABOUT_MARKERS = {*CHROMOSOME, *POSITION, "alleles", "allele", "ref", "alt", "strand", "maf", "callrate"}
+ABOUT_LINES = {*PEDIGREE, "population", "group", "plate", "well", "callrate", "remarks", "notes", "comment", "comments"}

@@ -19,6 +19,8 @@ def read_aliases(options: Data) -> dict[str, str]:
     if len(table.columns) < 2:
         raise InputError(f"{table.path} needs two columns: an id as a file has it, and the id to use.")
     (first, old), (second, new), *_ = table.columns.items()
+    if fold(second) in ("alias", "aliases", "synonym", "old", "oldid", "from"):
+        (first, old), (second, new) = (second, new), (first, old)
     # Without a header the first row is a pair like any other; with one, a pair that matches nothing does no harm.
     aliases = {first: second}
     for row, (alias, name) in enumerate(zip(old, new)):

@@ -55,10 +55,24 @@ def read_people(path: str, options: Data) -> PeopleTable:
     )
     if absent := pedigree.with_named_parents().people[len(ids) :]:
         NOTES.info("Taken as founders: %s with no row (%s).", counted(len(absent), "parent"), listing(absent, 3))
+        _refuse_placeholders(path, pedigree, {person[:2] for person in absent})
     population = np.full(len(ids), "all")
     if "population" in roles:
         population = fill_populations(pedigree, table.labels(roles["population"]))
     return PeopleTable(table, pedigree, roles, population)
+
+
+def _refuse_placeholders(path: str, pedigree: Pedigree, absent: set[tuple[str, str]]) -> None:
+    """A stand-in for unknown parents makes full sibs of every couple."""
+    parents = {person[:2]: person[2:] for person in pedigree.people if (person.family, person.father) in absent}
+    couples = {(person.family, person.father, person.mother) for person in pedigree.people if person[:2] not in parents}
+    couples = {couple for couple in couples if all(couple[1:])}
+    sibs = [pair for family, a, b in couples if (pair := parents.get((family, a))) and pair == parents.get((family, b))]
+    if len(sibs) >= 3 and 2 * len(sibs) > len(couples):
+        raise InputError(
+            f"{path}: in {len(sibs)} couples both mates have the parents {' and '.join(min(sibs))}, who have no row. "
+            "Write 0 for an unknown parent, or give real ones a row."
+        )
 
 
 def _find_roles(table: Table, options: Data) -> dict[str, str]:
@@ -84,7 +98,7 @@ def _parent_ids(table: Table, column: str, aliases: dict[str, str], known: set[s
     def parent(cell: str, label: str) -> str:
         if aliases.get(cell, cell) not in known:
             cell = re.sub(r"^(-?\d+)\.0$", r"\1", label)  # pandas writes a column with gaps as floats
-            cell = "" if cell in ("-1", "-9") else cell
+            cell = "" if re.fullmatch(r"-1|-9|none|unk(nown)?([_ -]?\w+)?", cell, re.IGNORECASE) else cell
         return "" if cell == "0" else aliases.get(cell, cell)
 
     return respell(list(map(parent, table.columns[column], table.labels(column))), known)

@@ -11,6 +11,7 @@ from qtlcli.io import headers
 from qtlcli.io.formats import rqtl
 from qtlcli.io.formats.raw import Request
 from qtlcli.io.table import Table, finish_table, fold, open_table, rows_of
+from qtlcli.io.tidying import one_column_a_trait, without_margins
 
 _TASSEL_ROLES = {"taxa", "data", "factor", "covariate"}
 
@@ -25,7 +26,7 @@ def read_phenotypes(path: str, options: Data) -> Table:
         roles, names = source.header, next(cells for _, cells in rows_of(source) if any(cells))
         table = finish_table(replace(source, header=names), options)
         return replace(table, not_traits=tuple(name for name, role in zip(names, roles) if fold(role) != "data"))
-    table = finish_table(source, options)
+    table = one_column_a_trait(without_margins(finish_table(source, options)))
     is_covariates = any("<covariate>" in line.casefold() for line in source.preamble)
     return replace(table, not_traits=tuple(table.columns)) if is_covariates else table
 
@@ -59,6 +60,7 @@ def trait_columns(table: Table, stated: Collection[str], taken: Collection[str |
             raise InputError(f"{table.path}: {listing(clash)} is an id, environment, group or covariate, not a trait.")
         return columns
     others = {*headers.ID, *headers.ENVIRONMENT, *headers.PEDIGREE, *headers.DESIGN, ""}
+    others |= {name + suffix for name in others if name for suffix in ("no", "nr", "num", "number", "id", "code")}
     candidates = [name for name in table.columns if name and name not in taken]
     columns = [n for n in candidates if fold(n) not in others and n not in table.not_traits and table.is_numeric(n)]
     if skipped := [name for name in candidates if name not in columns]:

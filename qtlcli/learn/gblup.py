@@ -8,7 +8,7 @@ from qtlcli.learn.training import Training
 
 
 def reml(y: np.ndarray, eigenvalues: np.ndarray, spent: np.ndarray) -> tuple[float, float]:
-    """The genetic and noise variances of a centred trait in a centred kernel's eigenbasis, less the `spent` shares of it."""
+    """The genetic and noise variances of a centred trait in a kernel's eigenbasis, less its `spent` shares."""
     low, high, freedom = -9.0, 6.0, len(y) - 1 - spent.sum()
     for _ in range(4):  # a grid of log ratios, narrowed each time; the likelihood can have two peaks
         grid = np.linspace(low, high, 31)

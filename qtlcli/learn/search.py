@@ -51,7 +51,8 @@ def tune(learner: Learner, training: Training) -> Choice:
 def tune_prefix(learner: Learner, training: Training) -> Choice:
     """With C as `tune` chose it, the best prefix of the list: on a tie the shorter."""
     whole = tune(learner, training)
-    return _search(learner, training, whole.at(np.arange(1, whole.size + 1)), as_panel=True) if whole.size else whole
+    sizes = np.arange(1, whole.size + 1)[: training.settings.max_markers]
+    return _search(learner, training, whole.at(sizes), as_panel=True) if whole.size else whole
 
 
 def final_weights(learner: Learner, training: Training, choice: Choice) -> np.ndarray:

@@ -31,7 +31,7 @@ def scan(grid: Grid, y: np.ndarray, permutations: np.ndarray, options: Loci) -> 
 
 
 def _to_markers(grid: Grid, rows: np.ndarray, low: float, high: float) -> tuple[float, float]:
-    """Widened to the flanking markers. A cofactor just outside the window cuts a peak off more sharply than the data do."""
+    """Widened to the flanking markers. A cofactor just outside the window makes a peak look too sharp."""
     at = grid.places.position[[row for row in rows if grid.places.markers[row]]]
     return at[at <= low].max(initial=min(low, at[0])), at[at >= high].min(initial=max(high, at[-1]))
 

@@ -59,7 +59,7 @@ class Regression:
         ]
 
     def null(self, others: list[int]) -> np.ndarray:
-        """The highest LOD in each permutation of what the `others` leave. A large locus would hide the noise's tails."""
+        """The highest LOD in each permutation of what the `others` leave. A large locus hides the noise's tails."""
         key = tuple(sorted(others))
         if key not in self._nulls:
             permuted = unit_length(without(self.y, self._basis(list(key))))[self.genome.permutations].T

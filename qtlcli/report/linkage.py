@@ -69,7 +69,9 @@ def _summary(scans: Sequence[Scan], strongest: pd.DataFrame, alpha: float) -> li
             f"{row.position:.0f} cM in {row.population}" for row in own.drop_duplicates("population").itertuples()
         ]
         also = f" Also at {listing(others[1:])}." if others[1:] else ""
-        lines.append(f"Chromosome {_peak(own.iloc[0])}.{also}")
+        agreeing = f" Significant for {own.trait.nunique()} of the {len(traits)} traits." if len(traits) > 1 else ""
+        borderline = " That is borderline." if own.iloc[0].p_genomewide > alpha / 2 else ""
+        lines.append(f"Chromosome {_peak(own.iloc[0])}.{borderline}{agreeing}{also}")
     if len(shown) < len(linked):
         lines.append(f"The other {len(linked) - len(shown)} are in the tables.")
     if len(scans) > 1:

@@ -14,6 +14,10 @@ from qtlcli.learn.trained import Trained
 
 log = logging.getLogger(__name__)
 _MOST_LOGGED = 20
+_SCORES = (
+    "; in cross-validation r = {value_correlation:.2f}, lower to upper held {coverage:.0%} of the lines, "
+    "and the interval of ranks {recall:.0%}"
+)
 
 
 def run(settings: Settings, model_file: str) -> None:
@@ -34,12 +38,15 @@ def log_models(trained: Trained) -> None:
         size = f"{counted(len(model.distribution.values), 'line')} and {counted(len(batch.needed(model)), 'marker')}"
         scored = ""
         if scores := trained.scores.get(model.trait):
-            scored = "; in cross-validation r = {value_correlation:.2f}, and intervals held {coverage:.0%}".format(
-                **scores
-            )
+            scored = _SCORES.format(**scores)
+            if not scores["value_correlation"] > 2 / scores["n"] ** 0.5 and "within_group_correlation" not in scores:
+                log.warning("%s: the model did no better than chance in cross-validation.", model.trait)
         if index < _MOST_LOGGED:
             log.info("%s: %s on %s%s.", model.trait, trained.model, size, scored)
         if model.fit.caution:
             log.warning("%s: %s.", model.trait, model.fit.caution)
     if trained.adjusted_for:
-        log.info("Predictions are at the training lines' average of: %s.", listing(trained.adjusted_for, 10))
+        log.warning(
+            "Predictions and intervals are for the trait with %s regressed out, not for its measured value.",
+            listing(trained.adjusted_for, 10),
+        )

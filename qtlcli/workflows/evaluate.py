@@ -1,6 +1,5 @@
 """`evaluate`: nested cross-validation, and with no --model the loci of Table 5 too."""
 
-
 import numpy as np
 import pandas as pd
 

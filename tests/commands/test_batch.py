@@ -5,6 +5,7 @@ import random
 import resource
 import shutil
 import signal
+import subprocess
 import time
 
 import pytest
@@ -140,3 +141,9 @@ def test_a_dask_cluster_gives_the_same_even_if_it_loses_a_worker(qtlcli, job, ex
         os.kill(victim, signal.SIGKILL)
         assert process.wait() == 0, process.stderr.read()
     assert csvs(tmp_path / "whole") == csvs(tmp_path / "wounded") == expected
+
+
+def test_an_input_may_be_a_pipe(job, expected, cross, tmp_path):
+    process = start(*job, "--phenotypes=/dev/stdin", "-o", tmp_path, stdin=subprocess.PIPE)
+    process.communicate((cross / "phenotypes.csv").read_text())
+    assert csvs(tmp_path) == expected

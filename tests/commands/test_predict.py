@@ -129,3 +129,8 @@ def test_damaged_and_newer_model_files_are_refused(qtlcli, tmp_path):
     np.savez(path, index=np.frombuffer(b'{"format": 99, "qtlcli": "9.0"}', np.uint8))
     assert "newer format" in qtlcli("describe", path, code=2).stderr
     assert all(name.endswith(".npy") for name in zipfile.ZipFile(RELEASED / "gblup.npz").namelist())
+
+
+def test_a_panel_can_be_capped(qtlcli, cross, tmp_path):
+    qtlcli("fit", "-c", cross / "config.yaml", "--model=nd-svm-selected", "--max-markers=1", "-o", tmp_path / "m.npz")
+    assert table(qtlcli("describe", tmp_path / "m.npz"))["trait"].tolist() == ["trait1", "trait2"]

@@ -9,7 +9,7 @@ from qtlcli.errors import InputError
 from qtlcli.io.formats import raw
 from qtlcli.io.genetic_map import read_map
 from qtlcli.io.genotypes import read_genotypes
-from tests.reading.writers import INBRED_WRITERS, WRITERS, Calls, simulated
+from tests.reading.writers import INBRED_WRITERS, WRITERS, Calls, in_rows, simulated
 from tests.support import table
 
 
@@ -67,7 +67,8 @@ def test_every_form_gives_the_same_results(kind, qtlcli, tmp_path):
 def test_empty_and_cut_files_are_refused(form, share, qtlcli, tmp_path):
     path = WRITERS[form](random_calls(1), tmp_path)
     content = path.read_bytes()
-    path.write_bytes(content[: int(share * len(content))].rstrip(b"\n")[:-3])  # a cut between rows leaves a valid file
+    row = content.rfind(b"\n", 0, int(share * len(content)))  # a cut between rows would leave a valid file
+    path.write_bytes(content[: max(row + 12, 40) if share else 0])
     assert str(path) in qtlcli("check", "--genotypes", path, code=2).stderr
 
 
@@ -81,6 +82,8 @@ def test_empty_and_cut_files_are_refused(form, share, qtlcli, tmp_path):
         ("id,a,a\nx,0,1\ny,2,1\n", "duplicate markers 'a'"),
         ("id,a,b\nx,0,1\nx,2,1\n", "duplicate ids 'x'"),
         ("id,a,b\n", "no calls"),
+        ("id,a,b,call rate\nx,0,1,0.9\ny,2,1,1\n", "'call rate' stands among the markers"),
+        ("id,a_1,a_2,b_1,b_2,c_1,c_2\nx,A,A,C,T,G,G\ny,A,G,C,C,G,T\n", "a column for each allele"),
         ("id,a,b\nx,NA,NA\n", "every call is missing"),
         ("id,100|F|0-5:A>G,101|F|0-7:C>T\nx,0,1\ny,2,1\n", "data.coding=dart"),
     ],
@@ -137,3 +140,10 @@ def test_base_pairs_are_never_centimorgans(qtlcli, cross, tmp_path):
     assert "needs a map in cM" in qtlcli("select", *flags, "--method=cim", "-o", tmp_path / "out", code=2).stderr
     assert "too far to be in cM" in qtlcli("check", *flags, "--set=data.map_unit=cM", code=2).stderr
     assert len(table(qtlcli("discretize", *flags))) == 160
+
+
+@pytest.mark.parametrize(("codes", "missing"), [("0?1", "-1"), ("1?2", "0"), ("0?1", "2")])
+def test_a_number_for_missing_is_not_taken_for_a_homozygote(codes, missing, qtlcli, cross, tmp_path):
+    path = in_rows(codes, missing)(simulated(cross), tmp_path)
+    assert f"data.missing={missing}" in qtlcli("check", "--genotypes", path, code=2).stderr
+    assert set(read_genotypes(path, Data(missing=(missing,))).calls.ravel()) == {0, 240, 255}

@@ -31,7 +31,11 @@ def values(qtlcli, tmp_path):
         CLEAN.replace("Élan,b", "E\u0301lan,B"),
         CLEAN.replace("id,env", "Genotype,Environment").replace("NA", "-999"),
         "Trial of 2024,,\n,,\n\n" + CLEAN.replace("\n007,b", "\n,,\n007,b") + ",,\n",
-        "# exported\nsep=;\n".partition("\n")[2] + SEMICOLONS,
+        "sep=;\n" + SEMICOLONS,
+        CLEAN.replace("height\n", "height\n,,cm\n") + "Mean,,336\nLSD,,2\n",
+        CLEAN.replace("env", "Location"),
+        CLEAN.replace("env", "year,site").replace(",a,", ",2024,x,").replace(",b,", ",2024,y,"),
+        CLEAN.replace("height", "trait,value").replace(",a,", ",a,height,").replace(",b,", ",b,height,"),
         CLEAN.replace("\n", ",\n"),
         "".join(f'"{n or ""}",{line}\n' for n, line in enumerate(CLEAN.splitlines())),
         "<Phenotype>\ntaxa\tfactor\tdata\n" + CLEAN.replace(",", "\t"),
@@ -59,6 +63,7 @@ def test_a_spreadsheet_with_a_title(qtlcli, tmp_path):
         ("id,y\na,1\n,2\nc,3\n", "line 3, column 'id': empty"),
         ("id,y,y\na,1,2\nb,2,3\n", "more than one column is called y"),
         ("id,y\n", "no rows"),
+        ("id,y\nz,-9\n" + "".join(f"L{n},{n}\n" for n in range(30)), "data.missing=-9"),
         ("id,y\na,1\nb,1\n", "1 distinct value"),
         (b"\x89PNG\r\n\x1a\n\0\0\0", "not text"),
     ],
@@ -96,3 +101,18 @@ def test_one_id_in_two_families_is_two_lines(values):
 
 def test_check_shows_a_pedigree(qtlcli):
     assert "of whom 240 are founders" in qtlcli("check", "-c", ROOT / "configs/families.yaml").stdout
+
+
+def test_a_table_of_measurements_is_spread_into_traits(qtlcli, cross, tmp_path):
+    first = qtlcli("discretize", "--phenotypes", cross / "phenotypes.csv").stdout
+    (tmp_path / "long.csv").write_text(first)
+    assert qtlcli("discretize", "--phenotypes", tmp_path / "long.csv").stdout == first
+
+
+def test_a_slip_in_a_covariate_is_refused_and_an_outlier_named(qtlcli, values, tmp_path):
+    rows = "".join(f"L{n},{n},{n + plot}\n" for n in range(20) for plot in range(2))
+    assert "line 42, column 'age': differs from line 2" in values(
+        f"id,age,y\n{rows}L0,1,3\n", "--covariate=age", code=2
+    )
+    (tmp_path / "p.csv").write_text(f"id,age,y\n{rows}L0,0,613\n")
+    assert "line 42, column 'y': 613 is far" in qtlcli("check", "--phenotypes", tmp_path / "p.csv").stdout

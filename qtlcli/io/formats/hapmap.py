@@ -15,7 +15,7 @@ _INDELS = str.maketrans({"+": "I", "-": "D", "0": "ID"})
 
 def recognises(source: Delimited) -> bool:
     names = [fold(name) for name in source.header[:_LEAD]]
-    return len(names) == _LEAD and names[1] == "alleles" and (names[4] == "strand" or names[10] == "qccode")
+    return len(names) == _LEAD and names[1] == "alleles" and (names[5].startswith("assembly") or names[10] == "qccode")
 
 
 def read(source: Delimited, request: Request) -> RawCalls:

@@ -11,14 +11,11 @@ from qtlcli.io.ids import within_families
 from qtlcli.io.table import fold
 from qtlcli.io.text import Delimited
 
-_ABOUT_MARKERS = {*headers.CHROMOSOME, *headers.POSITION, "alleles", "allele", "ref", "alt", "strand"}
-_ABOUT_LINES = {*headers.PEDIGREE, "population", "pop", "group"}
-
 
 def read(source: Delimited, request: Request) -> RawCalls:
     names = [fold(name) for name in source.header[:12]]
     in_rows = _lines_are_rows(source, names, request)
-    titles, about = (headers.ID, _ABOUT_LINES) if in_rows else (headers.MARKER, _ABOUT_MARKERS)
+    titles, about = (headers.ID, headers.ABOUT_LINES) if in_rows else (headers.MARKER, headers.ABOUT_MARKERS)
     # R and pandas put a column of row numbers, with no name, before the real one.
     known = {*titles, *about} if in_rows or names[0] in ("", *about) else about
     lead = next((index for index, name in enumerate(names) if index and name not in known), 1)
@@ -38,7 +35,7 @@ def read(source: Delimited, request: Request) -> RawCalls:
 def _lines_are_rows(source: Delimited, names: list[str], request: Request) -> bool:
     if request.options.layout:
         return request.options.layout == "lines-in-rows"
-    if _ABOUT_MARKERS & set(names[:4]):
+    if (headers.ABOUT_MARKERS - headers.ABOUT_LINES) & set(names[:4]):
         return False
     across, down = source.header[1:], [row[0] for row in source.sample]
 

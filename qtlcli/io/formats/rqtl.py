@@ -28,7 +28,8 @@ def _is_rotated(source: Delimited) -> bool:
 def _has_chromosome_row(source: Delimited) -> bool:
     row = source.sample[0] if source.sample else [""]
     chromosomes = [cell for cell in row if cell]
-    return not row[0] and len(set(chromosomes)) < len(chromosomes) and len(source.sample) > 1
+    is_units = not any(cell[:1].isalnum() for cell in chromosomes) or len({below[-1] for below in source.sample}) > 8
+    return not row[0] and len(set(chromosomes)) < len(chromosomes) and len(source.sample) > 1 and not is_units
 
 
 def _read_upright(source: Delimited, options: Data) -> RawCalls:

@@ -34,7 +34,10 @@ def read(path: Path, request: Request) -> RawCalls:
             check_size(path, len(ids), len(sites) + 1)
             imputed = imputed if sites else "GT" not in site.FORMAT
             store += (_dosages(site) if imputed else _calls(site, vocabulary)).data
-            sites.append((site.ID or f"{site.CHROM}_{site.POS}", site.CHROM, site.POS, [site.REF, *site.ALT]))
+            name = f"{site.CHROM}_{site.POS}"
+            if sites and sites[-1][1:3] == (site.CHROM, site.POS):  # a site that was split by allele
+                name = "_".join([name, site.REF, *site.ALT])
+            sites.append((site.ID or name, site.CHROM, site.POS, [allele.upper() for allele in (site.REF, *site.ALT)]))
             filtered += site.FILTER is not None
     except (InputError, MemoryError):
         raise
