@@ -47,7 +47,7 @@ $(VENV)/.developing: pyproject.toml requirements.lock | $(BIN)/python
 	touch $@ $(VENV)/.installed
 
 lock:
-	uv pip compile pyproject.toml --extra dev --universal --python-version 3.10 --no-header --no-annotate -o requirements.lock
+	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --no-header --no-annotate -o requirements.lock
 
 clean:
 	rm -rf $(VENV) build dist

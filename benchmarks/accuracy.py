@@ -1,5 +1,6 @@
 """`make accuracy`: predictions and coverage on real data, and loci on traits simulated over the barley genotypes."""
 
+import logging
 import tempfile
 from pathlib import Path
 
@@ -100,5 +101,6 @@ def noise():
 
 
 if __name__ == "__main__":
+    logging.basicConfig(handlers=[logging.NullHandler()])
     for part in chosen({part.__name__: part for part in (predictions, skewed, loci, noise)}):
         part()

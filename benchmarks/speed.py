@@ -4,6 +4,7 @@ Peers are found on the PATH, or through JX, RSCRIPT, WEKA_JAR and MERLIN.
 """
 
 import importlib.util
+import logging
 import os
 import shutil
 import subprocess
@@ -154,6 +155,7 @@ def start_up():
 
 
 def main():
+    logging.basicConfig(handlers=[logging.NullHandler()])
     one_blas_thread()
     for library in ("OPENBLAS", "OMP", "MKL", "RAYON"):
         del os.environ[f"{library}_NUM_THREADS"]  # peers choose their own threads

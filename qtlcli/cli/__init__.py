@@ -1,7 +1,9 @@
 """The command line. Commands only parse; heavy imports wait until one runs, so that --help is instant."""
 
+import atexit
 import os
 import sys
+from contextlib import suppress
 
 import click
 
@@ -44,13 +46,9 @@ def main() -> None:
     try:
         cli(prog_name="qtlcli")
     except SystemExit as stop:
-        from contextlib import suppress
-
         for stream in (sys.stdout, sys.stderr):
             with suppress(OSError, AttributeError):
                 stream.flush()
         # A normal exit would wait for threads that are inside a kernel, and spend a moment unloading libraries.
-        import atexit
-
         atexit._run_exitfuncs()
         os._exit(stop.code if isinstance(stop.code, int) else 0)

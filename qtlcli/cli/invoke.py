@@ -1,8 +1,13 @@
 """Run one workflow: settings in, logs to standard error, and an exit code for every way it can end."""
 
+import gc
+import logging
 import os
+import signal
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
+from importlib import import_module
 from typing import Any, NoReturn
 
 from qtlcli.errors import InputError, RunError
@@ -14,9 +19,6 @@ class _Stopped(BaseException):
 
 def invoke(workflow: str, flags: Mapping[str, Any], *arguments: Any) -> None:
     """Call `qtlcli.workflows.<workflow>.run(settings, *arguments)`."""
-    import gc
-    import signal
-    from importlib import import_module
 
     def stop(number: int, _frame: object) -> None:
         raise _Stopped(number)
@@ -53,16 +55,12 @@ def invoke(workflow: str, flags: Mapping[str, Any], *arguments: Any) -> None:
 
 
 def _fail(code: int, message: str) -> NoReturn:
-    from contextlib import suppress
-
     with suppress(OSError):
         print(f"qtlcli: error: {message}", file=sys.stderr)
     raise SystemExit(code)
 
 
 def _start_logging(quiet: bool) -> None:
-    import logging
-
     class Format(logging.Formatter):
         def formatMessage(self, record: logging.LogRecord) -> str:
             stamp = "" if terminal else self.formatTime(record, "%Y-%m-%d %H:%M:%S ")

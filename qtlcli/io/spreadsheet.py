@@ -16,7 +16,7 @@ def sheet_lines(path: Path, sheet: str | None) -> Iterator[Line]:
     try:
         with reading(path), path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
-            sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
     except CalamineError as error:
         raise InputError(f"Cannot read {path} as a spreadsheet: {error}. Save it again.") from None
     tables = [name for name, content in sheets.items() if content.height > 1 and content.width > 1]

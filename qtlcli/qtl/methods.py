@@ -48,7 +48,7 @@ class Loci:
 def search_bytes(methods: Sequence[str], cohort: Cohort) -> float:
     """About how much memory one trait takes."""
     markers, lines = cohort.genotypes.calls.shape
-    return fitting_bytes(["nd-bayes" if "bayes" in methods else "gblup"], cohort) + (8.0 * lines + 3000) * markers
+    return fitting_bytes(["nd-bayes" if "bayes" in methods else "gblup"], cohort) + (16.0 * lines + 3000) * markers
 
 
 def search_trait(shared: Search, trait: str) -> dict[str, np.ndarray]:

@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
-PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY)
 INK, GREY, PALE = "#1f2933", "#7b8794", "#f0f2f5"
 
 

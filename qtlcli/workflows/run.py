@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
@@ -39,7 +39,7 @@ _SAME_RESULTS = {"out": None, "jobs": None, "scheduler": None, "quiet": False, "
 class Run:
     def __init__(self, settings: Settings, folder: ResultsFolder, messages: Messages) -> None:
         self.settings, self.folder, self.messages = settings, folder, messages
-        self.started, self.clock = datetime.now(timezone.utc), time.perf_counter()
+        self.started, self.clock = datetime.now(UTC), time.perf_counter()
         self.hashes = {str(path): _sha256(path) for path in folder.inputs}
         self.libraries = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
         deciding = msgspec.structs.replace(settings, **_SAME_RESULTS)
@@ -101,8 +101,5 @@ def start_run(command: str, settings: Settings, outputs: Iterable[str]) -> Itera
 def _sha256(path: Path) -> str:
     if path.exists() and not path.is_file():
         return _STREAM
-    digest = hashlib.sha256()
     with reading(path), path.open("rb") as stream:
-        while block := stream.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
+        return hashlib.file_digest(stream, "sha256").hexdigest()
