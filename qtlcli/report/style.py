@@ -10,8 +10,8 @@ from qtlcli.data.genetic_map import natural_key
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
+# From Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
+BLUE, RED, SKY = "#0072B2", "#D55E00", "#56B4E9"
 INK, GREY, PALE = "#1f2933", "#7b8794", "#f0f2f5"
 
 
