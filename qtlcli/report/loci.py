@@ -11,6 +11,7 @@ from qtlcli.report import loci_figures
 from qtlcli.report.document import Figure, Report, Section, Table
 
 MOST_TRAITS = 12  # that get a sentence and figures of their own
+_HEADINGS = {"position_low": "from", "position_high": "to", "p_genomewide": "genome-wide p"}
 
 
 def _places(loci: pd.DataFrame, alpha: float) -> str:
@@ -69,7 +70,10 @@ def loci_phrases(found: Loci) -> dict[str, str]:
 
 
 def loci_overview(found: Loci) -> str:
-    having, unit = supported(found)["trait"].nunique(), f" Positions are in {found.unit}." if found.unit else ""
+    having, unit = (
+        supported(found)["trait"].nunique(),
+        f" Loci are written chromosome(positions in {found.unit})." if found.unit else "",
+    )
     share = (
         f": {having} of {len(found.traits)} traits {'has' if having == 1 else 'have'} one" if found.traits[1:] else ""
     )
@@ -84,10 +88,10 @@ def loci_sections(found: Loci) -> list[Section]:
     columns = ["trait", "method", "marker", "chromosome", "position", "position_low", "position_high", "effect"]
     details = best[[*columns, "increasing_allele", "variance_explained", "p_genomewide", "stability"]]
     details = details.drop(columns=[] if found.unit else columns[3:7]).rename(
-        columns=lambda name: name.replace("_", " ")
+        columns=lambda name: _HEADINGS.get(name, name.replace("_", " "))
     )
     if found.unit == "bp":
-        whole = [name for name in details if name.startswith("position")]
+        whole = [name for name in details if name in ("position", "from", "to")]
         details = details.round(dict.fromkeys(whole, 0)).astype(dict.fromkeys(whole, "Int64"))
     parts: list[str | Table | Figure] = [
         Table(
