@@ -20,6 +20,10 @@ class Evaluation:
     adjusted_for: list[str]
     is_structured: bool
 
+    def best_first(self, table: pd.DataFrame) -> pd.DataFrame:
+        """`scores` or `averages`, sorted by the yardstick, which is copied to the column `r`."""
+        return table.assign(r=table[self.yardstick]).sort_values("r", ascending=False, kind="stable")
+
     @property
     def yardstick(self) -> str:
         """The score to judge by. Holding out a high group lowers the training mean, which drags a pooled r down."""

@@ -17,6 +17,11 @@ def correlation(a: np.ndarray, b: np.ndarray) -> float:
     return float(np.corrcoef(a, b)[0, 1]) if np.ptp(a) > 0 and np.ptp(b) > 0 else np.nan
 
 
+def beats_chance(r: float, lines: float) -> bool:
+    """Whether a held-out correlation is over two standard errors above 0."""
+    return bool(r > 2 / lines**0.5)
+
+
 def auc(observed: np.ndarray, predicted: np.ndarray) -> float:
     """The share of pairs with different observed values that the prediction orders correctly; ties count half."""
     agreement, pairs = np.intp(0), np.intp(0)

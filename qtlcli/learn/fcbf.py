@@ -6,7 +6,7 @@ import numpy as np
 
 from qtlcli.data.genotypes import MISSING
 from qtlcli.kernels.fcbf import drop_redundant, pack_planes, relevance
-from qtlcli.learn.panel import Panel
+from qtlcli.learn.panel import Panel, span
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class PackedCalls:
         planes = np.empty((len(panel), len(values), -(-lines // 64)), np.uint64)
         wanted = np.array([MISSING, *values[1:]], np.uint8)
         for block in panel.blocks(8 * lines):
-            pack_planes(panel.filled(calls, block, snap=True), wanted, planes[block[0] : block[-1] + 1])
+            pack_planes(panel.filled(calls, block, snap=True), wanted, planes[span(block)])
         return cls(planes, np.array(values, dtype=float))
 
     def fcbf(self, lines: np.ndarray, ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

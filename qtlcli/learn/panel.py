@@ -68,6 +68,11 @@ class Panel:
         return (np.arange(start, min(start + size, len(self))) for start in range(0, len(self), size))
 
 
+def span(block: np.ndarray) -> slice:
+    """One of `Panel.blocks` as a slice, which indexes without copying."""
+    return slice(block[0], block[-1] + 1)
+
+
 def usable_markers(genotypes: Genotypes, lines: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Which markers are called in at least half the lines, which of those vary, and the sums behind that."""
     sums = np.empty((4, len(genotypes.markers)), np.int64)

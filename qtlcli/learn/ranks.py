@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from qtlcli.lazy import lazy
+
 
 @dataclass(frozen=True)
 class Distribution:
@@ -29,14 +31,14 @@ class Distribution:
         distinct = np.unique(self.values)
         return np.interp(values, distinct, self.place(distinct)[0])
 
-    @property
+    @lazy
     def cuts(self) -> np.ndarray:
         """The k - 1 cut points, midway between one rank's values and the next's. Infinite where no line lies beyond."""
         padded = np.concatenate([[-np.inf], self.values, [np.inf]])
         below = np.searchsorted(self.place(self.values)[1], np.arange(1, self.k))
         return (padded[below] + padded[below + 1]) / 2
 
-    @property
+    @lazy
     def edges(self) -> np.ndarray:
         """The least value, the cut points, and the greatest."""
         return np.concatenate([[-np.inf], self.cuts, [np.inf]]).clip(self.values[0], self.values[-1])

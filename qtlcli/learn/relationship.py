@@ -6,7 +6,7 @@ import numpy as np
 
 from qtlcli.kernels.gibbs import quantise
 from qtlcli.kernels.lapack import symmetric_eigen
-from qtlcli.learn.panel import Panel
+from qtlcli.learn.panel import Panel, span
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Rotated:
         codes, by_marker = np.zeros((len(order), -(-n // 32) * 32), np.int8), np.empty(len(order))
         for block in reference.panel.blocks(reference.calls.shape[1]):
             values = reference.panel.centred(reference.calls, order[block], reference.rows) @ spectrum.vectors.T
-            rows = slice(block[0], block[-1] + 1)
+            rows = span(block)
             quantise(values, by_direction.astype(np.float32), codes[rows], by_marker[rows])
         return cls(codes, by_marker, by_direction)
 

@@ -132,7 +132,7 @@ class Training:
     """One trait on the training lines."""
 
     def __init__(self, lines: Lines, trait: str) -> None:
-        self.lines, self.settings, self.trait = lines, lines.settings, trait
+        self.lines, self.settings = lines, lines.settings
         self._measured = lines.cohort.trial.traits[trait]
         self.values = self.adjusted(lines.rows, lines.rows)
         if np.ptp(self.values) <= 1e-7 * np.ptp(self._measured[lines.rows]):

@@ -7,6 +7,7 @@ import numpy as np
 from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.data.genotypes import FULL
 from qtlcli.lazy import lazy
+from qtlcli.learn.panel import span
 from qtlcli.learn.training import Lines
 
 NEAR_CM = 10.0
@@ -28,9 +29,7 @@ class Genome:
         """Centred dosages, markers x lines."""
         out = np.empty((len(self.order), len(self.lines.rows)), np.float32)
         for block in self.lines.panel.blocks(self.lines.calls.shape[1]):
-            out[block[0] : block[-1] + 1] = self.lines.panel.centred(
-                self.lines.calls, self.order[block], self.lines.rows
-            )
+            out[span(block)] = self.lines.panel.centred(self.lines.calls, self.order[block], self.lines.rows)
         return out
 
     @lazy

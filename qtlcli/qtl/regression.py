@@ -5,6 +5,7 @@ import numpy as np
 from qtlcli.data.genotypes import FULL
 from qtlcli.learn.covariates import orthonormal_basis
 from qtlcli.learn.gblup import reml
+from qtlcli.learn.panel import span
 from qtlcli.learn.training import Training
 from qtlcli.qtl.cross import cross_type
 from qtlcli.qtl.genome import Genome, lod, unit_length
@@ -65,7 +66,7 @@ class Regression:
             permuted = unit_length(without(self.y, self._basis(list(key))))[self.genome.permutations].T
             best = np.zeros(permuted.shape[1])
             for block in self.genome.lines.panel.blocks(max(permuted.shape)):
-                directions = self._directions(slice(block[0], block[-1] + 1), np.zeros((0, 0)))
+                directions = self._directions(span(block), np.zeros((0, 0)))
                 shares = [(rows @ permuted) ** 2 / squares[:, None] for rows, squares in directions]
                 best = np.maximum(best, sum(shares[1:], shares[0]).max(axis=0))
             self._nulls[key] = lod(best, len(self.y))

@@ -6,6 +6,7 @@ import pandas as pd
 
 from qtlcli.errors import counted, listing
 from qtlcli.evaluation.record import Evaluation
+from qtlcli.evaluation.scores import beats_chance
 from qtlcli.learn.models import ON_ALL_MARKERS
 from qtlcli.qtl.methods import Loci
 from qtlcli.report import evaluation_figures as figures
@@ -28,11 +29,7 @@ _VERDICTS = ((0.8, "very well"), (0.6, "well"), (0.4, "moderately"), (0.0, "weak
 
 
 def evaluation_report(result: Evaluation, found: Loci | None) -> Report:
-    best = (
-        result.scores.assign(r=result.scores[result.yardstick])
-        .sort_values("r", ascending=False, kind="stable")
-        .drop_duplicates("trait")
-    )
+    best = result.best_first(result.scores).drop_duplicates("trait")
     shown = [trait for trait in result.traits if trait in set(best["trait"][:MOST_TRAITS])]
     best = best.set_index("trait").loc[result.traits].reset_index()
     sections = [_models(result, best, shown), *([_study(result, shown)] if result.tables else [])]
@@ -64,14 +61,14 @@ def _design(result: Evaluation) -> list[str]:
 
 
 def _verdict(correlation: float, lines: float) -> str:
-    if not correlation > 2 / lines**0.5:
+    if not beats_chance(correlation, lines):
         return "not predicted better than chance"
     return "predicted " + next(words for least, words in _VERDICTS if correlation >= least)
 
 
 def _answers(result: Evaluation, best: pd.DataFrame, found: Loci | None) -> list[str]:
     level, loci = f"{100 * result.settings.level:g}%", loci_phrases(found) if found else {}
-    leader = result.averages.assign(r=result.averages[result.yardstick]).sort_values("r", ascending=False).iloc[0]
+    leader = result.best_first(result.averages).iloc[0]
     lines = []
     if len(best) > 1:
         lines.append(
@@ -95,7 +92,7 @@ def _answers(result: Evaluation, best: pd.DataFrame, found: Loci | None) -> list
 
 def _panel_advice(result: Evaluation) -> list[str]:
     """Are a dozen markers enough?"""
-    ranked = result.averages.assign(r=result.averages[result.yardstick]).sort_values("r", ascending=False)
+    ranked = result.best_first(result.averages)
     is_dense = ranked["model"].isin(ON_ALL_MARKERS)
     if is_dense.all() or not is_dense.any():
         return []

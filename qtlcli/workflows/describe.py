@@ -7,6 +7,7 @@ import pandas as pd
 
 from qtlcli.config import Settings
 from qtlcli.errors import counted, listing
+from qtlcli.evaluation.scores import beats_chance
 from qtlcli.io.atomic import check_target, deliver
 from qtlcli.io.csv_out import csv_bytes
 from qtlcli.io.model_file import read_model
@@ -39,7 +40,7 @@ def log_models(trained: Trained) -> None:
         scored = ""
         if scores := trained.scores.get(model.trait):
             scored = _SCORES.format(**scores)
-            if not scores["value_correlation"] > 2 / scores["n"] ** 0.5 and "within_group_correlation" not in scores:
+            if not beats_chance(scores["value_correlation"], scores["n"]) and "within_group_correlation" not in scores:
                 log.warning("%s: the model did no better than chance in cross-validation.", model.trait)
         if index < _MOST_LOGGED:
             log.info("%s: %s on %s%s.", model.trait, trained.model, size, scored)
