@@ -22,6 +22,7 @@ class Genotypes:
     coding: str
     ploidy: int = 2
     map: GeneticMap | None = None  # aligned with `markers`
+    cross: str | None = None  # 'dh', 'bc', 'ril' or 'f2', where the file says which
 
     @lazy
     def inner_products(self) -> np.ndarray | None:

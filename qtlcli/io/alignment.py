@@ -6,7 +6,7 @@ import numpy as np
 
 from qtlcli.data.genotypes import FULL, MISSING, UNNAMED, Genotypes
 from qtlcli.errors import InputError
-from qtlcli.io.decode import Expected
+from qtlcli.io.genotypes.decode import Expected
 from qtlcli.learn.trained import Batch, Trained
 
 

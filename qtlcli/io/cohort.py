@@ -9,9 +9,9 @@ from qtlcli.data.cohort import Cohort, Trial
 from qtlcli.data.genotypes import MISSING
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted, listing
-from qtlcli.io.genotypes import holds_phenotypes, read_genotypes
-from qtlcli.io.ids import report_unmatched
-from qtlcli.io.phenotypes import id_column, read_phenotypes
+from qtlcli.io.genotypes.read import embedded_phenotypes, read_genotypes
+from qtlcli.io.tables.ids import report_unmatched
+from qtlcli.io.tables.phenotypes import id_column, read_phenotypes
 from qtlcli.io.trial import build_trial
 
 
@@ -25,9 +25,8 @@ def read_cohort(settings: Settings) -> Cohort:
     """The lines that have both genotypes and phenotypes. An R/qtl file may supply both."""
     data = settings.data
     path = require(data.genotypes, "genotypes")
-    table = read_phenotypes(
-        require(data.phenotypes or (path if holds_phenotypes(path, data) else None), "phenotypes"), data
-    )
+    embedded = None if data.phenotypes else embedded_phenotypes(path, data)
+    table = embedded or read_phenotypes(require(data.phenotypes, "phenotypes"), data)
     genotypes = read_genotypes(path, data, table.columns[id_column(table, data.id)])
     trial = build_trial(table, data, settings.cv.group, genotypes.ids)
     report_unmatched(genotypes.ids, trial.ids)

@@ -6,9 +6,9 @@ from qtlcli.config.schema import Data
 from qtlcli.data.line_values import indicators
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted, listing
-from qtlcli.io import headers
 from qtlcli.io.plots import Plots, present
-from qtlcli.io.table import fold
+from qtlcli.io.tables import headers
+from qtlcli.io.tables.table import plain_name
 
 _LABELS = {*headers.PEDIGREE, *headers.DESIGN, *headers.ENVIRONMENT}  # categorical, even where written as numbers
 
@@ -18,9 +18,9 @@ def split_factors(
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
     """What varies between a line's plots is fitted with the line values; the rest within each training set."""
     within, between = {}, {}
-    labels = _LABELS | {fold(name) for name in options.categorical}
+    labels = _LABELS | {plain_name(name) for name in options.categorical}
     for source, name in roles:
-        factor = source.factor(name, name == environment or fold(name) in labels)
+        factor = source.factor(name, name == environment or plain_name(name) in labels)
         if (per_line := source.by_line(factor, lines)) is not None:
             if name != environment or len(set(per_line) - {""}) > 1:
                 between[name] = per_line

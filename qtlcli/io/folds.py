@@ -7,8 +7,8 @@ import numpy as np
 from qtlcli.config.schema import Data
 from qtlcli.data.cohort import Trial
 from qtlcli.errors import InputError, counted, listing
-from qtlcli.io.table import read_table
-from qtlcli.io.trial import row_ids
+from qtlcli.io.tables.phenotypes import row_ids
+from qtlcli.io.tables.table import read_table
 
 log = logging.getLogger(__name__)
 

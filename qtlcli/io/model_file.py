@@ -14,7 +14,7 @@ import numpy as np
 
 from qtlcli import __version__
 from qtlcli.errors import InputError
-from qtlcli.io.text import reading
+from qtlcli.io.tables.text import reading
 from qtlcli.learn.genomic import GenomicFit
 from qtlcli.learn.linear import LinearFit
 from qtlcli.learn.panel import Panel

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qtlcli.io.table import Table
+from qtlcli.io.tables.table import Table
 
 
 @dataclass(frozen=True)

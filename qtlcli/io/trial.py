@@ -11,23 +11,12 @@ from qtlcli.data.genetic_map import natural_key
 from qtlcli.data.line_values import line_values
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted, listing, suggest
-from qtlcli.io import headers
 from qtlcli.io.covariates import covariate_design, line_groups, sex_indicators, split_factors
-from qtlcli.io.ids import read_aliases, respell, within_families
-from qtlcli.io.phenotypes import id_column, read_phenotypes, trait_columns
 from qtlcli.io.plots import Plots, present
-from qtlcli.io.table import Table, fold
-from qtlcli.io.tidying import plausible_numbers
-
-
-def row_ids(table: Table, options: Data, known: Collection[str], stated: str | None = None) -> tuple[str, list[str]]:
-    """The id column, and its ids after aliases, spelt as in `known`."""
-    aliases = read_aliases(options)
-    column = id_column(table, stated, {*known, *aliases})
-    names = table.columns[column]
-    if family := table.find(*headers.FAMILY):
-        names = within_families(table.labels(family), names)
-    return column, respell([aliases.get(name, name) for name in names], known)
+from qtlcli.io.tables import headers
+from qtlcli.io.tables.phenotypes import read_phenotypes, row_ids, trait_columns
+from qtlcli.io.tables.table import Table, plain_name
+from qtlcli.io.tables.tidying import plausible_numbers
 
 
 def _join(table: Table, column: str, names: list[str], ids: list[str]) -> Plots:
@@ -36,7 +25,7 @@ def _join(table: Table, column: str, names: list[str], ids: list[str]) -> Plots:
 
 
 def build_trial(table: Table, options: Data, group: str | None, genotyped: Collection[str] = ()) -> Trial:
-    """Line values for every line in `table`. Lines without genotypes still help to estimate the environments."""
+    """TextLine values for every line in `table`. Lines without genotypes still help to estimate the environments."""
     column, names = row_ids(table, options, genotyped, options.id)
     ids = sorted(set(names) - {""}, key=natural_key)
     plots, environment = _with_environment(_join(table, column, names, ids), options, group, len(ids))
@@ -89,7 +78,7 @@ def _with_environment(plots: Plots, options: Data, group: str | None, lines: int
     if not parts and (named := table.find(*headers.ENVIRONMENT)):
         parts = [named]
     if not parts:
-        spoken_for = {fold(name) for name in (*options.covariates, *options.traits, group or "")}
+        spoken_for = {plain_name(name) for name in (*options.covariates, *options.traits, group or "")}
         found = (table.find(name) for name in headers.PARTS_OF_ENVIRONMENT if name not in spoken_for)
         parts = [name for name in found if name and plots.by_line(plots.factor(name, True), lines) is None]
     if len(parts) < 2:

@@ -11,8 +11,8 @@ from qtlcli.adtree.tree import MODELS
 from qtlcli.config import Settings
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError
-from qtlcli.io.pedigree import PeopleTable, population_rows, read_people
-from qtlcli.io.symptoms import find_label, read_features, read_labels
+from qtlcli.io.families.pedigree import PeopleTable, population_rows, read_people
+from qtlcli.io.families.symptoms import find_label, read_features, read_labels
 from qtlcli.report.adtree import Scored, adtree_report, adtree_tables
 from qtlcli.report.tree_drawing import tree_text
 from qtlcli.workflows.run import start_run

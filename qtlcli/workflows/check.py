@@ -8,13 +8,13 @@ from qtlcli.data.notes import NOTES, collecting
 from qtlcli.data.pedigree import Pedigree
 from qtlcli.errors import InputError, counted
 from qtlcli.evaluation.feasibility import problem
-from qtlcli.io.atomic import deliver
-from qtlcli.io.family_study import read_study
-from qtlcli.io.genetic_map import note_map, read_map
-from qtlcli.io.genotypes import holds_phenotypes, read_genotypes
-from qtlcli.io.headers import PEOPLE
-from qtlcli.io.pedigree import read_people
-from qtlcli.io.phenotypes import read_phenotypes
+from qtlcli.io.families.pedigree import read_people
+from qtlcli.io.families.study import read_study
+from qtlcli.io.genotypes.genetic_map import note_map, read_map
+from qtlcli.io.genotypes.read import embedded_phenotypes, read_genotypes
+from qtlcli.io.results.atomic import deliver
+from qtlcli.io.tables.headers import PEOPLE
+from qtlcli.io.tables.phenotypes import read_phenotypes
 from qtlcli.io.trial import build_trial
 from qtlcli.workflows import inputs
 
@@ -35,7 +35,7 @@ def _read(settings: Settings) -> None:
     if not (data.genotypes or data.phenotypes or data.map):
         raise InputError("There is nothing to check. Give --genotypes, --phenotypes, --map, --ped or --config.")
     table = read_phenotypes(data.phenotypes, data) if data.phenotypes else None
-    if data.genotypes and (table or holds_phenotypes(data.genotypes, data)):
+    if data.genotypes and (table or embedded_phenotypes(data.genotypes, data)):
         cohort = inputs.load(settings)
         inputs.describe_population(cohort, settings)
         _describe_traits(cohort.trial, settings)

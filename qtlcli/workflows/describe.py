@@ -8,9 +8,9 @@ import pandas as pd
 from qtlcli.config import Settings
 from qtlcli.errors import counted, listing
 from qtlcli.evaluation.scores import beats_chance
-from qtlcli.io.atomic import check_target, deliver
-from qtlcli.io.csv_out import csv_bytes
 from qtlcli.io.model_file import read_model
+from qtlcli.io.results.atomic import check_target, deliver
+from qtlcli.io.results.csv_out import csv_bytes
 from qtlcli.learn.trained import Trained
 
 log = logging.getLogger(__name__)

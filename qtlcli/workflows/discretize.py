@@ -7,10 +7,10 @@ from qtlcli.config import Settings
 from qtlcli.config.load import input_paths
 from qtlcli.errors import raise_failures
 from qtlcli.evaluation.feasibility import usable_traits
-from qtlcli.io.atomic import check_target, deliver
 from qtlcli.io.cohort import read_cohort, require
-from qtlcli.io.csv_out import csv_bytes
-from qtlcli.io.phenotypes import read_phenotypes
+from qtlcli.io.results.atomic import check_target, deliver
+from qtlcli.io.results.csv_out import csv_bytes
+from qtlcli.io.tables.phenotypes import read_phenotypes
 from qtlcli.io.trial import build_trial
 from qtlcli.learn.covariates import adjust
 from qtlcli.learn.ranks import Distribution

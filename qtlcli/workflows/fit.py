@@ -10,8 +10,8 @@ from qtlcli.data.cohort import Cohort
 from qtlcli.errors import InputError, known, raise_failures, require_some
 from qtlcli.evaluation.feasibility import usable_traits
 from qtlcli.evaluation.validation import Validation
-from qtlcli.io.atomic import check_target, deliver
 from qtlcli.io.model_file import from_arrays, model_bytes, to_arrays
+from qtlcli.io.results.atomic import check_target, deliver
 from qtlcli.learn.models import MODELS, fitting_bytes
 from qtlcli.learn.trained import Trained, TraitModel, keep
 from qtlcli.learn.training import Lines, Training

@@ -11,11 +11,11 @@ from qtlcli.config.families import Linkage
 from qtlcli.data.notes import NOTES
 from qtlcli.data.pedigree import Pedigree
 from qtlcli.errors import InputError, counted, listing
-from qtlcli.io import ibd_out
-from qtlcli.io.atomic import Content
-from qtlcli.io.family_study import FamilyStudy, read_study
-from qtlcli.io.merlin import read_frequencies
-from qtlcli.io.pedigree import population_rows
+from qtlcli.io.families.merlin import read_frequencies
+from qtlcli.io.families.pedigree import population_rows
+from qtlcli.io.families.study import FamilyStudy, read_study
+from qtlcli.io.results import ibd_out
+from qtlcli.io.results.atomic import Content
 from qtlcli.linkage.markers import Screening, autosomal_order, screen
 from qtlcli.linkage.peaks import find_peaks, locate
 from qtlcli.linkage.pieces import Piece, cut_pedigree

@@ -13,11 +13,11 @@ from qtlcli.data.genetic_map import natural_key
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted, listing, suggest
 from qtlcli.io.alignment import Aligned, align, expectation
-from qtlcli.io.atomic import check_target, deliver
 from qtlcli.io.cohort import require
-from qtlcli.io.csv_out import csv_bytes
-from qtlcli.io.genotypes import read_genotypes
+from qtlcli.io.genotypes.read import read_genotypes
 from qtlcli.io.model_file import read_model
+from qtlcli.io.results.atomic import check_target, deliver
+from qtlcli.io.results.csv_out import csv_bytes
 from qtlcli.learn.forecast import NewLines
 from qtlcli.learn.novelty import missing_share, unlike_training
 from qtlcli.learn.trained import Batch, Trained, TraitModel

@@ -21,10 +21,10 @@ from qtlcli.config import Settings
 from qtlcli.config.load import input_paths
 from qtlcli.data.notes import Messages, collecting
 from qtlcli.errors import raise_failures
-from qtlcli.io.atomic import Content
-from qtlcli.io.csv_out import csv_bytes
-from qtlcli.io.folder import RECORD, ResultsFolder, claim_folder
-from qtlcli.io.text import reading
+from qtlcli.io.results.atomic import Content
+from qtlcli.io.results.csv_out import csv_bytes
+from qtlcli.io.results.folder import RECORD, ResultsFolder, claim_folder
+from qtlcli.io.tables.text import reading
 from qtlcli.report.document import Report
 from qtlcli.report.markdown import markdown
 from qtlcli.runtime.pool import one_blas_thread

@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 
 from qtlcli.config import Settings
-from qtlcli.io.csv_out import csv_bytes
-from qtlcli.io.folder import claim_folder
-from qtlcli.io.formats.raw import check_size
+from qtlcli.io.genotypes.formats.raw import check_size
+from qtlcli.io.results.csv_out import csv_bytes
+from qtlcli.io.results.folder import claim_folder
 from qtlcli.memory import require_memory
 from qtlcli.simulate.cross import SimulatedCross, simulate_cross
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from qtlcli.config import Settings
-from qtlcli.io.csv_out import csv_bytes
-from qtlcli.io.folder import claim_folder
+from qtlcli.io.results.csv_out import csv_bytes
+from qtlcli.io.results.folder import claim_folder
 from qtlcli.simulate.families import LATENT, LOCI, SYMPTOMS, SimulatedFamilies, simulate_families
 
 log = logging.getLogger(__name__)

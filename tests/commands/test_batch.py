@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from qtlcli.io.folder import claim_folder
+from qtlcli.io.results.folder import claim_folder
 from tests.support import csvs, start
 
 

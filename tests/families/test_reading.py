@@ -6,10 +6,10 @@ import pytest
 from qtlcli.config.families import Adtree
 from qtlcli.config.schema import Data
 from qtlcli.errors import InputError
-from qtlcli.io.family_study import read_study
-from qtlcli.io.merlin import read_frequencies
-from qtlcli.io.pedigree import read_people
-from qtlcli.io.symptoms import read_features, read_labels
+from qtlcli.io.families.merlin import read_frequencies
+from qtlcli.io.families.pedigree import read_people
+from qtlcli.io.families.study import read_study
+from qtlcli.io.families.symptoms import read_features, read_labels
 
 NAN = np.nan
 

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from qtlcli.config.schema import Data
 from qtlcli.errors import InputError
-from qtlcli.io.formats import raw
-from qtlcli.io.genetic_map import read_map
-from qtlcli.io.genotypes import read_genotypes
+from qtlcli.io.genotypes.formats import raw
+from qtlcli.io.genotypes.genetic_map import read_map
+from qtlcli.io.genotypes.read import read_genotypes
 from tests.reading.writers import INBRED_WRITERS, WRITERS, Calls, in_rows, simulated
 from tests.support import table
 

@@ -11,9 +11,9 @@ from qtlcli.config.schema import Data
 from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted, listing
-from qtlcli.io import headers
-from qtlcli.io.numbers import has_digits_only
-from qtlcli.io.table import Table, finish_table, fold, make_table, open_table, rows_of
+from qtlcli.io.tables import headers
+from qtlcli.io.tables.numbers import has_digits_only
+from qtlcli.io.tables.table import Table, finish_table, make_table, open_table, plain_name, rows_of
 
 _LONGEST_CM = 2_000  # no chromosome has a longer genetic map
 _UNPLACED = re.compile(r"(chr)?(0|un|unk|unknown|unmapped)", re.IGNORECASE)
@@ -21,7 +21,7 @@ _UNPLACED = re.compile(r"(chr)?(0|un|unk|unknown|unmapped)", re.IGNORECASE)
 
 def read_map(path: str | Path, options: Data) -> GeneticMap:
     """Read marker, chromosome and position, by their headers or, with no header, in PLINK's or that order."""
-    source = open_table(Path(path), options)
+    source = open_table(path, options)
     if len(source.header) >= 3 and has_digits_only(source.header[2]):
         return _headerless(source.path, [(1, source.header), *rows_of(source)], options)
     table = finish_table(source, options)
@@ -86,7 +86,7 @@ def _unique_markers(table: Table, column: str) -> list[str]:
 
 def _from_table(table: Table, marker: str, options: Data, physical: bool = False) -> GeneticMap:
     column = table.find(*headers.POSITION) or ""
-    position, name = table.numbers(column), fold(column)
+    position, name = table.numbers(column), plain_name(column)
     known = position[~np.isnan(position)]
     longest, whole = known.max(initial=0), bool((known % 1 == 0).all())
     if name in headers.MEGABASES + headers.KILOBASES:

@@ -8,12 +8,12 @@ import numpy as np
 
 from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.errors import InputError
-from qtlcli.io.formats.grid import read_grid
-from qtlcli.io.formats.raw import RawCalls, Request, check_size
-from qtlcli.io.genetic_map import plink_map
-from qtlcli.io.ids import within_families
-from qtlcli.io.table import fold
-from qtlcli.io.text import Delimited, clean, reading
+from qtlcli.io.genotypes.formats.grid import read_grid
+from qtlcli.io.genotypes.formats.raw import RawCalls, Request, check_size
+from qtlcli.io.genotypes.genetic_map import plink_map
+from qtlcli.io.tables.ids import within_families
+from qtlcli.io.tables.table import plain_name
+from qtlcli.io.tables.text import Delimited, clean, reading
 from qtlcli.memory import require_memory
 
 _RAW_COLUMN = re.compile(r"(.+)_([^_(]+)(?:\(/(.+)\))?")  # name_A, or name_A(/G)
@@ -44,7 +44,7 @@ def read_bed(path: Path, request: Request) -> RawCalls:
 
 
 def recognises(source: Delimited) -> bool:
-    return [fold(name) for name in source.header[:6]] == ["fid", "iid", "pat", "mat", "sex", "phenotype"]
+    return [plain_name(name) for name in source.header[:6]] == ["fid", "iid", "pat", "mat", "sex", "phenotype"]
 
 
 def read(source: Delimited, request: Request) -> RawCalls:

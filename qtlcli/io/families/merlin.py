@@ -15,8 +15,8 @@ from qtlcli.data.genetic_map import GeneticMap, natural_key
 from qtlcli.data.notes import NOTES
 from qtlcli.data.pedigree import Pedigree, Person, checked_pedigree
 from qtlcli.errors import InputError, counted, listing
-from qtlcli.io.table import Table
-from qtlcli.io.text import is_number, read_lines
+from qtlcli.io.tables.table import Table
+from qtlcli.io.tables.text import is_number, read_lines
 
 _UNTYPED = ("0", "x", "X", ".", "-", "?", "N")
 _NO_VALUE = ("x", "X", "-99.999")

@@ -11,12 +11,12 @@ from qtlcli.data.genotypes import FULL, MISSING, Genotypes
 from qtlcli.data.notes import NOTES
 from qtlcli.data.pedigree import Pedigree
 from qtlcli.errors import InputError, counted, listing
-from qtlcli.io.genetic_map import read_map
-from qtlcli.io.genotypes import read_genotypes
-from qtlcli.io.ids import report_unmatched
-from qtlcli.io.merlin import read_ped
-from qtlcli.io.pedigree import PeopleTable, fill_populations, read_people
-from qtlcli.io.table import Table
+from qtlcli.io.families.merlin import read_ped
+from qtlcli.io.families.pedigree import PeopleTable, fill_populations, read_people
+from qtlcli.io.genotypes.genetic_map import read_map
+from qtlcli.io.genotypes.read import read_genotypes
+from qtlcli.io.tables.ids import report_unmatched
+from qtlcli.io.tables.table import Table
 
 _JOINERS = ("_", ":", "-", ".", "/", " ")
 _DOSAGE_SLACK = FULL // 20  # an imputed dosage within 0.1 of a whole number is taken as that call

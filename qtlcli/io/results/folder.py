@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from qtlcli.errors import InputError, listing
-from qtlcli.io.atomic import Content, refuse_inputs, replace_file, write_file
+from qtlcli.io.results.atomic import Content, refuse_inputs, replace_file, write_file
 
 RECORD = "run.json"
 _PRIVATE = ".qtlcli"

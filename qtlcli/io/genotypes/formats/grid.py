@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from qtlcli.errors import InputError
-from qtlcli.io.formats.raw import FIRST_NUMBER, RawCalls, check_size, number_codes
-from qtlcli.io.text import Delimited, Line, clean, is_blank, is_number, reading, split
+from qtlcli.io.genotypes.formats.raw import FIRST_NUMBER, RawCalls, check_size, number_codes
+from qtlcli.io.tables.text import Delimited, TextLine, clean, is_blank, is_number, reading, split
 from qtlcli.kernels.cells import SLOTS, encode_cells, find_slot
 
 
@@ -53,7 +53,7 @@ class Vocabulary(dict[str, int]):
 
 
 @dataclass(frozen=True)
-class Grid:
+class CallGrid:
     names: list[str]  # the header, after the leading columns
     leading: list[list[str]]  # one list a row
     codes: np.ndarray  # rows x names
@@ -75,7 +75,9 @@ class Grid:
         return RawCalls(layout, self.names, markers, self.codes, self.tokens, line_of=lambda marker, _: lines[marker])
 
 
-def read_grid(source: Delimited, lead: int, lines: Iterable[Line] | None = None, markers_across: bool = False) -> Grid:
+def read_grid(
+    source: Delimited, lead: int, lines: Iterable[TextLine] | None = None, markers_across: bool = False
+) -> CallGrid:
     """Read `lines`, or all below the header, whose first `lead` cells are not calls."""
     path, delimiter = source.path, source.delimiter
     names = source.header[lead:]
@@ -115,7 +117,7 @@ def read_grid(source: Delimited, lead: int, lines: Iterable[Line] | None = None,
     if not numbers:
         raise InputError(f"{path} has a header but no calls.")
     codes = np.frombuffer(store, np.uint16 if wide else np.uint8).reshape(len(numbers), -1)
-    return Grid(names, leading, codes, vocabulary.tokens, numbers)
+    return CallGrid(names, leading, codes, vocabulary.tokens, numbers)
 
 
 def _simply_quoted(cells: list[str]) -> bool:

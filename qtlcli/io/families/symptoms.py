@@ -10,8 +10,8 @@ from qtlcli.data.genetic_map import natural_key
 from qtlcli.data.notes import NOTES
 from qtlcli.data.symptoms import Feature
 from qtlcli.errors import InputError, counted, listing
-from qtlcli.io.pedigree import PeopleTable
-from qtlcli.io.table import Table
+from qtlcli.io.families.pedigree import PeopleTable
+from qtlcli.io.tables.table import Table
 
 LABEL_NAMES = ("affected", "affection", "affectionstatus", "label", "status", "disease", "diagnosis", "aff")
 _YES = {"yes", "y", "true", "t", "affected", "a", "aff", "case", "present", "positive", "pos", "+"}

@@ -8,7 +8,7 @@ from qtlcli.config.schema import Data
 from qtlcli.data.genetic_map import natural_key
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted, listing
-from qtlcli.io.table import fold, read_table
+from qtlcli.io.tables.table import plain_name, read_table
 
 
 def read_aliases(options: Data) -> dict[str, str]:
@@ -19,7 +19,7 @@ def read_aliases(options: Data) -> dict[str, str]:
     if len(table.columns) < 2:
         raise InputError(f"{table.path} needs two columns: an id as a file has it, and the id to use.")
     (first, old), (second, new), *_ = table.columns.items()
-    if fold(second) in ("alias", "aliases", "synonym", "old", "oldid", "from"):
+    if plain_name(second) in ("alias", "aliases", "synonym", "old", "oldid", "from"):
         (first, old), (second, new) = (second, new), (first, old)
     # Without a header the first row is a pair like any other; with one, a pair that matches nothing does no harm.
     aliases = {first: second}
@@ -78,7 +78,7 @@ def report_unmatched(genotyped: Iterable[str], phenotyped: Iterable[str]) -> Non
 
 def _bare(name: str) -> str:
     """Without punctuation, leading zeros, the X that R puts before digits, or a spreadsheet's '.0'."""
-    return fold(re.sub(r"^X(?=\d)|\.0$|(?<!\d)0+(?=\d)", "", re.sub(r"^X0+(?=\d)", "", name)))
+    return plain_name(re.sub(r"^X(?=\d)|\.0$|(?<!\d)0+(?=\d)", "", re.sub(r"^X0+(?=\d)", "", name)))
 
 
 def _cores(name: str) -> list[str]:

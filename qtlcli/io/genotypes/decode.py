@@ -12,11 +12,12 @@ from qtlcli.config.schema import Data
 from qtlcli.data.genotypes import FULL, MISSING, UNNAMED, Genotypes
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted
-from qtlcli.io import codings, numbers
-from qtlcli.io.codings import CODINGS, Lettered, Numeric
-from qtlcli.io.formats import dart
-from qtlcli.io.formats.raw import FIRST_NUMBER, STEPS, RawCalls
-from qtlcli.io.text import is_number
+from qtlcli.io.genotypes import codings
+from qtlcli.io.genotypes.codings import CODINGS, Lettered, Numeric
+from qtlcli.io.genotypes.formats import dart
+from qtlcli.io.genotypes.formats.raw import FIRST_NUMBER, STEPS, RawCalls
+from qtlcli.io.tables import numbers
+from qtlcli.io.tables.text import is_number
 from qtlcli.kernels.cells import count_codes, recode
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from qtlcli.config.schema import Data
 from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.errors import InputError
-from qtlcli.io.table import Table
+from qtlcli.io.tables.table import Table
 
 MAX_LINES = 500_000
 MAX_MARKERS = 10_000_000

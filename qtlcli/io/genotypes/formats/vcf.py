@@ -9,9 +9,9 @@ import numpy as np
 from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted, listing
-from qtlcli.io.formats.grid import Vocabulary
-from qtlcli.io.formats.raw import RawCalls, Request, check_size, number_codes
-from qtlcli.io.text import clean, read_lines
+from qtlcli.io.genotypes.formats.grid import Vocabulary
+from qtlcli.io.genotypes.formats.raw import RawCalls, Request, check_size, number_codes
+from qtlcli.io.tables.text import clean, read_lines
 
 _DIPLOID = ["0/0", "0/1", "1/1", "./."]  # in the order of cyvcf2's gt_types
 

@@ -9,9 +9,9 @@ from qtlcli.config.schema import Data
 from qtlcli.data.notes import NOTES
 from qtlcli.data.pedigree import Pedigree, Person, checked_pedigree
 from qtlcli.errors import InputError, counted, listing
-from qtlcli.io.headers import PEOPLE
-from qtlcli.io.ids import read_aliases, respell
-from qtlcli.io.table import Table, fold, read_table
+from qtlcli.io.tables.headers import PEOPLE
+from qtlcli.io.tables.ids import read_aliases, respell
+from qtlcli.io.tables.table import Table, plain_name, read_table
 
 _ROLE_NAMES = {name for names in PEOPLE.values() for name in names}
 
@@ -31,7 +31,7 @@ class PeopleTable:
     def measurements(self) -> list[str]:
         """The columns that play no role. An unnamed first column holds row numbers."""
         taken = {"", *self.roles.values()}
-        return [name for name in self.table.columns if name not in taken and fold(name) not in _ROLE_NAMES]
+        return [name for name in self.table.columns if name not in taken and plain_name(name) not in _ROLE_NAMES]
 
 
 def read_people(path: str, options: Data) -> PeopleTable:
@@ -77,7 +77,10 @@ def _refuse_placeholders(path: str, pedigree: Pedigree, absent: set[tuple[str, s
 
 def _find_roles(table: Table, options: Data) -> dict[str, str]:
     roles = {role: column for role, names in PEOPLE.items() if (column := table.find(*names))}
-    if fold(roles.get("mother", "")) == "mid" and (father := table.find("pid", "fid")) not in (None, *roles.values()):
+    if plain_name(roles.get("mother", "")) == "mid" and (father := table.find("pid", "fid")) not in (
+        None,
+        *roles.values(),
+    ):
         roles.setdefault("father", str(father))
     # scores.csv always says `id`, and must be readable under the config that named the original column.
     if options.id and (table.find(options.id) or "id" not in table.columns):

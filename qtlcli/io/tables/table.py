@@ -12,15 +12,16 @@ import numpy as np
 
 from qtlcli.config.schema import Data
 from qtlcli.errors import InputError, listing, suggest
-from qtlcli.io import numbers
-from qtlcli.io.spreadsheet import SPREADSHEETS, sheet_lines
-from qtlcli.io.text import Delimited, clean, is_number, open_delimited, reading, split
+from qtlcli.io.tables import numbers
+from qtlcli.io.tables.frame import Frame
+from qtlcli.io.tables.spreadsheet import SPREADSHEETS, sheet_lines
+from qtlcli.io.tables.text import Delimited, clean, is_number, open_delimited, reading, split
 
 MAX_CELLS = 50_000_000
 Row = tuple[int, list[str]]
 
 
-def fold(name: str) -> str:
+def plain_name(name: str) -> str:
     """A header as it is compared: without case, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold())
 
@@ -35,7 +36,7 @@ class Table:
 
     def find(self, *names: str) -> str | None:
         """The column with the first of `names` that is present, whatever its case and punctuation."""
-        return next((self._folded[fold(name)] for name in names if fold(name) in self._folded), None)
+        return next((self._folded[plain_name(name)] for name in names if plain_name(name) in self._folded), None)
 
     def require(self, name: str, role: str) -> str:
         """The column that the user named as a `role`."""
@@ -74,18 +75,22 @@ class Table:
 
     @cached_property
     def _folded(self) -> dict[str, str]:
-        return {fold(name): name for name in reversed(self.columns) if fold(name)}
+        return {plain_name(name): name for name in reversed(self.columns) if plain_name(name)}
 
 
-def open_table(path: Path, options: Data) -> Delimited:
-    """A delimited file or a spreadsheet, read as far as its header."""
+def open_table(source: str | Path, options: Data) -> Delimited:
+    """A delimited file, a spreadsheet or a DataFrame, read as far as its header."""
+    path = Path(source)
+    if isinstance(source, Frame):
+        header, *rows = source.with_index().to_csv(sep="\t", index=False).splitlines()
+        return Delimited(path, "\t", [clean(name) for name in split(header, "\t")], [], [], enumerate(rows, 2))
     is_sheet = path.suffix.casefold() in SPREADSHEETS
     return open_delimited(path, sheet_lines(path, options.sheet) if is_sheet else None)
 
 
 def read_table(path: str | Path, options: Data) -> Table:
     """Read a CSV, TSV, space-separated or spreadsheet table, as people save them."""
-    return finish_table(open_table(Path(path), options), options)
+    return finish_table(open_table(path, options), options)
 
 
 def finish_table(source: Delimited, options: Data) -> Table:

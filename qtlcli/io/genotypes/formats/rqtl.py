@@ -5,11 +5,11 @@ from dataclasses import replace
 from itertools import islice
 
 from qtlcli.config.schema import Data
-from qtlcli.io.formats.grid import read_grid
-from qtlcli.io.formats.raw import RawCalls, Request
-from qtlcli.io.genetic_map import embedded_map
-from qtlcli.io.table import Table, fold, make_table
-from qtlcli.io.text import Delimited, Line, clean, is_blank, split
+from qtlcli.io.genotypes.formats.grid import read_grid
+from qtlcli.io.genotypes.formats.raw import RawCalls, Request
+from qtlcli.io.genotypes.genetic_map import embedded_map
+from qtlcli.io.tables.table import Table, make_table, plain_name
+from qtlcli.io.tables.text import Delimited, TextLine, clean, is_blank, split
 
 
 def recognises(source: Delimited) -> bool:
@@ -48,7 +48,7 @@ def _read_rotated(source: Delimited, options: Data) -> RawCalls:
     lead = 2 if source.header[2] else 3
     traits = [source.header]
 
-    def marker_lines() -> Iterator[Line]:
+    def marker_lines() -> Iterator[TextLine]:
         for number, line in source.lines:
             if is_blank(line) or line.split(source.delimiter, 2)[1:2] not in ([""], ['""'], [" "]):
                 yield number, line
@@ -68,7 +68,7 @@ def _read_rotated(source: Delimited, options: Data) -> RawCalls:
 
 def _phenotypes(source: Delimited, names: list[str], rows: list[list[str]], lines: list[int], options: Data) -> Table:
     """The phenotype columns, with an `id`: R/qtl numbers the individuals where the file does not name them."""
-    names = ["id" if fold(name) == fold(options.id or "id") else name for name in names]
+    names = ["id" if plain_name(name) == plain_name(options.id or "id") else name for name in names]
     if "id" not in names:
         names, rows = ["id", *names], [[str(number), *cells] for number, cells in enumerate(rows, 1)]
     return make_table(source.path, names, zip(lines, rows), options)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from qtlcli.io.csv_out import csv_cell
+from qtlcli.io.results.csv_out import csv_cell
 
 HEADER = b"family,id1,id2,marker,p0,p1,p2\n"
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted, listing
-from qtlcli.io.numbers import has_digits_only
-from qtlcli.io.table import MAX_CELLS, Table, fold
+from qtlcli.io.tables.numbers import has_digits_only
+from qtlcli.io.tables.table import MAX_CELLS, Table, plain_name
 
 _SUMMARIES = {
     *("total", "sum", "mean", "grandmean", "trialmean", "average", "median", "minimum", "maximum"),
@@ -22,7 +22,7 @@ def without_margins(table: Table) -> Table:
     numeric = [cells[0] for name, cells in table.columns.items() if not firsts[0] and table.is_numeric(name)]
     if numeric and not any(has_digits_only(cell) for cell in numeric):
         start = 1
-    while end > start + 1 and fold(firsts[end - 1]) in _SUMMARIES:
+    while end > start + 1 and plain_name(firsts[end - 1]) in _SUMMARIES:
         end -= 1
     if dropped := [*table.lines[:start], *table.lines[end:]]:
         NOTES.info("%s: passed over, as units or totals: line %s.", table.path, listing(dropped))

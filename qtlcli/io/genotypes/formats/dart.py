@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
-from qtlcli.io.formats.grid import read_grid
-from qtlcli.io.formats.raw import RawCalls, Request
-from qtlcli.io.table import fold
-from qtlcli.io.text import Delimited, split
+from qtlcli.io.genotypes.formats.grid import read_grid
+from qtlcli.io.genotypes.formats.raw import RawCalls, Request
+from qtlcli.io.tables.table import plain_name
+from qtlcli.io.tables.text import Delimited, split
 
 MARKER_NAME = re.compile(r"X?\d+[|.]F[|.]\d")
 _KEYS = ("alleleid", "markername", "cloneid")
@@ -17,11 +17,11 @@ _ABOUT_MARKERS = re.compile(
 
 
 def recognises(source: Delimited) -> bool:
-    return bool({"alleleid", "cloneid"} & {fold(name) for name in source.header[:3]})
+    return bool({"alleleid", "cloneid"} & {plain_name(name) for name in source.header[:3]})
 
 
 def read(source: Delimited, request: Request) -> RawCalls:
-    names = [fold(name) for name in source.header]
+    names = [plain_name(name) for name in source.header]
     # The rows above the header have a star over each column that describes the markers.
     stars = [cell.strip() == "*" for cell in split(source.preamble[-1], source.delimiter)] if source.preamble else []
     about = stars if any(stars) else [bool(_ABOUT_MARKERS.fullmatch(name)) for name in names]

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from qtlcli.errors import InputError, listing
-from qtlcli.io.text import Line, reading
+from qtlcli.io.tables.text import TextLine, reading
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
-def sheet_lines(path: Path, sheet: str | None) -> Iterator[Line]:
+def sheet_lines(path: Path, sheet: str | None) -> Iterator[TextLine]:
     """The rows of the named sheet, or else of the only one that holds a table."""
     from python_calamine import CalamineError, CalamineWorkbook
 

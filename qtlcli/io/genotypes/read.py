@@ -13,13 +13,14 @@ from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.data.genotypes import MISSING, Genotypes
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted, listing
-from qtlcli.io import headers
-from qtlcli.io.decode import Expected, decode
-from qtlcli.io.formats import dart, hapmap, plain, plink, rqtl, vcf
-from qtlcli.io.formats.raw import RawCalls, Request
-from qtlcli.io.genetic_map import note_map, read_map
-from qtlcli.io.ids import read_aliases, respell
-from qtlcli.io.table import fold, open_table
+from qtlcli.io.genotypes.decode import Expected, decode
+from qtlcli.io.genotypes.formats import dart, frame, hapmap, plain, plink, rqtl, vcf
+from qtlcli.io.genotypes.formats.raw import RawCalls, Request
+from qtlcli.io.genotypes.genetic_map import note_map, read_map
+from qtlcli.io.tables import headers
+from qtlcli.io.tables.frame import Frame
+from qtlcli.io.tables.ids import read_aliases, respell
+from qtlcli.io.tables.table import Table, open_table, plain_name
 
 BY_SUFFIX = {".bed": plink.read_bed, ".vcf": vcf.read, ".bcf": vcf.read}
 _ALLELE_COLUMNS = re.compile(r"(.+)[._-][1aA]\t\1[._-][2bB]|(.+)\t\2[._]1")
@@ -31,14 +32,14 @@ def read_genotypes(
     path: str | Path, options: Data, ids: Collection[str] = (), expected: Expected | None = None
 ) -> Genotypes:
     """Calls, with aliases applied and the map attached. `ids` from the phenotypes show which way round a table is."""
-    path = Path(path)
+    source, path = path, Path(path)
     genetic_map = read_map(options.map, options) if options.map else None
     aliases = read_aliases(options)
     markers = expected.alleles if expected else set(genetic_map.markers if genetic_map else ())
-    raw = _read_raw(path, Request(options, {*ids, *aliases}, markers))
+    raw = _read_raw(source, Request(options, {*ids, *aliases}, markers))
     raw = replace(raw, ids=[aliases.get(name, name) for name in raw.ids])
     if expected:
-        raw = replace(raw, markers=respell(raw.markers, markers, fold))
+        raw = replace(raw, markers=respell(raw.markers, markers, plain_name))
     _check_names(path, raw)
     genotypes = decode(path, raw, options, expected)
     gaps = sum(
@@ -65,7 +66,7 @@ def _check_names(path: Path, raw: RawCalls) -> None:
             layout = " The table must be lines by markers, with the names first." * (2 * len(set(names)) <= len(names))
             raise InputError(f"{path}: duplicate {noun} {listing(repeated)}. Rename or remove the copies.{layout}")
         if raw.line_of and (
-            strays := [name for name in names[:20] + names[-20:] if fold(name) in others - _ALSO_NAMES]
+            strays := [name for name in names[:20] + names[-20:] if plain_name(name) in others - _ALSO_NAMES]
         ):
             raise InputError(f"{path}: {strays[0]!r} stands among the {noun}. Remove it, or make it a leading column.")
     pairs = zip(raw.markers[::2], raw.markers[1::2])
@@ -73,15 +74,27 @@ def _check_names(path: Path, raw: RawCalls) -> None:
         raise InputError(f"{path} seems to have a column for each allele. Join each pair into one call, such as A/G.")
 
 
-def holds_phenotypes(path: str, options: Data) -> bool:
-    return _suffix(Path(path)) not in BY_SUFFIX and rqtl.recognises(open_table(Path(path), options))
+def embedded_phenotypes(path: str, options: Data) -> Table | None:
+    """The phenotypes inside a genotype file, if its format holds any."""
+    if isinstance(path, Frame) or _suffix(Path(path)) in BY_SUFFIX:
+        return None
+    source = open_table(path, options)
+    return rqtl.read(source, Request(options)).phenotypes if rqtl.recognises(source) else None
+
+
+def companions(path: Path) -> list[Path]:
+    """The other files that a genotype file stands for."""
+    return [path.with_suffix(end) for end in (".bim", ".fam")] if path.suffix == ".bed" else []
 
 
 def _suffix(path: Path) -> str:
     return Path(path.name.casefold().removesuffix(".gz").removesuffix(".bgz")).suffix
 
 
-def _read_raw(path: Path, request: Request) -> RawCalls:
+def _read_raw(given: str | Path, request: Request) -> RawCalls:
+    if isinstance(given, Frame):
+        return frame.read(given, request)
+    path = Path(given)
     suffix = _suffix(path)
     if suffix in BY_SUFFIX:
         return BY_SUFFIX[suffix](path, request)
@@ -96,7 +109,7 @@ def _read_raw(path: Path, request: Request) -> RawCalls:
 
 
 def _attached(genetic_map: GeneticMap, markers: list[str], options: Data) -> GeneticMap | None:
-    aligned = replace(genetic_map, markers=respell(genetic_map.markers, markers, fold)).aligned(markers)
+    aligned = replace(genetic_map, markers=respell(genetic_map.markers, markers, plain_name)).aligned(markers)
     unplaced = [markers[row] for row in np.flatnonzero(~aligned.placed)]
     if len(unplaced) == len(markers):
         if options.map:

@@ -21,7 +21,7 @@ from qtlcli.errors import InputError
 MAX_LINE = 200_000_000  # characters
 _DELIMITERS = ("\t", ";", ",", "|", " ")  # a tie goes to the earlier; " " stands for any run of white space
 _ESCAPED = re.compile(r"'+[=+\-@]")
-Line = tuple[int, str]
+TextLine = tuple[int, str]
 
 
 @contextmanager
@@ -36,7 +36,7 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"Cannot read {path}: {reason}.") from None
 
 
-def read_lines(path: Path) -> Iterator[Line]:
+def read_lines(path: Path) -> Iterator[TextLine]:
     """Numbered lines without their ends, from a plain or compressed file."""
     with (
         reading(path),
@@ -107,10 +107,10 @@ class Delimited:
     header: list[str]
     preamble: list[str]  # the lines above the header
     sample: list[list[str]]  # the first rows below it, cleaned
-    lines: Iterator[Line]  # every line below it
+    lines: Iterator[TextLine]  # every line below it
 
 
-def open_delimited(path: Path, lines: Iterator[Line] | None = None) -> Delimited:
+def open_delimited(path: Path, lines: Iterator[TextLine] | None = None) -> Delimited:
     """Find the delimiter and the header, passing over titles, comments and empty rows."""
     lines = lines or read_lines(path)
     head = list(islice((line for line in lines if not is_blank(line[1])), 24))
@@ -129,7 +129,7 @@ def open_delimited(path: Path, lines: Iterator[Line] | None = None) -> Delimited
     return Delimited(path, delimiter, header, preamble, sample, chain(head[start + 1 :], lines))
 
 
-def _regularity(head: list[Line], delimiter: str) -> float:
+def _regularity(head: list[TextLine], delimiter: str) -> float:
     """How many of the lines the delimiter cuts into the same number of cells, more than one."""
     counts = [len(split(line, delimiter)) if '"' in line or delimiter == " " else line.count(delimiter) + 1
               for _, line in head]  # fmt: skip

@@ -3,17 +3,17 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from qtlcli.io import headers
-from qtlcli.io.formats.grid import read_grid
-from qtlcli.io.formats.raw import RawCalls, Request
-from qtlcli.io.genetic_map import embedded_map
-from qtlcli.io.ids import within_families
-from qtlcli.io.table import fold
-from qtlcli.io.text import Delimited
+from qtlcli.io.genotypes.formats.grid import read_grid
+from qtlcli.io.genotypes.formats.raw import RawCalls, Request
+from qtlcli.io.genotypes.genetic_map import embedded_map
+from qtlcli.io.tables import headers
+from qtlcli.io.tables.ids import within_families
+from qtlcli.io.tables.table import plain_name
+from qtlcli.io.tables.text import Delimited
 
 
 def read(source: Delimited, request: Request) -> RawCalls:
-    names = [fold(name) for name in source.header[:12]]
+    names = [plain_name(name) for name in source.header[:12]]
     in_rows = _lines_are_rows(source, names, request)
     titles, about = (headers.ID, headers.ABOUT_LINES) if in_rows else (headers.MARKER, headers.ABOUT_MARKERS)
     # R and pandas put a column of row numbers, with no name, before the real one.

@@ -1,0 +1,1 @@
+"""Pedigrees, symptoms and MERLIN's files."""

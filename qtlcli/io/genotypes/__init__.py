@@ -1,0 +1,1 @@
+"""Genotypes and maps, in the formats that breeders have."""

@@ -1,0 +1,1 @@
+"""Results folders and single files, which appear whole or not at all."""

@@ -1,0 +1,1 @@
+"""Ordinary tables, as people save them: phenotypes, maps, aliases and folds."""
