@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-
-from benchmarks.measure import REAL, chosen, real, shared
-from qtlcli.config import load_settings
 from qtlcli.learn.models import MODELS
 from qtlcli.learn.training import Lines
 from qtlcli.qtl.genome import Genome
+
+from benchmarks.measure import REAL, chosen, real, shared
+from qtlcli.config import load_settings
 from qtlcli.qtl.methods import METHODS
 from qtlcli.workflows import evaluate, inputs, select
 

@@ -15,18 +15,18 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import pandas as pd
+from qtlcli.io.cohort import read_cohort
+from qtlcli.learn.models import MODELS
+from qtlcli.learn.training import Lines
+from qtlcli.qtl.cross import genotype_grid
+from qtlcli.qtl.genome import Genome
 
 from benchmarks import families
 from benchmarks.measure import QTLCLI, chosen, flags, in_process, process, real, shared
 from qtlcli.config import load_settings
-from qtlcli.io.cohort import read_cohort
-from qtlcli.learn.fcbf import PackedCalls
-from qtlcli.learn.models import MODELS
-from qtlcli.learn.ranks import Distribution
-from qtlcli.learn.training import Lines
+from qtlcli.prediction.ranks import Distribution
+from qtlcli.prediction.study.fcbf import PackedCalls
 from qtlcli.qtl import cim
-from qtlcli.qtl.cross import genotype_grid
-from qtlcli.qtl.genome import Genome
 from qtlcli.runtime.pool import one_blas_thread
 
 SCRATCH = tempfile.TemporaryDirectory()

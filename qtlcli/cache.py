@@ -1,8 +1,6 @@
 """A private, writable folder for compiled kernels and font lists, with or without a home."""
 
-import atexit
 import os
-import shutil
 import tempfile
 from contextlib import suppress
 from functools import cache
@@ -12,16 +10,14 @@ from platformdirs import user_cache_path
 
 
 @cache
-def cache_folder() -> Path:
+def cache_folder() -> Path | None:
     """The first of QTLCLI_CACHE, the user's cache and a folder in the system's temporary one that will serve."""
     named = os.environ.get("QTLCLI_CACHE")
     for folder in (named, user_cache_path("qtlcli"), Path(tempfile.gettempdir()) / f"qtlcli-{os.getuid()}"):
         with suppress(OSError):
             if folder and _is_private(Path(folder)):
                 return Path(folder)
-    throwaway = tempfile.mkdtemp(prefix="qtlcli-")
-    atexit.register(shutil.rmtree, throwaway, ignore_errors=True)
-    return Path(throwaway)
+    return None
 
 
 def _is_private(folder: Path) -> bool:

@@ -1,4 +1,4 @@
-"""The two ways in which a command ends badly, and the wording that their messages share."""
+"""The ways in which a command ends badly, and the wording that their messages share."""
 
 from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
@@ -12,20 +12,24 @@ class RunError(Exception):
     """The input was fine, but the run or some of its traits failed (exit 1)."""
 
 
+class TraitError(ValueError):
+    """One trait's data cannot support the analysis. That trait fails, and the others go on."""
+
+
 def raise_failures(failures: Mapping[str, str], out: object) -> None:
     """End a run whose other results are written. `failures` says why each failed trait failed."""
     if failures:
-        raise RunError(f"{_reasons(failures)}. The rest was written" + (f" to {out}." if out else "."))
+        raise RunError(f"{'; '.join(failure_lines(failures))}. The rest was written" + (f" to {out}." if out else "."))
 
 
 def require_some(traits: Iterable[str], failures: Mapping[str, str]) -> None:
     """End a run in which every trait failed, before it replaces earlier results."""
     if set(traits) <= set(failures):
-        raise RunError(f"{_reasons(failures)}. Nothing was written.")
+        raise RunError(f"{'; '.join(failure_lines(failures))}. Nothing was written.")
 
 
-def _reasons(failures: Mapping[str, str]) -> str:
-    return "; ".join(f"{name} failed: {reason}" for name, reason in failures.items())
+def failure_lines(failures: Mapping[str, str]) -> list[str]:
+    return [f"{name} failed: {reason}" for name, reason in failures.items()]
 
 
 def nearest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:

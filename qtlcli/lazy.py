@@ -1,15 +1,27 @@
-"""`functools.cached_property`, without the lock that before Python 3.12 lets only one thread compute at a time."""
+"""An attribute that is computed once, on first use, however many threads ask for it."""
 
-import sys
-from functools import cached_property
-from typing import TYPE_CHECKING
+import threading
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
 
-if TYPE_CHECKING or sys.version_info >= (3, 12):
-    lazy = cached_property
-else:
-    from contextlib import nullcontext
+Value = TypeVar("Value")
 
-    def lazy(method):
-        attribute = cached_property(method)
-        attribute.lock = nullcontext()  # it is shared by all instances, and no instance is shared by threads
-        return attribute
+
+class lazy(Generic[Value]):
+    """`functools.cached_property` has one lock for all instances before Python 3.12, and none since."""
+
+    def __init__(self, method: Callable[[Any], Value]) -> None:
+        self._method, self.__doc__ = method, method.__doc__
+        self._locks: dict[int, threading.Lock] = {}  # kept here, so that instances can be sent to other processes
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Value:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        known, name = instance.__dict__, self._method.__name__
+        with self._locks.setdefault(id(instance), threading.Lock()):
+            try:
+                if name not in known:
+                    known[name] = self._method(instance)
+            finally:
+                self._locks.pop(id(instance), None)
+        return known[name]

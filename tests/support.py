@@ -9,11 +9,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from qtlcli.analyses.inputs import trainers_for
 from qtlcli.cache import cache_folder
 from qtlcli.config import load_settings
-from qtlcli.data.cohort import Cohort, Trial
+from qtlcli.data.cohort import Cohort
 from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.data.genotypes import MISSING, Genotypes
+from qtlcli.data.line_values import LineValues
+from qtlcli.data.population import Population
 
 ROOT = Path(__file__).parents[1]
 QUICK = ["--set=cv.folds=4", "--set=cv.inner_folds=4", "--set=sweeps=300", "--set=loci.permutations=100"]
@@ -39,7 +42,14 @@ def cohort_of(dosages, positions=None, covariates=None, **traits):
     calls = np.ascontiguousarray(np.where(np.isnan(dosages), MISSING, dosages * 120.0).T, dtype=np.uint8)
     places = None if positions is None else GeneticMap(markers, np.full(count, "1"), np.array(positions, float), "cM")
     genotypes = Genotypes(ids, markers, calls, np.tile(np.array(["A", "B"], object), (count, 1)), "A/H/B", map=places)
-    return Cohort(Trial(ids, traits, np.zeros((lines, 0)) if covariates is None else covariates), genotypes)
+    values = LineValues(
+        ids, traits or {"y": np.zeros(lines)}, np.zeros((lines, 0)) if covariates is None else covariates
+    )
+    return Cohort(Population(genotypes), values)
+
+
+def trainer_of(cohort, rows=None, **keys):
+    return trainers_for(cohort, settings(**keys)).on(list(cohort.values.traits), rows)
 
 
 def start(*arguments, environment=None, **options):

@@ -13,10 +13,10 @@ class Design:
     """Every test is `column < cut`. A feature with more than two categories has a column for each."""
 
     values: np.ndarray  # columns x rows
-    flags: np.ndarray  # uint8, rows x slots: where two-valued columns are low, and where they have gaps
+    flags: np.ndarray  # uint8, rows x slots: where two-valued columns are low, and where they are missing
     slots: np.ndarray  # columns x 2: its two slots in `flags`; or -1, and its row of `order`
     midpoints: np.ndarray  # the only cut of each two-valued column
-    order: np.ndarray  # many-valued columns x rows: the rows by value, gaps last
+    order: np.ndarray  # many-valued columns x rows: the rows by value, missing ones last
     feature: np.ndarray  # of each column
     answers: list[tuple[str, str] | None]  # how a two-valued column's low and high branches read
 
@@ -24,16 +24,16 @@ class Design:
 def make_design(features: Sequence[Feature]) -> Design:
     rows = len(features[0].values)
     columns = [(index, *column) for index, feature in enumerate(features) for column in _columns(feature)]
-    flags = [np.zeros(rows, bool)]  # slot 0 stands for the gaps of every column that has none
+    flags = [np.zeros(rows, bool)]  # slot 0 stands for the missing values of every column that has none
     slots, midpoints = [], []
     order: list[np.ndarray] = []
     answers: list[tuple[str, str] | None] = []
     for _, values, wording in columns:
-        low, high, gaps = np.fmin.reduce(values), np.fmax.reduce(values), np.isnan(values)
+        low, high, missing = np.fmin.reduce(values), np.fmax.reduce(values), np.isnan(values)
         is_low = values == low
-        if low < high and (is_low | gaps | (values == high)).all():
-            slots.append((len(flags), len(flags) + 1 if gaps.any() else 0))
-            flags += [is_low, gaps] if gaps.any() else [is_low]
+        if low < high and (is_low | missing | (values == high)).all():
+            slots.append((len(flags), len(flags) + 1 if missing.any() else 0))
+            flags += [is_low, missing] if missing.any() else [is_low]
             answers.append(wording or (f"= {low:g}", f"= {high:g}"))
         else:
             slots.append((-1, len(order)))

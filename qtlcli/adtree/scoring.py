@@ -1,22 +1,19 @@
 """The study's protocol: many trees from repeated cross-validation, averaged into one score a person."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.model_selection import StratifiedKFold
 
 from qtlcli.adtree.design import Design
 from qtlcli.adtree.tree import MODELS, Tree, grow_tree
-from qtlcli.config.families import Adtree
 
 LEAST_PER_CLASS = 3  # so that every outer training set can be split again
-Arrays = dict[str, np.ndarray]
 Split = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
-class Sample:
+class LabelledPeople:
     """One population."""
 
     design: Design
@@ -48,31 +45,44 @@ class Scoring:
         return self.share >= 0.5
 
 
-def run_repeat(sample: Sample, repeat: int, options: Adtree, seed: int) -> Arrays:
-    """One run of cross-validation, or for repeat 0 the trees on all training rows."""
-    if not repeat:
-        trees = _tuned_trees(sample, sample.training, options, (seed, 0, 0))
-        return {
-            f"{model}_{part}": np.asarray(value)
-            for model, tree in zip(MODELS, trees)
-            for part, value in vars(tree).items()
-        }
-    splits = _splits(sample, sample.training, options.folds, (seed, repeat, 0))
-    total, wrong = np.zeros((len(MODELS), len(sample.affected))), np.zeros(len(MODELS))
+@dataclass(frozen=True, kw_only=True)
+class Protocol:
+    rounds: int | None  # or else tuned, up to `max_rounds`
+    max_rounds: int
+    folds: int
+    inner_folds: int
+    smoothing: str
+    seed: int
+
+
+@dataclass(frozen=True)
+class Repeat:
+    """One run of cross-validation. The axis of models follows MODELS."""
+
+    scores: np.ndarray  # models x people
+    error: np.ndarray  # models
+    rounds: np.ndarray  # folds x models
+    usage: np.ndarray  # folds x models x (first round, number of tests) x features
+
+
+def whole_trees(people: LabelledPeople, protocol: Protocol) -> list[Tree]:
+    """A tree of each model, on all training rows."""
+    return _tuned_trees(people, people.training, protocol, (protocol.seed, 0, 0))
+
+
+def run_repeat(people: LabelledPeople, repeat: int, protocol: Protocol) -> Repeat:
+    """One run of cross-validation, numbered from 1."""
+    splits = _splits(people, people.training, protocol.folds, (protocol.seed, repeat, 0))
+    total, wrong = np.zeros((len(MODELS), len(people.affected))), np.zeros(len(MODELS))
     rounds, usage = [], []
     for fold, (train, test) in enumerate(splits, 1):
-        trees = _tuned_trees(sample, train, options, (seed, repeat, fold))
-        raw = np.array([tree.scores(sample.design) for tree in trees])
+        trees = _tuned_trees(people, train, protocol, (protocol.seed, repeat, fold))
+        raw = np.array([tree.scores(people.design) for tree in trees])
         total += standardise(raw)
-        wrong += np.count_nonzero((raw[:, test] > 0) != sample.affected[test], axis=1)
+        wrong += np.count_nonzero((raw[:, test] > 0) != people.affected[test], axis=1)
         rounds.append([len(tree.tests) for tree in trees])
-        usage.append([tree.usage(sample.design) for tree in trees])
-    return {
-        "scores": total / len(splits),
-        "error": wrong / len(sample.training),
-        "rounds": np.array(rounds),
-        "usage": np.array(usage),
-    }
+        usage.append([tree.usage(people.design) for tree in trees])
+    return Repeat(total / len(splits), wrong / len(people.training), np.array(rounds), np.array(usage))
 
 
 def standardise(raw: np.ndarray) -> np.ndarray:
@@ -81,39 +91,42 @@ def standardise(raw: np.ndarray) -> np.ndarray:
     return np.divide(raw, extreme, out=np.zeros_like(raw), where=raw != 0)
 
 
-def combine(sample: Sample, whole: Mapping[str, np.ndarray], repeats: Sequence[Mapping[str, np.ndarray]]) -> Scoring:
-    """Average the runs. `whole` is the result of repeat 0."""
-    trees = [Tree(float(whole[f"{m}_root"]), whole[f"{m}_tests"], whole[f"{m}_numbers"]) for m in MODELS]
-    scores, error = (np.mean([repeat[name] for repeat in repeats], axis=0) for name in ("scores", "error"))
-    rounds, usage = (np.concatenate([repeat[name] for repeat in repeats]) for name in ("rounds", "usage"))
+def combine(people: LabelledPeople, trees: list[Tree], repeats: Sequence[Repeat]) -> Scoring:
+    """Average the runs. `trees` are those on all training rows."""
+    scores, error = np.mean([own.scores for own in repeats], axis=0), np.mean([own.error for own in repeats], axis=0)
+    rounds, usage = np.concatenate([own.rounds for own in repeats]), np.concatenate([own.usage for own in repeats])
     first, tests = usage[:, :, 0], usage[:, :, 1]
     users = np.count_nonzero(tests, axis=0)
     iteration = np.nansum(first, axis=0) / np.where(users, users, np.nan)
-    raw = np.array([tree.scores(sample.design) for tree in trees])
+    raw = np.array([tree.scores(people.design) for tree in trees])
     return Scoring(scores, raw, trees, rounds.mean(axis=0), error, users / len(usage), iteration, tests.mean(axis=0))
 
 
-def _splits(sample: Sample, rows: np.ndarray, folds: int, key: tuple[int, ...]) -> list[Split]:
+def _splits(people: LabelledPeople, rows: np.ndarray, folds: int, key: tuple[int, ...]) -> list[Split]:
     """Stratified folds: fewer than asked for, if the rarer class cannot reach them all."""
-    labels = sample.affected[rows]
+    from sklearn.model_selection import StratifiedKFold  # slow to import
+
+    labels = people.affected[rows]
     state = int(np.random.SeedSequence(key).generate_state(1)[0])
     splitter = StratifiedKFold(min(folds, np.bincount(labels).min()), shuffle=True, random_state=state)
     return [(rows[train], rows[test]) for train, test in splitter.split(rows, labels)]
 
 
-def _tuned_trees(sample: Sample, rows: np.ndarray, options: Adtree, key: tuple[int, ...]) -> list[Tree]:
+def _tuned_trees(people: LabelledPeople, rows: np.ndarray, protocol: Protocol, key: tuple[int, ...]) -> list[Tree]:
     """A tree of each model, with the fewest rounds at which the error in inner folds of `rows` is least."""
 
     def grow(train: np.ndarray, model: str, rounds: int) -> Tree:
-        return grow_tree(sample.design, sample.affected, train, model=model, rounds=rounds, smoothing=options.smoothing)
+        return grow_tree(
+            people.design, people.affected, train, model=model, rounds=rounds, smoothing=protocol.smoothing
+        )
 
-    if options.rounds:
-        return [grow(rows, model, options.rounds) for model in MODELS]
-    trees, splits = [], _splits(sample, rows, options.inner_folds, key)
+    if protocol.rounds:
+        return [grow(rows, model, protocol.rounds) for model in MODELS]
+    trees, splits = [], _splits(people, rows, protocol.inner_folds, key)
     for model in MODELS:
-        wrong = np.zeros(options.max_rounds, int)
+        wrong = np.zeros(protocol.max_rounds, int)
         for train, test in splits:
-            staged = grow(train, model, options.max_rounds).staged_scores(sample.design, test)
-            wrong += ((staged > 0) != sample.affected[test, None]).sum(axis=0)
+            staged = grow(train, model, protocol.max_rounds).staged_scores(people.design.values, test)
+            wrong += ((staged > 0) != people.affected[test, None]).sum(axis=0)
         trees.append(grow(rows, model, int(wrong.argmin()) + 1))
     return trees

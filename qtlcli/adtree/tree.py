@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qtlcli.adtree.design import Design
-from qtlcli.data.tree import Decision, Prediction
+from qtlcli.data.tree import DecisionNode, PredictionNode
 from qtlcli.kernels import adtree as kernels
 
 MODELS = ("full_exp", "full_log", "bdt_exp", "bdt_log")
@@ -18,15 +18,18 @@ class Tree:
     tests: np.ndarray  # rounds x (parent node, column, first child node); column -1 refits the root
     numbers: np.ndarray  # rounds x (cut, value below it, value from it up)
 
-    def staged_scores(self, design: Design, rows: np.ndarray) -> np.ndarray:
-        """Raw scores, rows x rounds: what the tree would give had it stopped after each round."""
+    def staged_scores(self, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Raw scores, rows x rounds: what the tree would give had it stopped after each round.
+
+        `values` are columns x people, as in a `Design`.
+        """
         scores = np.empty((len(rows), len(self.tests)))
-        kernels.staged_scores(design.values, rows, self.root, self.tests, self.numbers, scores)
+        kernels.staged_scores(values, rows, self.root, self.tests, self.numbers, scores)
         return scores
 
     def scores(self, design: Design) -> np.ndarray:
         """Everyone's raw score."""
-        return self.staged_scores(design, np.arange(len(design.flags)))[:, -1]
+        return self.staged_scores(design.values, np.arange(len(design.flags)))[:, -1]
 
     def usage(self, design: Design) -> tuple[np.ndarray, np.ndarray]:
         """For each feature, the first round that uses it (NaN if none does), and its number of decision nodes."""
@@ -37,14 +40,14 @@ class Tree:
         np.fmin.at(first, features, rounds + 1)
         return first, np.bincount(features, minlength=len(first))
 
-    def readable(self, design: Design, names: Sequence[str]) -> Prediction:
+    def readable(self, design: Design, names: Sequence[str]) -> PredictionNode:
         """The root, with each repeated test merged into its first."""
-        nodes = {0: Prediction("", self.root)}
+        nodes = {0: PredictionNode("", self.root)}
         for turn, ((parent, column, child), (cut, low, high)) in enumerate(zip(self.tests, self.numbers), 1):
             if child not in nodes:
                 below, above = design.answers[column] or (f"< {cut:.6g}", f">= {cut:.6g}")
-                nodes[child], nodes[child + 1] = branches = Prediction(below, 0.0), Prediction(above, 0.0)
-                nodes[parent].decisions.append(Decision(turn, names[design.feature[column]], branches))
+                nodes[child], nodes[child + 1] = branches = PredictionNode(below, 0.0), PredictionNode(above, 0.0)
+                nodes[parent].decisions.append(DecisionNode(turn, names[design.feature[column]], branches))
             nodes[child].value += low
             if child:
                 nodes[child + 1].value += high

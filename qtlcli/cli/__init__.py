@@ -1,6 +1,6 @@
 """The command line. Commands only parse; heavy imports wait until one runs, so that --help is instant."""
 
-import atexit
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -49,6 +49,7 @@ def main() -> None:
         for stream in (sys.stdout, sys.stderr):
             with suppress(OSError, AttributeError):
                 stream.flush()
-        # A normal exit would wait for threads that are inside a kernel, and spend a moment unloading libraries.
-        atexit._run_exitfuncs()
-        os._exit(stop.code if isinstance(stop.code, int) else 0)
+        if stop.code and isinstance(stop.code, int):
+            os._exit(stop.code)  # a normal exit would wait for threads that are inside a kernel
+        gc.freeze()  # or it would spend a moment on collecting the libraries' objects
+        raise

@@ -10,9 +10,20 @@ Decorator = Callable[[Any], Any]
 
 def option(flags: str, key: str, metavar: str | None, text: str, **details: Any) -> Decorator:
     """A flag for the config `key`. It takes text, which the settings then check, so both routes agree."""
-    return click.option(
-        *flags.split(), key.replace(".", "__"), metavar=metavar, help=f"{text} [{key}]", default=None, **details
-    )
+    return _option(*flags.split(), key.replace(".", "__"), metavar=metavar, help=f"{text} [{key}]", **details)
+
+
+def _option(*names: str, **details: Any) -> Decorator:
+    if "flag_value" in details or details.get("multiple"):
+        return click.option(*names, default=None, **details)
+    return click.option(*names, multiple=True, callback=_once, **details)
+
+
+def _once(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> str | None:
+    """Left alone, click would keep the last and drop the others in silence."""
+    if len(set(values)) > 1:
+        raise click.BadParameter(f"it is given twice, as {values[0]!r} and {values[-1]!r}. Give it once.")
+    return values[0] if values else None
 
 
 def combine(*decorators: Decorator) -> Decorator:
@@ -25,7 +36,7 @@ def combine(*decorators: Decorator) -> Decorator:
 
 
 common = combine(
-    click.option("-c", "--config", metavar="FILE", help="YAML config. The command line beats it."),
+    _option("-c", "--config", metavar="FILE", help="YAML config. The command line beats it."),
     click.option("--set", "pairs", metavar="KEY=VALUE", multiple=True, help="Set any config key. Repeatable."),
     option("--seed", "seed", "N", "Seed of everything random. Default: 1."),
     option("-j --jobs", "jobs", "N", "Most threads to use. Default: the cores allowed to this process."),

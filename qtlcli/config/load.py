@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from qtlcli.config.schema import Settings
 from qtlcli.errors import InputError, nearest
 
 _NULLS = ("", "~", "null")
+_SCALARS = inspect.IntType, inspect.FloatType, inspect.BoolType
 _TRUTH = {"yes": True, "on": True, "true": True, "no": False, "off": False, "false": False}
 
 
@@ -24,10 +26,10 @@ def load_settings(
     """Settings from a config file, beaten by KEY=VALUE `pairs`, beaten by `overrides` such as {"cv.folds": 5}."""
     layers = [
         (str(config), Path(config).parent, _read(Path(config))) if config else ("", Path(), {}),
-        *((f"--set {pair}", Path(), _pair(pair)) for pair in pairs),
+        *_pair_layers(pairs),
         ("the command line", Path(), overrides or {}),
     ]
-    tree: dict[str, Any] = {}
+    tree: dict[str, Any] = {"config": str(config) if config else None}
     sources = {}
     for source, folder, layer in layers:
         for key, value in _entries(layer, source):
@@ -59,19 +61,18 @@ def keys() -> dict[str, inspect.Type]:
         else:
             yield prefix[:-1], kind.types[0] if isinstance(kind, inspect.UnionType) else kind
 
-    return dict(walk(inspect.type_info(Settings), ""))
+    return {key: kind for key, kind in walk(inspect.type_info(Settings), "") if key != "config"}
 
 
-def input_paths(settings: Settings) -> list[Path]:
-    """The files that the settings name as inputs, and the two that go with a PLINK .bed."""
-    paths = []
-    for key, kind in keys().items():
-        value: Any = settings
-        for part in key.split("."):
-            value = getattr(value, part)
-        if value and key != "out" and isinstance(kind, inspect.Metadata):
-            paths.append(Path(value))
-    return paths + [path.with_suffix(end) for path in paths if path.suffix == ".bed" for end in (".bim", ".fam")]
+def input_files(settings: Settings) -> list[str]:
+    """The data files that the settings name."""
+    named = (attrgetter(key)(settings) for key, kind in keys().items() if key != "out" and is_path(kind))
+    return [name for name in named if name]
+
+
+def is_path(kind: inspect.Type) -> bool:
+    """Whether a key of this type names a file."""
+    return isinstance(kind, inspect.Metadata)
 
 
 class _TextLoader(yaml.BaseLoader):
@@ -91,6 +92,8 @@ def _parse(text: str | bytes, source: str) -> Any:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{source}{line}: {error.problem}. Write `key: value`, indented with spaces.") from None
+    except RecursionError:
+        raise InputError(f"{source} is nested too deeply to be a config. Write `key: value` lines.") from None
     except yaml.YAMLError:
         raise InputError(f"{source} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
 
@@ -103,6 +106,25 @@ def _read(path: Path) -> Mapping[str, Any]:
     if not isinstance(content, dict):
         raise InputError(f"{path} must hold `key: value` lines.")
     return content
+
+
+def _pair_layers(pairs: Iterable[str]) -> list[tuple[str, Path, Mapping[str, Any]]]:
+    """A key that is set twice gets both values if it is a list, and the later if it is a number or a switch."""
+    given: dict[str, tuple[str, Any]] = {}
+    for pair in pairs:
+        source = f"--set {pair}"
+        for key, value in _entries(_pair(pair), source):
+            earlier = given[key][1] if key in given and value not in _NULLS else ""
+            if earlier not in _NULLS and isinstance(keys()[key], inspect.VarTupleType):
+                value = [*_items(earlier), *_items(value)]
+            elif earlier not in (*_NULLS, value) and not isinstance(keys()[key], _SCALARS):
+                raise InputError(f"{source}: {key} is set twice, also to {earlier!r}. Give it once.")
+            given[key] = source, value
+    return [(source, Path(), {key: value}) for key, (source, value) in given.items()]
+
+
+def _items(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def _pair(pair: str) -> Mapping[str, Any]:
@@ -138,15 +160,23 @@ def _nearest_key(key: str) -> str | None:
     return by_leaf[leaf] if leaf else nearest(key, keys(), 0)
 
 
+def _at_home(path: str, place: str) -> Path:
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        if Path(path).exists():  # such as a spreadsheet's ~$trial.xlsx
+            return Path(path)
+        raise InputError(f"{place}: there is no home folder {Path(path).parts[0]}. Write the whole path.") from None
+
+
 def _coerce(value: Any, kind: inspect.Type, folder: Path, place: str) -> Any:
     if isinstance(kind, inspect.VarTupleType):
-        items = value if isinstance(value, list | tuple) else [value]
-        return [_coerce(item, kind.item_type, folder, place) for item in items]
+        return [_coerce(item, kind.item_type, folder, place) for item in _items(value)]
     if not isinstance(value, str | Path):
         return value
     text = str(value)
-    if isinstance(kind, inspect.Metadata):
-        return text if text == "-" else str(folder / Path(text).expanduser())
+    if is_path(kind):
+        return text if text == "-" else str(folder / _at_home(text, place))
     if isinstance(kind, inspect.FloatType):
         with suppress(ValueError):
             return float(text)  # msgspec would refuse .05

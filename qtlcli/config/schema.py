@@ -45,12 +45,12 @@ class CrossValidation(Section, frozen=True):
     group: str | None = None
 
 
-class Grid(Section, frozen=True):
+class Tuning(Section, frozen=True):
     C: Annotated[tuple[Positive, ...], Meta(min_length=1)] = (0.01, 0.1, 1.0, 10.0, 100.0)
     epsilon: Annotated[tuple[Annotated[float, Meta(ge=0, lt=50)], ...], Meta(min_length=1)] = (0.1, 0.75, 1.75)
 
 
-class Loci(Section, frozen=True):
+class LocusSearch(Section, frozen=True):
     permutations: Annotated[int, Meta(ge=100, le=100_000)] = 1000
     alpha: OpenShare = 0.05
     cofactors: Annotated[int, Meta(ge=0, le=20)] = 5
@@ -79,6 +79,7 @@ class Cross(Section, frozen=True):
 
 
 class Settings(Section, frozen=True):
+    config: str | None = None  # the file that these came from; no key sets it
     data: Data = Data()
     out: FilePath | None = None
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 1
@@ -99,8 +100,8 @@ class Settings(Section, frozen=True):
     max_missing: Share = 0.2
     validate: bool = False
     cv: CrossValidation = CrossValidation()
-    grid: Grid = Grid()
-    loci: Loci = Loci()
+    grid: Tuning = Tuning()
+    loci: LocusSearch = LocusSearch()
     cross: Cross = Cross()
     adtree: Adtree = Adtree()
     linkage: Linkage = Linkage()

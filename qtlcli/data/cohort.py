@@ -1,35 +1,30 @@
-"""Lines with their genotypes, trait values and covariates, joined by id."""
+"""Genotypes and line values that are joined by id, and the part of them that a model may learn from."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
-from qtlcli.data.genotypes import Genotypes
+from qtlcli.data.line_values import LineValues
+from qtlcli.data.population import Population
 
 
 @dataclass(frozen=True)
-class Trial:
-    """One row a line, in natural order of id. NaN marks a line that a trait leaves out."""
+class TrainingSet:
+    """A copy of the training lines alone: the calls, values and covariates of all others are absent."""
 
-    ids: list[str]
-    traits: dict[str, np.ndarray]
-    covariates: np.ndarray  # lines x columns; a categorical covariate has one column a level
-    covariate_names: list[str] = field(default_factory=list)
-    groups: np.ndarray | None = None
-    sex: np.ndarray | None = None  # one column a level, where it is known and is not a covariate already
+    population: Population
+    values: LineValues  # with none missing
+    seed: tuple[int, ...]  # of all that is drawn at random in learning from it
 
 
 @dataclass(frozen=True)
 class Cohort:
-    trial: Trial
-    genotypes: Genotypes  # the same lines, in the same order
+    """The same lines in both, in the same order."""
 
-    def batches(self, traits: list[str], size: int = 8) -> list[list[str]]:
-        """Traits that have the same lines, a few at a time. They share all work on the genotypes."""
-        alike: dict[bytes, list[str]] = {}
-        for trait in traits:
-            alike.setdefault(self.has_value(trait).tobytes(), []).append(trait)
-        return [names[start : start + size] for names in alike.values() for start in range(0, len(names), size)]
+    population: Population
+    values: LineValues
 
-    def has_value(self, trait: str) -> np.ndarray:
-        return ~np.isnan(self.trial.traits[trait])
+    def training_set(self, rows: np.ndarray, traits: Iterable[str], seed: tuple[int, ...]) -> TrainingSet:
+        """The lines at `rows`, all of which have a value of each of the `traits`."""
+        return TrainingSet(self.population.take(rows), self.values.take(rows, traits), seed)

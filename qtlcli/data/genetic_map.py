@@ -25,7 +25,12 @@ class GeneticMap:
     markers: list[str]
     chromosome: np.ndarray  # text
     position: np.ndarray
-    unit: str  # "cM" or "bp"
+    unit: str  # "cM" or "bp"; "" if no marker is placed
+
+    @classmethod
+    def unplaced(cls, markers: list[str]) -> "GeneticMap":
+        """The map of markers that have none."""
+        return cls(markers, np.full(len(markers), ""), np.full(len(markers), np.nan), "")
 
     def take(self, rows: np.ndarray) -> "GeneticMap":
         return GeneticMap([self.markers[row] for row in rows], self.chromosome[rows], self.position[rows], self.unit)

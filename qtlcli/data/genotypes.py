@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from qtlcli.data.genetic_map import GeneticMap
-from qtlcli.lazy import lazy
 
 # A call is FULL x dosage / ploidy. 240 divides by every usual ploidy, and leaves fine steps for imputed dosages.
 FULL = 240
@@ -24,21 +23,6 @@ class Genotypes:
     map: GeneticMap | None = None  # aligned with `markers`
     cross: str | None = None  # 'dh', 'bc', 'ril' or 'f2', where the file says which
 
-    @lazy
-    def inner_products(self) -> np.ndarray | None:
-        """Lines x lines, with calls as -1, 0 and 1; None if there are gaps or other calls.
-
-        Each entry is an exact whole number that depends on its two lines alone, so all folds may share them.
-        """
-        result = np.zeros((len(self.ids), len(self.ids)), np.float32)
-        for start in range(0, len(self.markers), 2048):
-            calls = self.calls[start : start + 2048]
-            if ((calls != 0) & (calls != FULL // 2) & (calls != FULL)).any():
-                return None
-            signed = ((calls == FULL).view(np.int8) - (calls == 0).view(np.int8)).astype(np.float32)
-            result += signed.T @ signed
-        return result
-
     def allele_names(self, marker: int) -> list[str]:
         """For showing. A file of numbers names no alleles, so each goes by the code of its homozygote."""
         return [name.removeprefix(UNNAMED) for name in self.alleles[marker]]
@@ -54,3 +38,9 @@ class Genotypes:
             alleles=self.alleles[rows],
             map=self.map.take(rows) if self.map else None,
         )
+
+
+def heterozygosity(calls: np.ndarray) -> float:
+    """The share of calls (markers x lines) that lie between the homozygotes, in the first markers."""
+    first = calls[:2000]
+    return float(((first % FULL > 0) & (first != MISSING)).mean())

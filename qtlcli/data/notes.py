@@ -15,26 +15,39 @@ class Messages(logging.Handler):
         super().__init__()
         self.notes: list[str] = []
         self.warnings: list[str] = []
-        self.everything: list[str] = []
+        self._everything: list[str] = []
+
+    @property
+    def text(self) -> str:
+        """All of them in order, one a line."""
+        return "".join(f"{line}\n" for line in self._everything)
 
     def emit(self, record: logging.LogRecord) -> None:
         text = record.getMessage()
         if record.levelno >= logging.WARNING and text not in self.warnings:
             self.warnings.append(text)
-            self.everything.append(f"Warning: {text}")
+            self._everything.append(f"Warning: {text}")
         elif record.levelno < logging.WARNING and record.name == NOTES.name and text not in self.notes:
             self.notes.append(text)
-            self.everything.append(text)
+            self._everything.append(text)
 
 
 @contextmanager
-def collecting(alone: bool = False) -> Iterator[Messages]:
-    """With `alone`, the messages are not logged as well."""
+def collecting() -> Iterator[Messages]:
     messages, root = Messages(), logging.getLogger("qtlcli")
     root.addHandler(messages)
-    root.propagate = not alone
     try:
         yield messages
     finally:
         root.removeHandler(messages)
-        root.propagate = True
+
+
+@contextmanager
+def unlogged() -> Iterator[None]:
+    """Messages are still collected, but go no further."""
+    root = logging.getLogger("qtlcli")
+    before, root.propagate = root.propagate, False
+    try:
+        yield
+    finally:
+        root.propagate = before

@@ -7,15 +7,13 @@ import numpy as np
 from qtlcli.data.genotypes import FULL, MISSING, UNNAMED, Genotypes
 from qtlcli.errors import InputError
 from qtlcli.io.genotypes.decode import Expected
-from qtlcli.learn.trained import Batch, Trained
+from qtlcli.prediction.model import Batch, FittedModel
 
 
-def expectation(trained: Trained) -> Expected:
-    alleles = {m: (pair[0], pair[1]) for batch in trained.batches for m, pair in zip(batch.markers, batch.alleles)}
-    heterozygous = np.mean(
-        [((batch.calls[:2000] % FULL > 0) & (batch.calls[:2000] != MISSING)).mean() for batch in trained.batches]
-    )
-    return Expected(trained.coding, alleles, bool(heterozygous > 0.1))
+def expectation(model: FittedModel) -> Expected:
+    alleles = {m: (pair[0], pair[1]) for batch in model.batches for m, pair in zip(batch.map.markers, batch.alleles)}
+    heterozygous = np.mean([batch.heterozygosity for batch in model.batches])
+    return Expected(model.coding, alleles, bool(heterozygous > 0.1))
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class Aligned:
 
 def align(path: str, new: Genotypes, batch: Batch, coding: str) -> Aligned:
     row_of = {marker: row for row, marker in enumerate(new.markers)}
-    rows = np.array([row_of.get(marker, -1) for marker in batch.markers])
+    rows = np.array([row_of.get(marker, -1) for marker in batch.map.markers])
     ours, theirs = np.array(batch.alleles, dtype=object), new.alleles[rows]
     absent, (is_unnamed, was_unnamed) = rows < 0, (pairs[0, 0].startswith(UNNAMED) for pairs in (theirs, ours))
     if is_unnamed != was_unnamed:
@@ -56,11 +54,11 @@ def _agreement(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
 
 def _refuse_if_reversed(path: str, calls: np.ndarray, batch: Batch) -> None:
     """Without allele names, the only sign of a swapped coding is that rare alleles have become common."""
-    rare = np.flatnonzero(batch.panel.mean < 0.2 * FULL)[:5000]
+    rare = np.flatnonzero(batch.imputer.mean < 0.2 * FULL)[:5000]
     typed = (calls[rare] != MISSING).sum(axis=1)
     rare, typed = rare[typed >= 20], typed[typed >= 20]
     share = np.where(calls[rare] == MISSING, 0, calls[rare]).sum(axis=1) / (FULL * typed)
-    reversed_ = np.where(batch.panel.flip[rare], 1 - share, share) > 0.7
+    reversed_ = np.where(batch.imputer.flip[rare], 1 - share, share) > 0.7
     if len(rare) >= 20 and reversed_.mean() > 0.25:
         raise InputError(
             f"{path}: at {reversed_.mean():.0%} of the markers whose minor allele was rare in training, it is now the "

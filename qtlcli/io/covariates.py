@@ -3,10 +3,9 @@
 import numpy as np
 
 from qtlcli.config.schema import Data
-from qtlcli.data.line_values import indicators
-from qtlcli.data.notes import NOTES
-from qtlcli.errors import InputError, counted, listing
-from qtlcli.io.plots import Plots, present
+from qtlcli.data.plots import present
+from qtlcli.errors import InputError
+from qtlcli.io.rows import Rows
 from qtlcli.io.tables import headers
 from qtlcli.io.tables.table import plain_name
 
@@ -14,7 +13,7 @@ _LABELS = {*headers.PEDIGREE, *headers.DESIGN, *headers.ENVIRONMENT}  # categori
 
 
 def split_factors(
-    roles: list[tuple[Plots, str]], plots: Plots, lines: int, options: Data, environment: str | None
+    roles: list[tuple[Rows, str]], plots: Rows, lines: int, options: Data, environment: str | None
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
     """What varies between a line's plots is fitted with the line values; the rest within each training set."""
     within, between = {}, {}
@@ -33,7 +32,7 @@ def split_factors(
     return within, between
 
 
-def _refuse_a_slip(plots: Plots, name: str, factor: np.ndarray) -> None:
+def _refuse_a_slip(plots: Rows, name: str, factor: np.ndarray) -> None:
     """If a covariate differs within only a few lines, its effect would be estimated from those few, for all."""
     first: dict[int, int] = {}
     replicated, differing = set(), {}
@@ -50,49 +49,13 @@ def _refuse_a_slip(plots: Plots, name: str, factor: np.ndarray) -> None:
         )
 
 
-def covariate_design(
-    factors: dict[str, np.ndarray], values: dict[str, np.ndarray], ids: list[str]
-) -> tuple[np.ndarray, list[str]]:
-    """The covariates' columns, less those that add nothing. Lines that lack a covariate lose their values."""
-    complete = np.logical_and.reduce([np.ones(len(ids), bool), *map(present, factors.values())])
-    if not complete.any():
-        raise InputError(f"No line has a value for all of the covariates {listing(factors)}. Drop some.")
-    if not complete.all():
-        lacking = [name for name, whole in zip(ids, complete) if not whole]
-        NOTES.info(
-            "Left out of every trait, with a covariate missing: %s (%s).",
-            counted(len(lacking), "line"),
-            listing(lacking),
-        )
-    for trait in values.values():
-        trait[~complete] = np.nan
-    design, kept = np.ones((int(complete.sum()), 1)), []
-    for name, factor in factors.items():
-        block = factor[complete, None] if factor.dtype == float else indicators(factor[complete])
-        centred = (block - block.mean(axis=0)) / (block.std() or 1)
-        scaled = design / np.abs(design).max(axis=0)
-        left = centred - scaled @ np.linalg.lstsq(scaled, centred, rcond=None)[0]
-        # Shares that are rounded to three decimals sum to 1 only roughly, so the test is loose.
-        if not centred.any() or (left**2).sum() < 1e-3 * (centred**2).sum():
-            NOTES.warning("Dropped the covariate %r: it is constant, or follows from the covariates before it.", name)
-            continue
-        if design.shape[1] + block.shape[1] > len(design) / 2:
-            raise InputError(f"With {name!r} there are too many covariates or levels for {len(design)} lines. Drop it.")
-        design = np.column_stack([design, block])
-        kept.append(name)
-        NOTES.info("Covariate %r: %s.", name, "numeric" if factor.dtype == float else counted(block.shape[1], "level"))
-    result = np.zeros((len(ids), design.shape[1] - 1))
-    result[complete] = design[:, 1:]
-    return result, kept
-
-
-def sex_indicators(plots: Plots, used: list[str], lines: int) -> np.ndarray | None:
+def line_sexes(plots: Rows, used: list[str], lines: int) -> np.ndarray | None:
     column = plots.table.find(*headers.PEOPLE["sex"])
     labels = plots.by_line(plots.factor(column, categorical=True), lines) if column and column not in used else None
-    return indicators(labels) if labels is not None and 2 <= len(set(labels) - {""}) <= 4 else None
+    return labels if labels is not None and 2 <= len(set(labels) - {""}) <= 4 else None
 
 
-def line_groups(source: Plots, column: str, lines: int) -> np.ndarray:
+def line_groups(source: Rows, column: str, lines: int) -> np.ndarray:
     groups = source.by_line(source.factor(column, categorical=True), lines)
     if groups is None:
         raise InputError(

@@ -5,7 +5,7 @@ import logging
 import numpy as np
 
 from qtlcli.config.schema import Data
-from qtlcli.data.cohort import Trial
+from qtlcli.data.line_values import LineValues
 from qtlcli.errors import InputError, counted, listing
 from qtlcli.io.tables.phenotypes import row_ids
 from qtlcli.io.tables.table import read_table
@@ -13,15 +13,15 @@ from qtlcli.io.tables.table import read_table
 log = logging.getLogger(__name__)
 
 
-def read_folds(path: str, options: Data, trial: Trial) -> np.ndarray:
+def read_folds(path: str, options: Data, values: LineValues) -> np.ndarray:
     """Fold numbers from 1, repeats x lines. A line that the file leaves out has 0, and is not used."""
     table = read_table(path, options)
-    key, names = row_ids(table, options, trial.ids)
+    key, names = row_ids(table, options, values.ids)
     row_of: dict[str, int] = {}
     for row, name in enumerate(names):
         if row_of.setdefault(name, row) != row:
             raise InputError(f"{table.place(row)}: {name!r} is listed twice. Give each id one row.")
-    rows = np.array([row_of.get(name, -1) for name in trial.ids])
+    rows = np.array([row_of.get(name, -1) for name in values.ids])
     repeats = []
     for column in (name for name in table.columns if name and name != key):
         numbers = table.numbers(column)
@@ -34,7 +34,7 @@ def read_folds(path: str, options: Data, trial: Trial) -> np.ndarray:
     if not repeats:
         raise InputError(f"{path} needs the columns id,repeat1,repeat2,...")
     folds = np.array(repeats)
-    measured = np.any([~np.isnan(values) for values in trial.traits.values()], axis=0)
-    if absent := [trial.ids[line] for line in np.flatnonzero(measured & (folds == 0).any(axis=0))]:
+    measured = np.any([~np.isnan(own) for own in values.traits.values()], axis=0)
+    if absent := [values.ids[line] for line in np.flatnonzero(measured & (folds == 0).any(axis=0))]:
         log.warning("Left out, with no fold in %s: %s (%s).", path, counted(len(absent), "line"), listing(absent))
     return folds

@@ -1,7 +1,8 @@
 """Boosting and scoring of one alternating decision tree.
 
 Round r tests `values[column[r]] < cut[r]` under the prediction node `parent[r]`. Rows that pass go to the node
-`child[r]`, rows that fail to the next, and rows with a gap to neither. Node 0 is the root, and column -1 refits it.
+`child[r]`, rows that fail to the next, and rows with a missing value to neither. Node 0 is the root, and
+column -1 refits it.
 """
 
 import math
@@ -143,13 +144,13 @@ def grow(
             if plus + minus == 0 or (weka and min(plus, minus) == 0):
                 continue
             for feature in range(columns):
-                low, gap = slots[feature, 0], slots[feature, 1]
+                low, missing = slots[feature, 0], slots[feature, 1]
                 if low < 0:
                     here, at = z[feature, node], cuts[feature, node]
                 else:
                     low_plus, low_minus = sums[2 * node, low], sums[2 * node + 1, low]
-                    high_plus = plus - low_plus - sums[2 * node, gap]
-                    high_minus = minus - low_minus - sums[2 * node + 1, gap]
+                    high_plus = plus - low_plus - sums[2 * node, missing]
+                    high_minus = minus - low_minus - sums[2 * node + 1, missing]
                     here, at = _z(low_plus, low_minus, high_plus, high_minus, s), midpoints[feature]
                 if here < best - _TIE:
                     best, parent, column, cut = here, node, feature, at

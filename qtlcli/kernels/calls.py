@@ -1,4 +1,4 @@
-"""Marker statistics and gap filling, on calls of one byte (markers x lines)."""
+"""Marker statistics and imputation, on calls of one byte (markers x lines)."""
 
 import numpy as np
 
@@ -9,17 +9,17 @@ REACH = 30  # markers to each side that are searched for a call
 
 
 @kernel
-def marker_sums(calls: np.ndarray, chosen: np.ndarray, step: int, out: np.ndarray) -> None:
-    """Per marker, over the `chosen` lines (0 or 1) with a call: count, sum, sum of squares, and the classes seen.
+def marker_sums(calls: np.ndarray, step: int, out: np.ndarray) -> None:
+    """Per marker, over the lines with a call: count, sum, sum of squares, and the classes seen.
 
     A class is a multiple of `step`; bit i is set if some call is exactly i x step or, for a homozygote, rounds
-    to it. (A gap that was filled with the mean rounds to the heterozygote, and must not create one.)
+    to it. (A call that was imputed as the mean rounds to the heterozygote, and must not create one.)
     """
     for marker in range(calls.shape[0]):
         row = calls[marker]
         count, total, squares = 0, 0, 0
         for line in range(len(row)):
-            used = int32(chosen[line] & (row[line] != MISSING))
+            used = int32(row[line] != MISSING)
             value = int32(row[line]) * used
             count += used
             total += value
@@ -30,19 +30,19 @@ def marker_sums(calls: np.ndarray, chosen: np.ndarray, step: int, out: np.ndarra
             low = np.uint8(level * step if level * step < FULL else FULL - step // 2 + 1)
             high = np.uint8(level * step if level else step // 2 - 1)
             for line in range(len(row)):
-                seen |= np.uint8(chosen[line] & (row[line] >= low) & (row[line] <= high))
+                seen |= np.uint8((row[line] >= low) & (row[line] <= high))
             classes |= int64(seen) << level
         out[0, marker], out[1, marker], out[2, marker], out[3, marker] = count, total, squares, classes
 
 
 @kernel
-def pair_sums(calls: np.ndarray, chosen: np.ndarray, first: np.ndarray, second: np.ndarray, out: np.ndarray) -> None:
-    """Per pair of markers, over the chosen lines with both calls: count and the sums of a, b, aa, bb and ab."""
+def pair_sums(calls: np.ndarray, first: np.ndarray, second: np.ndarray, out: np.ndarray) -> None:
+    """Per pair of markers, over the lines with both calls: count and the sums of a, b, aa, bb and ab."""
     for pair in range(len(first)):
         one, other = calls[first[pair]], calls[second[pair]]
         count, sa, sb, saa, sbb, sab = 0, 0, 0, 0, 0, 0
         for line in range(len(one)):
-            used = int32(chosen[line] & (one[line] != MISSING) & (other[line] != MISSING))
+            used = int32((one[line] != MISSING) & (other[line] != MISSING))
             a, b = int32(one[line]) * used, int32(other[line]) * used
             count, sa, sb, saa, sbb, sab = count + used, sa + a, sb + b, saa + a * a, sbb + b * b, sab + a * b
         out[0, pair], out[1, pair], out[2, pair] = count, sa, sb
@@ -86,7 +86,7 @@ def _flank(
 
 
 @kernel
-def fill_calls(
+def impute_calls(
     calls: np.ndarray,
     wanted: np.ndarray,
     source: np.ndarray,
@@ -100,27 +100,27 @@ def fill_calls(
     snap: bool,
     out: np.ndarray,
 ) -> None:
-    """Oriented calls of the `wanted` markers, with gaps filled from each line's own flanking calls.
+    """Oriented calls of the `wanted` markers, with missing ones imputed from each line's own flanking calls.
 
     Markers along a chromosome are a Markov chain, for which this is the exact expectation in a doubled haploid.
-    A gap with no flanking call stays MISSING. With `snap`, values go to the marker's nearest class.
+    A missing call with no flanking one stays MISSING. With `snap`, values go to the marker's nearest class.
     """
     for index in range(len(wanted)):
         marker = wanted[index]
         row, result, turned = calls[source[marker]], out[index], flip[marker]
-        gaps, between, mirror = False, False, np.uint8(FULL)
+        incomplete, between, mirror = False, False, np.uint8(FULL)
         for line in range(len(row)):
             call = row[line]
             result[line] = np.uint8(mirror - call) if turned & (call != MISSING) else call
         for line in range(len(row)):
             call = row[line]
-            gaps |= call == MISSING
+            incomplete |= call == MISSING
             between |= (call != 0) & (call != FULL // 2) & (call != FULL) & (call != MISSING)
         if snap and between:
             for line in range(len(row)):
                 if result[line] != MISSING:
                     result[line] = nearest_class(float(result[line]), classes[marker], step)
-        if not gaps or (neighbour[0, marker] < 0 and neighbour[1, marker] < 0):
+        if not incomplete or (neighbour[0, marker] < 0 and neighbour[1, marker] < 0):
             continue
         for line in range(len(row)):
             if row[line] == MISSING:
@@ -133,10 +133,10 @@ def fill_calls(
 
 
 @kernel
-def centre_calls(calls: np.ndarray, lines: np.ndarray, mean: np.ndarray, out: np.ndarray) -> None:
-    """Dosages of the given lines less each marker's mean, which also fills what gaps are left."""
+def centre_calls(calls: np.ndarray, mean: np.ndarray, out: np.ndarray) -> None:
+    """Dosages less each marker's mean, which also stands in for any call that is still missing."""
     for marker in range(calls.shape[0]):
         row, result, middle = calls[marker], out[marker], np.float32(mean[marker])
-        for index in range(len(lines)):
-            call = row[np.uint64(lines[index])]
-            result[index] = np.float32(0) if call == MISSING else (np.float32(call) - middle) * np.float32(1 / FULL)
+        for line in range(len(row)):
+            call = row[line]
+            result[line] = np.float32(0) if call == MISSING else (np.float32(call) - middle) * np.float32(1 / FULL)

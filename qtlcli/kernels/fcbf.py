@@ -60,7 +60,7 @@ def _uncertainty(
     planes: np.ndarray,
     marker: int,
     counts: np.ndarray,
-    fill: np.ndarray,
+    imputed: np.ndarray,
     entropy: np.ndarray,
     other: np.ndarray,
     other_counts: np.ndarray,
@@ -70,7 +70,7 @@ def _uncertainty(
 ) -> float:
     """SU of a marker with the masked planes `other`, rounded so that noise cannot break a tie.
 
-    Plane 0 holds the gaps, in place of class 0, whose counts follow from the margins.
+    Plane 0 holds the missing calls, in place of class 0, whose counts follow from the margins.
     """
     levels, joint = counts.shape[1], 0.0
     for level in range(levels):
@@ -80,7 +80,7 @@ def _uncertainty(
         for level in range(1, levels if rest else 0):
             if counts[marker, level]:
                 count = _both(planes, marker, level, other, row)
-                if level == fill[marker]:
+                if level == imputed[marker]:
                     count += _both(planes, marker, int64(0), other, row)
                 joint += plogp[count]
                 cells[level] -= count
@@ -100,11 +100,11 @@ def relevance(
     ranks: np.ndarray,
     plogp: np.ndarray,
     counts: np.ndarray,
-    fill: np.ndarray,
+    imputed: np.ndarray,
     entropy: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Each marker's SU with the rank. Also its class counts, the class that fills its gaps, and its entropy.
+    """Each marker's SU with the rank. Also its class counts, the class imputed for its missing calls, and its entropy.
 
     `planes` is markers x classes x words, `values` each class's dosage, and `ranks` one plane a rank followed by
     their union, which is the training set.
@@ -116,8 +116,8 @@ def relevance(
             rank_counts[rank] += _popcount(ranks[rank, word])
         rank_entropy += plogp[rank_counts[rank]]
     for marker in range(len(planes)):
-        gaps = _both(planes, marker, int64(0), ranks, last)
-        called = len(plogp) - 1 - gaps
+        missing = _both(planes, marker, int64(0), ranks, last)
+        called = len(plogp) - 1 - missing
         rest, total = called, 0.0
         for level in range(1, len(values)):
             counts[marker, level] = _both(planes, marker, level, ranks, last)
@@ -125,16 +125,16 @@ def relevance(
             total += counts[marker, level] * values[level]
         counts[marker, 0] = rest
         mean, nearest, distance = total / max(called, 1), 0, np.inf
-        for level in range(len(values) if gaps else 0):
+        for level in range(len(values) if missing else 0):
             if counts[marker, level] and abs(values[level] - mean) < distance - 1e-9:
                 nearest, distance = level, abs(values[level] - mean)
-        fill[marker] = nearest
-        counts[marker, nearest] += gaps
+        imputed[marker] = nearest
+        counts[marker, nearest] += missing
         entropy[marker] = 0
         for level in range(len(values)):
             entropy[marker] += plogp[counts[marker, level]]
         out[marker] = _uncertainty(
-            planes, marker, counts, fill, entropy, ranks, rank_counts, rank_entropy, plogp, cells
+            planes, marker, counts, imputed, entropy, ranks, rank_counts, rank_entropy, plogp, cells
         )
 
 
@@ -144,7 +144,7 @@ def drop_redundant(
     mask: np.ndarray,
     plogp: np.ndarray,
     counts: np.ndarray,
-    fill: np.ndarray,
+    imputed: np.ndarray,
     entropy: np.ndarray,
     to_rank: np.ndarray,
     queue: np.ndarray,
@@ -160,14 +160,14 @@ def drop_redundant(
         for level in range(1, levels):
             other_counts[level - 1] = counts[leader, level]
             for word in range(len(mask)):
-                gaps = planes[leader, 0, word] if level == fill[leader] else np.uint64(0)
-                other[level - 1, word] = (planes[leader, level, word] | gaps) & mask[word]
+                missing = planes[leader, 0, word] if level == imputed[leader] else np.uint64(0)
+                other[level - 1, word] = (planes[leader, level, word] | missing) & mask[word]
         other_counts[levels - 1] = counts[leader, 0]
         survivors = kept
         for place in range(kept, end):
             marker = queue[place]
             shared = _uncertainty(
-                planes, marker, counts, fill, entropy, other, other_counts, entropy[leader], plogp, cells
+                planes, marker, counts, imputed, entropy, other, other_counts, entropy[leader], plogp, cells
             )
             if shared < to_rank[marker]:
                 queue[survivors] = marker

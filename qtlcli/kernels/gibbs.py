@@ -52,9 +52,9 @@ def _shift(
 
 @helper
 def _log_posterior(
-    residual: np.ndarray, eigenvalues: np.ndarray, spent: np.ndarray, genetic: float, noise: float, prior: np.ndarray
+    residual: np.ndarray, eigenvalues: np.ndarray, fixed_df: np.ndarray, genetic: float, noise: float, prior: np.ndarray
 ) -> float:
-    """Of the two log variances. The mean takes one degree of freedom, and covariates the `spent` shares."""
+    """Of the two log variances. The mean takes one degree of freedom, and covariates their `fixed_df`."""
     squares, log_determinant = 0.0, -np.log(noise)
     for start in range(0, len(residual), 16):  # one logarithm for sixteen terms
         determinant = 1.0
@@ -63,8 +63,8 @@ def _log_posterior(
             squares += residual[i] * residual[i] / variance
             determinant *= variance
         log_determinant += np.log(determinant)
-    for i in range(len(spent)):
-        log_determinant -= spent[i] * np.log(genetic * eigenvalues[i] + noise)
+    for i in range(len(fixed_df)):
+        log_determinant -= fixed_df[i] * np.log(genetic * eigenvalues[i] + noise)
     return (
         -0.5 * (squares + log_determinant) - prior[0] * np.log(genetic * noise) - prior[1] / genetic - prior[2] / noise
     )
@@ -77,7 +77,7 @@ def sample_effects(
     by_direction: np.ndarray,
     y: np.ndarray,
     eigenvalues: np.ndarray,
-    spent: np.ndarray,
+    fixed_df: np.ndarray,
     sizes: np.ndarray,
     concentration: np.ndarray,
     prior: np.ndarray,
@@ -109,13 +109,13 @@ def sample_effects(
         share[c] = concentration[c]
     genetic, noise, scale, kept = 0.3, 0.4, prior[4] / prior[3], 0
     for sweep in range(sweeps):
-        current = _log_posterior(residual, eigenvalues, spent, genetic, noise, prior)
+        current = _log_posterior(residual, eigenvalues, fixed_df, genetic, noise, prior)
         for _ in range(3):
             # The data tell the sum of the variances well and their ratio badly, so the two get their own steps.
             whole = (genetic + noise) * np.exp(np.random.normal() * 1.5 / np.sqrt(n))
             ratio = genetic / noise * np.exp(np.random.normal() * min(1.0, 8 / np.sqrt(n)))
             proposed = _log_posterior(
-                residual, eigenvalues, spent, whole * ratio / (1 + ratio), whole / (1 + ratio), prior
+                residual, eigenvalues, fixed_df, whole * ratio / (1 + ratio), whole / (1 + ratio), prior
             )
             if np.log(np.random.random()) < proposed - current:
                 genetic, noise, current = whole * ratio / (1 + ratio), whole / (1 + ratio), proposed

@@ -11,18 +11,18 @@ _MOST_STEPS = 2000
 
 
 @kernel
-def regress(sharing: np.ndarray, response: np.ndarray, weight: np.ndarray, out: np.ndarray) -> None:
+def regress(ibd: np.ndarray, response: np.ndarray, weight: np.ndarray, out: np.ndarray) -> None:
     """Fill `out`, markers x 3, with the EM slope, its Z, and the traditional Z.
 
-    `sharing` is markers x pairs x 2: the chances of sharing 0 and 2 alleles. Under the weights, `response` has mean 0
+    `ibd` is markers x pairs x 2: the probabilities of 0 and 2 alleles IBD. Under the weights, `response` has mean 0
     and variance 1. The predictor is the number of alleles shared, less 1.
     """
     pairs, total = len(response), 0.0
     tilt = np.empty(pairs)
     for pair in range(pairs):
         total += weight[pair]
-    for marker in range(len(sharing)):
-        prior = sharing[marker]
+    for marker in range(len(ibd)):
+        prior = ibd[marker]
         mean = square = product = 0.0
         for pair in range(pairs):
             shared = np.float64(prior[pair, 1]) - prior[pair, 0]

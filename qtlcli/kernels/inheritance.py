@@ -167,7 +167,7 @@ def _weigh(values: np.ndarray, by: np.ndarray, out: np.ndarray) -> None:
 
 
 @kernel
-def pair_sharing(
+def pair_ibd(
     people: np.ndarray,
     layout: tuple[int, int, np.ndarray, np.ndarray],
     pairs: np.ndarray,
@@ -182,7 +182,7 @@ def pair_sharing(
     out: np.ndarray,
     impossible: np.ndarray,
 ) -> None:
-    """Fill `out`, markers x pairs x 2, with the chances of sharing 0 and 2 alleles, and flag Mendelian errors.
+    """Fill `out`, markers x pairs x 2, with the probabilities of 0 and 2 alleles IBD, and flag Mendelian errors.
 
     `people` has (father, mother, paternal bit, maternal bit), parents first. `calls` is markers x people x 2, with 0
     for untyped. `thetas[m]` leads to marker m, and `bounds` delimits the chromosomes. The four arrays after it are

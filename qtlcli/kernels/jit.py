@@ -1,97 +1,92 @@
-"""The one way to compile a kernel: no GIL, and cached under a key made of every kernel's source."""
+"""The one way to compile a kernel: no GIL, and cached by every kernel's source and by the processor."""
 
 import hashlib
 import logging
+import shutil
+import threading
 from collections.abc import Callable
-from contextlib import suppress
+from functools import cache, update_wrapper
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from llvmlite import binding
+from numba.extending import register_jitable
 
 from qtlcli.cache import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
-_OPTIONS: dict[str, Any] = {
-    "nogil": True,
-    "no_cfunc_wrapper": True,
-    "error_model": "numpy",
-    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
-}
-
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
+_CONFIGURING = threading.Lock()
 
 # Casts inside kernels. A bare constant as an argument would make numba compile the callee once more for that value.
 int32 = cast(Callable[[Any], int], np.int32)
 int64 = cast(Callable[[Any], int], np.int64)
 
 
-def _source_key() -> str:
-    # numba checks only a kernel's own file, and would run stale code after a change to one that it calls.
-    digest = hashlib.sha256(numba.__version__.encode())
+@cache
+def _kernel_folder() -> Path | None:
+    # numba checks only a kernel's own file, and would run stale code after a change to one that it calls. It takes no
+    # lock between machines either, so nodes that share a home could swap code that their processors cannot run.
+    machine = numba.__version__, binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+    digest = hashlib.sha256(repr(machine).encode())
     for source in sorted(Path(__file__).parent.glob("*.py")):
         digest.update(source.read_bytes())
-    return digest.hexdigest()[:16]
+    folder = cache_folder()
+    return folder and folder / f"kernels-{digest.hexdigest()[:16]}"
 
 
-_FOLDER = str(cache_folder() / f"kernels-{_source_key()}")
+@cache
+def _announce() -> None:
+    logging.getLogger(__name__).info("Compiling kernels for this machine. This happens once.")
 
 
-class _Loader:
-    """numba's target context, less `refresh`, which imports its whole compiler: a third of a short command's time."""
+class _Kernel:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._compiled: Any = None
+        update_wrapper(self, function)
 
-    def __init__(self, context: Any) -> None:
-        self._context = context
+    def __call__(self, *arguments: Any) -> Any:
+        # Kernels raise nothing themselves, so an error is from the cache: first a damaged one, and then a full one.
+        for _ in range(2):
+            try:
+                return (self._compiled or self._compile(cached=True))(*arguments)
+            except MemoryError:
+                raise
+            except Exception:
+                self._compiled = None
+                if folder := self._folder():
+                    shutil.rmtree(folder, ignore_errors=True)
+        return self._compile(cached=False)(*arguments)
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._context, name)
+    def _folder(self) -> Path | None:
+        parent = _kernel_folder()
+        return parent and parent / self._function.__name__
 
-    def refresh(self) -> None:
-        rtsys.initialize(self._context)  # cached code needs only numba's allocator
-
-
-class _Cache(FunctionCache):
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        return super().load_overload(signature, _Loader(context))
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):  # a full cache costs the next run some time, and must not fail this one
-            super().save_overload(signature, compiled)
+    def _compile(self, cached: bool) -> Any:
+        config: Any = numba.config
+        folder = self._folder() if cached else None
+        with _CONFIGURING:
+            if self._compiled is None:
+                if not (folder and folder.exists()):
+                    _announce()
+                theirs, config.CACHE_DIR = config.CACHE_DIR, str(folder)
+                try:
+                    self._compiled = numba.njit(cache=bool(folder), **_OPTIONS)(self._function)
+                finally:
+                    config.CACHE_DIR = theirs
+            return self._compiled
 
 
 def kernel(function: Function) -> Function:
-    """Compile `function` on its first call, and keep the result on disk."""
-    config: Any = numba.config
-    theirs, config.CACHE_DIR = config.CACHE_DIR, _FOLDER
-    try:
-        compiled: Any = numba.njit(**_OPTIONS)(function)
-        compiled._cache = _Cache(function)
-    finally:
-        config.CACHE_DIR = theirs
-    return cast(Function, compiled)
+    """Compile `function` on its first call from Python, and keep the result on disk."""
+    return cast(Function, _Kernel(function))
 
 
 def helper(function: Function) -> Function:
     """A function that only kernels call. It is cached as part of them."""
-    options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
-    return cast(Function, numba.njit(**options)(function))
-
-
-class _CompileNotice(event.Listener):
-    said = False
-
-    def on_start(self, started: event.Event) -> None:
-        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("qtlcli"):
-            self.said = True
-            logging.getLogger(__name__).info("Compiling kernels for this machine. This happens once.")
-
-    def on_end(self, ended: event.Event) -> None:
-        pass
-
-
-event.register("numba:compile", _CompileNotice())
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))

@@ -8,6 +8,8 @@ import ctypes
 import numpy as np
 from numba.extending import get_cython_function_address
 
+from qtlcli.errors import TraitError
+
 
 def symmetric_eigen(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Ascending eigenvalues, and the eigenvectors as rows. Overwrites `matrix`, a contiguous float32 array."""
@@ -20,5 +22,5 @@ def symmetric_eigen(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     arguments = job, triangle, size, matrix, size, values, work, work_size, indices, index_size, status
     ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * len(arguments))(address)(*(array.ctypes.data for array in arguments))
     if status[0]:
-        raise ArithmeticError("the eigenvalues of the relationship matrix did not converge")
+        raise TraitError("the eigenvalues of the kinship matrix did not converge")
     return values.astype(float), matrix

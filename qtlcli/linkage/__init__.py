@@ -1,1 +1,1 @@
-"""Multipoint sib-pair linkage: markers, sharing by descent, and Haseman-Elston regression."""
+"""Multipoint sib-pair linkage: markers, IBD probabilities, and Haseman-Elston regression."""

@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qtlcli.config.families import Linkage
 from qtlcli.data.alleles import Alleles
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted, listing
 from qtlcli.linkage.hardy_weinberg import hardy_weinberg
-from qtlcli.linkage.sharing import Panel
+from qtlcli.linkage.ibd import ScanMarkers
 
 LEAST_FOUNDERS = 20
 _NOT_AUTOSOMAL = re.compile(r"(chr(om(osome)?)?[_ ]?)?(x|y|xy|z|w|m|mt)", re.IGNORECASE)
@@ -24,20 +23,20 @@ class Screening:
     founders: np.ndarray  # how many are typed
     p: np.ndarray  # NaN where not tested
     status: np.ndarray  # 'kept', 'failed' or 'thinned'
-    panel: Panel
+    kept: ScanMarkers
 
 
-def autosomal_order(alleles: Alleles, fathers: np.ndarray, source: object, options: Linkage) -> Alleles:
+def autosomal_order(alleles: Alleles, fathers: np.ndarray, source: object, *, cm_per_mb: float | None) -> Alleles:
     """The placed, autosomal markers, in map order and in cM."""
     where = alleles.map
     if where.unit == "bp":
-        if options.cm_per_mb is None:
+        if cm_per_mb is None:
             raise InputError(
                 f"{source} gives base pairs, and linkage needs cM. Give a genetic map with --map, or accept an even "
                 "rate of recombination with --set linkage.cm_per_mb=1 (about right for humans)."
             )
-        NOTES.warning("Positions were converted from base pairs at %g cM per Mb.", options.cm_per_mb)
-        where = replace(where, position=where.position * options.cm_per_mb / 1e6, unit="cM")
+        NOTES.warning("Positions were converted from base pairs at %g cM per Mb.", cm_per_mb)
+        where = replace(where, position=where.position * cm_per_mb / 1e6, unit="cM")
     if unplaced := [marker for marker, placed in zip(where.markers, where.placed) if not placed]:
         NOTES.warning("Left out %s with no place on the map: %s.", counted(len(unplaced), "marker"), listing(unplaced))
     order = []
@@ -59,7 +58,9 @@ def _is_hemizygous(alleles: Alleles, fathers: np.ndarray) -> bool:
     return bool(males.heterozygous().sum() <= 0.02 * males.typed().sum())
 
 
-def screen(alleles: Alleles, founders: np.ndarray, given: np.ndarray | None, name: str, options: Linkage) -> Screening:
+def screen(
+    alleles: Alleles, founders: np.ndarray, given: np.ndarray | None, name: str, *, hwe: float, min_spacing: float
+) -> Screening:
     """Test, then thin, one population's markers. `given` holds frequencies from a file, NaN where it has none."""
     in_founders = alleles.take_people(np.flatnonzero(founders))
     counts, in_everyone = in_founders.counts(), alleles.counts()
@@ -78,19 +79,19 @@ def screen(alleles: Alleles, founders: np.ndarray, given: np.ndarray | None, nam
     if given is not None:
         frequencies = np.where(np.isnan(given), frequencies, given)
 
-    failed = p < options.hwe
+    failed = p < hwe
     information = (1 - (frequencies**2).sum(axis=1)) * in_everyone.sum(axis=1)
     status = np.where(failed, "failed", "thinned")
     for rows in alleles.map.chromosomes().values():
         rows = rows[~failed[rows]]
-        status[rows[thin(alleles.map.position[rows], information[rows], options.min_spacing)]] = "kept"
+        status[rows[thin(alleles.map.position[rows], information[rows], min_spacing)]] = "kept"
     kept = np.flatnonzero(status == "kept")
     NOTES.info(
         "%s: kept %s; %d failed the Hardy-Weinberg test (p < %g), and %d lay within %g cM of a better one.",
-        *(name, counted(len(kept), "marker"), failed.sum(), options.hwe, np.sum(status == "thinned")),
-        options.min_spacing,
+        *(name, counted(len(kept), "marker"), failed.sum(), hwe, np.sum(status == "thinned")),
+        min_spacing,
     )
-    return Screening(typed, p, status, Panel(alleles.take_markers(kept), frequencies[kept]))
+    return Screening(typed, p, status, ScanMarkers(alleles.take_markers(kept), frequencies[kept]))
 
 
 def thin(position: np.ndarray, information: np.ndarray, spacing: float) -> np.ndarray:

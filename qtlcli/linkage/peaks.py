@@ -1,22 +1,23 @@
 """The places in a scan that Table 3 lists."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.errors import InputError, suggest
+from qtlcli.linkage.scan import ScanStatistics
 
 POINTWISE = 0.025  # the study's Z >= 1.96
 
 
-def find_peaks(where: GeneticMap, scan: Mapping[str, np.ndarray]) -> np.ndarray:
+def find_peaks(where: GeneticMap, scan: ScanStatistics) -> np.ndarray:
     """The best marker of each stretch of positive scores, if its pointwise p is below the study's level."""
-    score = scan["score"]
+    score = scan.score
     positive = score > 0
     edges = np.flatnonzero((positive[1:] != positive[:-1]) | (where.chromosome[1:] != where.chromosome[:-1])) + 1
     best = (int(rows[score[rows].argmax()]) for rows in np.split(np.arange(len(score)), edges))
-    return np.array([row for row in best if scan["p"][row] < POINTWISE], dtype=int)
+    return np.array([row for row in best if scan.p[row] < POINTWISE], dtype=int)
 
 
 def locate(loci: Sequence[str], where: GeneticMap) -> dict[str, tuple[str, float]]:

@@ -18,7 +18,7 @@ class Piece:
     """People are rows of the pedigree. Those beyond its end are parents who have no row."""
 
     parents: Parents
-    pairs: list[tuple[int, int]]  # the sib pairs that take their sharing from this piece
+    pairs: list[tuple[int, int]]  # the sib pairs that take their IBD probabilities from this piece
     split: bool = False
 
     @property

@@ -1,6 +1,6 @@
 """Haseman-Elston regression along the genome, with p-values from permutations that respect families.
 
-With no linkage, sharing is independent of the trait. So sibships of one size may swap their trait values, and so may
+With no linkage, IBD is independent of the trait. So sibships of one size may swap their trait values, and so may
 the sibs within one, which keeps every dependence among a sibship's pairs and along the chromosomes. The statistic that
 is permuted is the score for the slope at 0. It is the same for the EM and the traditional regression, and it is linear
 in the squared differences, so all permutations are one matrix product.
@@ -12,9 +12,8 @@ from itertools import combinations
 
 import numpy as np
 
-from qtlcli.config.families import Linkage
 from qtlcli.kernels.haseman_elston import regress
-from qtlcli.linkage.sharing import Sharing
+from qtlcli.linkage.ibd import IbdProbabilities
 
 LEAST_PAIRS = 3
 _CELLS_PER_BLOCK = 1 << 21
@@ -69,35 +68,46 @@ def sib_pairs(sibships: Sequence[Sequence[int]], typed: np.ndarray, values: np.n
     return SibPairs([np.array(by_size[size]) for size in sorted(by_size)], values)
 
 
-def scan_trait(sharing: Sharing, sibs: SibPairs, options: Linkage, seed: int) -> dict[str, np.ndarray]:
-    """One value a marker under each name, and the `threshold` of `score` for genome-wide significance."""
-    column = {(first, second): index for index, (first, second) in enumerate(sharing.pairs.tolist())}
-    chances = sharing.chances.take([column[pair] for pair in sibs.pairs], axis=1)
-    response, weights = sibs.squared_differences(), sibs.weights(options.pair_weights)
+@dataclass(frozen=True)
+class ScanStatistics:
+    """Every array has one entry a marker."""
+
+    beta: np.ndarray
+    z: np.ndarray
+    lod: np.ndarray
+    z_traditional: np.ndarray
+    score: np.ndarray  # in standard deviations of its permutations
+    p: np.ndarray
+    p_genomewide: np.ndarray
+    threshold: float  # of `score`, for genome-wide significance
+
+
+def scan_trait(
+    ibd: IbdProbabilities, sibs: SibPairs, *, pair_weights: str, permutations: int, alpha: float, seed: int
+) -> ScanStatistics:
+    """Regress the pairs' squared differences on their IBD at every marker. `pair_weights` is 'equal' or '2/n'."""
+    column = {(first, second): index for index, (first, second) in enumerate(ibd.pairs.tolist())}
+    probabilities = ibd.values.take([column[pair] for pair in sibs.pairs], axis=1)
+    response, weights = sibs.squared_differences(), sibs.weights(pair_weights)
     unit = response.max()  # so that squaring again cannot overflow
     centre = np.average(response, weights=weights)
     spread = unit * np.sqrt(np.average(((response - centre) / unit) ** 2, weights=weights))
-    fit = np.empty((len(chances), 3))
-    regress(chances, (response - centre) / spread, weights, fit)
+    fit = np.empty((len(probabilities), 3))
+    regress(probabilities, (response - centre) / spread, weights, fit)
 
-    unshared = (chances[..., 0] - chances[..., 1]).T
+    unshared = (probabilities[..., 0] - probabilities[..., 1]).T
     rng, block = np.random.default_rng(seed), max(1, _CELLS_PER_BLOCK // len(response))
-    scores = np.empty((1 + options.permutations, len(chances)), np.float32)
+    scores = np.empty((1 + permutations, len(probabilities)), np.float32)
     scores[0] = ((response - centre) * (weights / spread)).astype(np.float32) @ unshared
     for start in range(1, len(scores), block):
         responses = sibs.permuted(len(scores[start : start + block]), rng)
         scores[start : start + block] = ((responses - centre) * (weights / spread)).astype(np.float32) @ unshared
     z = fit[:, 1] + 0.0
-    return {
-        "beta": fit[:, 0] * spread + 0.0,
-        "z": z,
-        "lod": np.maximum(z, 0) ** 2 / (2 * np.log(10)),
-        "z_traditional": fit[:, 2] + 0.0,
-        **_calibrate(scores, options.alpha),
-    }
+    lod = np.maximum(z, 0) ** 2 / (2 * np.log(10))
+    return ScanStatistics(fit[:, 0] * spread + 0.0, z, lod, fit[:, 2] + 0.0, *_calibrate(scores, alpha))
 
 
-def _calibrate(scores: np.ndarray, alpha: float) -> dict[str, np.ndarray]:
+def _calibrate(scores: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
     """Row 0 is observed. Standardised scores are pooled over markers, so that a pointwise p can be small."""
     scores -= scores.mean(axis=0, dtype=float).astype(np.float32)
     spread = scores.std(axis=0, dtype=float)
@@ -110,4 +120,4 @@ def _calibrate(scores: np.ndarray, alpha: float) -> dict[str, np.ndarray]:
         (len(null) - np.searchsorted(null, observed - np.float32(_ROUNDING))) / len(null) for null in (pooled, highest)
     )
     threshold = highest[-max(1, int(np.ceil(alpha * len(highest))))]
-    return {"score": observed.astype(float), "p": p, "p_genomewide": p_genomewide, "threshold": np.array(threshold)}
+    return observed.astype(float), p, p_genomewide, float(threshold)

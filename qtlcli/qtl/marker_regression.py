@@ -5,32 +5,33 @@ from functools import reduce
 import numpy as np
 
 from qtlcli.data.genotypes import FULL, MISSING
-from qtlcli.learn.training import Training
-from qtlcli.qtl.cross import cross_type, orthonormal
-from qtlcli.qtl.genome import NEAR_CM, Finding, Genome, Locus, lod, unit_length
+from qtlcli.markers.genome import NEAR_CM, Genome
+from qtlcli.qtl.finding import Finding, Locus
+from qtlcli.qtl.lod import lod, orthonormal, unit_length
 from qtlcli.qtl.peaks import separate_peaks, threshold
 
 
-def marker_regression(training: Training, genome: Genome) -> Finding:
-    y = unit_length(training.values)
-    traits = np.column_stack([y, y[genome.permutations].T])
-    squares, has_dominance = traits**2, cross_type(genome) == "f2"
-    curve, maxima = np.empty(len(genome.order)), np.zeros(traits.shape[1])
-    lines = genome.lines
-    for block in lines.panel.blocks(max(len(y), traits.shape[1])):
-        calls = lines.calls[genome.source[block]].take(lines.rows, axis=1)
+def marker_regression(
+    values: np.ndarray, genome: Genome, permutations: np.ndarray, *, dominance: bool, alpha: float
+) -> Finding:
+    """The peaks for `values` (lines) that pass the threshold of the `permutations` (permutations x lines)."""
+    y = unit_length(values)
+    traits = np.column_stack([y, y[permutations].T])
+    squares, curve, maxima = traits**2, np.empty(len(genome.order)), np.zeros(traits.shape[1])
+    for block in genome.dosages.blocks(traits.shape[1]):
+        calls = genome.dosages.raw(genome.order[block])
         typed = calls != MISSING
-        calls = np.where(lines.panel.flip[genome.order[block], None], FULL - calls, calls)
-        terms = orthonormal([calls, calls == FULL // 2] if has_dominance else [calls], typed)
+        calls = np.where(genome.imputer.flip[genome.order[block], None], FULL - calls, calls)
+        terms = orthonormal([calls, calls == FULL // 2] if dominance else [calls], typed)
         shares = reduce(np.add, ((term @ traits) ** 2 for term in terms))
         counts = typed.sum(axis=1)
-        gappy = np.flatnonzero(counts < len(y))
-        weights = typed[gappy].astype(np.float32)
-        shares[gappy] /= np.maximum(weights @ squares - (weights @ traits) ** 2 / counts[gappy, None], 1e-9)
+        incomplete = np.flatnonzero(counts < len(y))
+        weights = typed[incomplete].astype(np.float32)
+        shares[incomplete] /= np.maximum(weights @ squares - (weights @ traits) ** 2 / counts[incomplete, None], 1e-9)
         curve[block] = lod(shares[:, 0], counts)
         for count in np.unique(counts):
             maxima = np.maximum(maxima, lod(shares[counts == count].max(axis=0), count))
-    least = threshold(maxima[1:], genome.settings.loci.alpha)
+    least = threshold(maxima[1:], alpha)
     return Finding(_peaks(genome, curve, least), curve, least)
 
 

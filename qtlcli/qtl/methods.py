@@ -1,100 +1,139 @@
 """The table of ways to find loci, and the task that runs them on one trait."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import numpy as np
-import pandas as pd
 
-from qtlcli.config import Settings
-from qtlcli.data.cohort import Cohort
-from qtlcli.learn.models import fitting_bytes
-from qtlcli.learn.training import Lines, Training
-from qtlcli.qtl import bayes, cim, evidence, filters, marker_regression, sml
-from qtlcli.qtl.genome import Finding, Genome
+from qtlcli.data.genetic_map import GeneticMap
+from qtlcli.errors import TraitError
+from qtlcli.lazy import lazy
+from qtlcli.markers.genome import Genome
+from qtlcli.markers.probabilities import genotype_probabilities
+from qtlcli.markers.structure import Structure
+from qtlcli.prediction.study.learners.cumulative import ND_LR
+from qtlcli.prediction.trainer import Trainers, TraitTrainer
+from qtlcli.qtl.bayes import bayes
+from qtlcli.qtl.cim import cim
+from qtlcli.qtl.evidence import Evidence, LocusEvidence
+from qtlcli.qtl.filters import fcbf
+from qtlcli.qtl.finding import Finding
+from qtlcli.qtl.lod import draw_permutations
+from qtlcli.qtl.marker_regression import marker_regression
+from qtlcli.qtl.regression import Regression
+from qtlcli.qtl.sml import sml
 
-METHODS: dict[str, Callable[[Training, Genome], Finding]] = {
-    "nd": filters.nd,
-    "fcbf": filters.fcbf,
-    "cim": cim.cim,
-    "mr": marker_regression.marker_regression,
-    "sml": sml.sml,
-    "bayes": bayes.bayes,
-}
-_SCAN = ("marker", "chromosome", "position", "statistic", "threshold")
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Search:
     """What all tasks share."""
 
-    cohort: Cohort
-    settings: Settings
+    trainers: Trainers
     methods: list[str]
+    permutations: int
+    alpha: float
+    cofactors: int
+    window: float
+    step: float
+    bootstraps: int
+
+    def task_bytes(self) -> float:
+        """About how much memory one trait takes."""
+        markers, lines = self.trainers.cohort.population.genotypes.calls.shape
+        model = "nd-bayes" if "bayes" in self.methods else "gblup"
+        return self.trainers.task_bytes([model]) + (16.0 * lines + 3000) * markers
+
+
+class TraitSearch:
+    """Hands each method what it needs of one trait."""
+
+    def __init__(self, search: Search, trait: str) -> None:
+        self.search, self.trainer = search, search.trainers.on([trait])
+        self.trait, population = TraitTrainer(self.trainer, trait), self.trainer.training.population
+        self.genome = Genome(population.genotypes, self.trainer.dosages.imputer)
+        self.structure = Structure.of(self.genome, population.cross)
+
+    @lazy
+    def permutations(self) -> np.ndarray:
+        """Permutations x lines."""
+        return draw_permutations(len(self.trait.values), self.search.permutations, self._random(4))
+
+    def _random(self, purpose: int) -> np.random.Generator:
+        return np.random.default_rng((*self.trainer.training.seed, purpose))
+
+    def _nd(self) -> Finding:
+        size = self.trait.search.tune_prefix(ND_LR, self.trainer.options.max_markers).size
+        return fcbf(self.trait.filtered, self.genome, size)
+
+    def _fcbf(self) -> Finding:
+        return fcbf(self.trait.filtered, self.genome)
+
+    def _cim(self) -> Finding:
+        if not self.structure.cross:
+            raise TraitError("its lines do not look like one cross, which cim needs; set data.cross if they are")
+        own = self.search
+        grid = genotype_probabilities(self.genome, self.structure.cross, step=own.step)
+        return cim(
+            self.trait.values, grid, self.permutations, cofactors=own.cofactors, window=own.window, alpha=own.alpha
+        )
+
+    def _mr(self) -> Finding:
+        dominance, alpha = self.structure.cross == "f2", self.search.alpha
+        return marker_regression(self.trait.values, self.genome, self.permutations, dominance=dominance, alpha=alpha)
+
+    def _sml(self) -> Finding:
+        data, own = (self.trait.values, self.genome, self.trainer.relationships), self.search
+        return sml(*data, bootstraps=own.bootstraps, alpha=own.alpha, random=self._random(5))
+
+    def _bayes(self) -> Finding:
+        own = self.trainer
+        data = self.trait.values, self.genome, own.rotated
+        return bayes(*data, fixed=own.fixed, sweeps=own.options.sweeps, seed=own.training.seed)
+
+    def evidence(self) -> Evidence:
+        """What judges the loci of every method."""
+        kinship = self.trainer.relationships.additive if self.structure.needs_kinship else None
+        data, dominance = (self.trait.values, self.genome, self.permutations), self.structure.cross == "f2"
+        regression = Regression(*data, fixed=self.trainer.fixed, kinship=kinship, dominance=dominance)
+        return Evidence(regression, alpha=self.search.alpha, random=self._random(6))
+
+
+METHODS: dict[str, Callable[[TraitSearch], Finding]] = {
+    "nd": TraitSearch._nd,
+    "fcbf": TraitSearch._fcbf,
+    "cim": TraitSearch._cim,
+    "mr": TraitSearch._mr,
+    "sml": TraitSearch._sml,
+    "bayes": TraitSearch._bayes,
+}
 
 
 @dataclass(frozen=True)
-class Loci:
-    methods: list[str]
-    traits: list[str]
-    loci: pd.DataFrame
-    scan: pd.DataFrame
-    failures: dict[str, str]
-    cautions: list[str]
-    alpha: float
-    unit: str  # of the positions
+class MethodResult:
+    method: str
+    loci: list[LocusEvidence]
+    places: GeneticMap
+    statistic: np.ndarray  # at each place
+    threshold: float
+    caution: str
 
 
-def search_bytes(methods: Sequence[str], cohort: Cohort) -> float:
-    """About how much memory one trait takes."""
-    markers, lines = cohort.genotypes.calls.shape
-    return fitting_bytes(["nd-bayes" if "bayes" in methods else "gblup"], cohort) + (16.0 * lines + 3000) * markers
+@dataclass(frozen=True)
+class TraitResult:
+    trait: str
+    methods: list[MethodResult] = field(default_factory=list)
+    failure: str = ""
 
 
-def search_trait(shared: Search, trait: str) -> dict[str, np.ndarray]:
-    """Each method's loci and scan, as columns under keys such as 'loci/effect'."""
+def search_trait(shared: Search, trait: str) -> TraitResult:
+    """Each method's loci and scan."""
     try:
-        lines = Lines(shared.cohort, np.flatnonzero(shared.cohort.has_value(trait)), shared.settings)
-        training, genome = Training(lines, trait), Genome(lines)
-        findings = {method: METHODS[method](training, genome) for method in shared.methods}
-        judge = evidence.Evidence(training, genome)
-        rows = [
-            (m, order, *row) for m, found in findings.items() for order, row in enumerate(judge.describe(found.loci), 1)
-        ]
-    except (ValueError, ArithmeticError) as error:
-        return {"failure": np.array(str(error))}
-    scans = []
-    for method, found in findings.items():
-        places, count = found.grid or genome.map, len(found.statistic)
-        columns = places.markers, places.chromosome, places.position, found.statistic, np.full(count, found.threshold)
-        scans.append((np.full(count, method), *columns))
-    return {
-        **{f"loci/{name}": np.array(cells) for name, cells in zip(("method", "order", *evidence.COLUMNS), zip(*rows))},
-        **{f"scan/{name}": np.concatenate(cells) for name, cells in zip(("method", *_SCAN), zip(*scans))},
-        "cautions": np.array(
-            [f"{trait}, {m}: {found.caution}." for m, found in findings.items() if found.caution], dtype=str
-        ),
-    }
-
-
-def collect(shared: Search, traits: list[str], results: list[dict[str, np.ndarray]]) -> Loci:
-    def table(kind: str, names: tuple[str, ...]) -> pd.DataFrame:
-        parts = {trait: result for trait, result in zip(traits, results) if f"{kind}/method" in result}
-        if not parts:
-            return pd.DataFrame(columns=["trait", *names])
-        trait = np.repeat(np.array(list(parts), dtype=object), [len(part[f"{kind}/method"]) for part in parts.values()])
-        return pd.DataFrame(
-            {"trait": trait} | {n: np.concatenate([p[f"{kind}/{n}"] for p in parts.values()]) for n in names}
-        )
-
-    failures = {trait: str(result["failure"]) for trait, result in zip(traits, results) if "failure" in result}
-    return Loci(
-        shared.methods,
-        [trait for trait in traits if trait not in failures],
-        table("loci", ("method", "order", *evidence.COLUMNS)),
-        table("scan", ("method", *_SCAN)),
-        failures,
-        [caution for result in results for caution in result.get("cautions", np.array([])).tolist()],
-        shared.settings.loci.alpha,
-        genetic_map.unit if (genetic_map := shared.cohort.genotypes.map) else "",
-    )
+        own = TraitSearch(shared, trait)
+        findings = {method: METHODS[method](own) for method in shared.methods}
+        judge, results = own.evidence(), []
+        for method, found in findings.items():
+            loci, places = judge.describe(found.loci), found.places or own.genome.map
+            results.append(MethodResult(method, loci, places, found.statistic, found.threshold, found.caution))
+    except TraitError as error:
+        return TraitResult(trait, failure=str(error))
+    return TraitResult(trait, results)

@@ -3,36 +3,43 @@
 import numpy as np
 
 from qtlcli.kernels.elimination import eliminate
-from qtlcli.learn.training import Training
-from qtlcli.qtl.genome import Finding, Genome, Locus
+from qtlcli.markers.genome import Genome
+from qtlcli.markers.relationships import Relationships
+from qtlcli.qtl.finding import Finding, Locus
 
 _ONE_BY_ONE = 500  # above this many markers, they go in blocks
 _MOST_TESTED = 100
 _RIDGE = 0.5  # times a typical marker's sum of squares
 
 
-def sml(training: Training, genome: Genome) -> Finding:
-    n, count, random = len(training.values), genome.settings.loci.bootstraps, genome.random(5)
-    ridge = _RIDGE * float(np.mean(genome.lengths**2))
-    draws = np.array(
-        [
-            _contributions(genome, training.values, np.bincount(random.integers(n, size=n), minlength=n), ridge)
-            for _ in range(count)
-        ]
-    )
+def sml(
+    values: np.ndarray,
+    genome: Genome,
+    relationships: Relationships,
+    *,
+    bootstraps: int,
+    alpha: float,
+    random: np.random.Generator,
+) -> Finding:
+    """The markers whose loss costs the prediction of `values` (lines) in all but `alpha` of the bootstrap samples."""
+    n, ridge = len(values), _RIDGE * float(np.mean(genome.lengths**2))
+    samples = (np.bincount(random.integers(n, size=n), minlength=n) for _ in range(bootstraps))
+    draws = np.array([_contributions(genome, relationships, values, copies, ridge) for copies in samples])
     mean, loci = draws.mean(axis=0), []
     free = np.ones(len(mean), bool)
     for marker in np.argsort(-mean, kind="stable")[:_MOST_TESTED].tolist():
         if free[marker] and mean[marker] > 0:
             # Linked markers take turns at standing for a locus, so the bootstrap test is of their sum.
             window = np.union1d(genome.near(marker), [marker])
-            if (draws[:, window[free[window]]].sum(axis=1) <= 0).mean() <= genome.settings.loci.alpha:
+            if (draws[:, window[free[window]]].sum(axis=1) <= 0).mean() <= alpha:
                 loci.append(Locus(marker, mean[marker]))
                 free[window] = False
     return Finding(loci, mean)
 
 
-def _contributions(genome: Genome, values: np.ndarray, copies: np.ndarray, ridge: float) -> np.ndarray:
+def _contributions(
+    genome: Genome, relationships: Relationships, values: np.ndarray, copies: np.ndarray, ridge: float
+) -> np.ndarray:
     """In one bootstrap sample: the share of out-of-bag variance that is lost as each marker goes."""
     bag, out = np.flatnonzero(copies), np.flatnonzero(copies == 0)
     share, root = copies[bag] / copies.sum(), np.sqrt(copies[bag])
@@ -41,7 +48,7 @@ def _contributions(genome: Genome, values: np.ndarray, copies: np.ndarray, ridge
     while len(left) > _ONE_BY_ONE:
         whole = len(left) == len(genome.order)
         x = genome.x if whole else genome.x[left].take(bag, axis=1)
-        gram = (genome.lines.gram[np.ix_(bag, bag)] if whole else x.T @ x).astype(float)
+        gram = (relationships.gram[np.ix_(bag, bag)] if whole else x.T @ x).astype(float)
         gram -= share @ gram
         gram -= (gram @ share)[:, None]
         gram[np.diag_indices_from(gram)] += ridge / copies[bag]

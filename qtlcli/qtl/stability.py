@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qtlcli.qtl.genome import lod
+from qtlcli.qtl.lod import lod
 
 _RESAMPLES = 100
 _SHARE = 0.8
@@ -10,7 +10,10 @@ _MOST_PICKS = 25
 
 
 def resampled_picks(x: np.ndarray, y: np.ndarray, least: float, random: np.random.Generator) -> np.ndarray:
-    """Resamples x steps: the marker that was added with a LOD above `least`, or -1 once none was."""
+    """Resamples x steps: the marker that was added with a LOD above `least`, or -1 once none was.
+
+    `x` is markers x lines, and `y` has one value a line.
+    """
     size = int(_SHARE * len(y))
     inside = random.permuted(np.tile(np.arange(len(y)) < size, (_RESAMPLES, 1)), axis=1).astype(np.float32)
     basis = [inside / np.float32(np.sqrt(size))]

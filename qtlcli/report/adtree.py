@@ -1,17 +1,15 @@
-"""The tables and the report of `adtree-score`."""
+"""The report of `adtree-score`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from qtlcli.adtree.scoring import Scoring
+from qtlcli.adtree.tables import Scored
 from qtlcli.adtree.tree import MODELS
-from qtlcli.data.tree import Prediction
 from qtlcli.errors import listing
-from qtlcli.report.document import Figure, Report, Section, Table
+from qtlcli.report.document import Chapter, Figure, Report, ReportTable
 from qtlcli.report.style import BLUE, GREY, RED, shorten
 from qtlcli.report.tree_drawing import MOST_ROUNDS, tree_figure
 
@@ -19,50 +17,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
 _MOST_POPULATIONS, _MOST_FEATURES = 12, 25  # in the summary and the figures
-
-
-@dataclass(frozen=True)
-class Scored:
-    population: str
-    features: list[str]
-    labels: np.ndarray  # 1, 0 or NaN, for everyone in the population
-    classes: tuple[int, int]  # the affected and the unaffected among those trained on
-    scoring: Scoring
-    trees: dict[str, Prediction]
-
-    def relevant(self, model: int, key: np.ndarray) -> list[str]:
-        """One model's relevant features, from the least `key` up."""
-        order = np.argsort(key[model], kind="stable")
-        return [self.features[index] for index in order if self.scoring.relevant[model, index]]
-
-    @property
-    def guessing_error(self) -> float:
-        """Of giving everyone the commoner label."""
-        return min(self.classes) / sum(self.classes)
-
-
-def adtree_tables(results: Sequence[Scored]) -> dict[str, pd.DataFrame]:
-    names = [result.population for result in results]
-    relevance = [
-        (r.population, model, feature, *(a[m, f] for a in (s.iteration, s.abundance, s.share)), int(s.relevant[m, f]))
-        for r, s in ((result, result.scoring) for result in results)
-        for m, model in enumerate(MODELS)
-        for f, feature in enumerate(r.features)
-    ]
-    errors = [(r.population, *r.classes, r.guessing_error, *r.scoring.error) for r in results]
-    rounds = [(model, *(r.scoring.rounds[m] for r in results)) for m, model in enumerate(MODELS)]
-    orders = [
-        (score, model, *(", ".join(r.relevant(m, sign * getattr(r.scoring, score))) for r in results))
-        for score, sign in (("iteration", 1), ("abundance", -1))
-        for m, model in enumerate(MODELS)
-    ]
-    about_features = ["population", "model", "feature", "iteration_score", "abundance_score", "share", "relevant"]
-    return {
-        "relevance.csv": pd.DataFrame(relevance, columns=about_features),
-        "errors.csv": pd.DataFrame(errors, columns=["population", "affected", "unaffected", "guessing", *MODELS]),
-        "table1.csv": pd.DataFrame(rounds, columns=["model", *names]),
-        "table2.csv": pd.DataFrame(orders, columns=["score", "model", *names]),
-    }
 
 
 def adtree_report(
@@ -76,14 +30,14 @@ def adtree_report(
     ]
     if len(shown) < len(results):
         summary.append(f"The other {len(results) - len(shown)} populations are in the tables.")
-    errors = Table(
+    errors = ReportTable(
         "Held-out error",
         tables["errors.csv"],
         f"The share of held-out {who} who are labelled wrongly. Guessing gives everyone the commoner label.",
         digits=3,
     )
-    rounds = Table("Table 1. Mean number of boosting rounds", tables["table1.csv"], digits=1)
-    orders = Table(
+    rounds = ReportTable("Table 1. Mean number of boosting rounds", tables["table1.csv"], digits=1)
+    orders = ReportTable(
         "Table 2. Relevant features",
         tables["table2.csv"],
         "Those in at least half the trees: the earliest first (iteration), or the most often tested (abundance).",
@@ -102,12 +56,12 @@ def adtree_report(
         tree_figure(f"tree {r.population}", f"{r.population}: {MODELS[0]}, on all labelled {who}.", r.trees[MODELS[0]])
         for r in shown
     ]
-    sections = [
-        Section("Scores", [in_sample, _score_figure(shown), errors]),
-        Section("Features", [orders, _feature_figure(shown)]),
-        Section("Trees", [rounds, how_to_read, *trees]),
+    chapters = [
+        Chapter("Scores", [in_sample, _score_figure(shown), errors]),
+        Chapter("Features", [orders, _feature_figure(shown)]),
+        Chapter("Trees", [rounds, how_to_read, *trees]),
     ]
-    return Report("Scores from alternating decision trees", summary, sections)
+    return Report("Scores from alternating decision trees", summary, chapters)
 
 
 def _verdict(result: Scored, who: str) -> str:

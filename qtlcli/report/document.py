@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     title: str
     rows: pd.DataFrame  # a column with 'p' among the words of its header holds p-values
     caption: str = ""
@@ -36,16 +36,16 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Section:
+class Chapter:
     heading: str
-    parts: list[str | Table | Figure]  # a string is a paragraph
+    parts: list[str | ReportTable | Figure]  # a string is a paragraph
 
 
 @dataclass(frozen=True)
 class Report:
     title: str
     summary: list[str]  # the answer in a few plain sentences; also goes to the terminal
-    sections: list[Section] = field(default_factory=list)
+    chapters: list[Chapter] = field(default_factory=list)
 
 
 def _cell(value: object, digits: int, is_p: bool) -> str:

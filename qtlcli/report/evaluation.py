@@ -5,13 +5,13 @@ from functools import partial
 import pandas as pd
 
 from qtlcli.errors import counted, listing
-from qtlcli.evaluation.record import Evaluation
-from qtlcli.evaluation.scores import beats_chance
-from qtlcli.learn.models import ON_ALL_MARKERS
-from qtlcli.qtl.methods import Loci
+from qtlcli.prediction.evaluation import Evaluation
+from qtlcli.prediction.scores import beats_chance
+from qtlcli.prediction.trainer import ON_ALL_MARKERS
+from qtlcli.qtl.tables import FoundLoci
 from qtlcli.report import evaluation_figures as figures
-from qtlcli.report.document import Figure, Report, Section, Table
-from qtlcli.report.loci import MOST_TRAITS, loci_overview, loci_phrases, loci_sections
+from qtlcli.report.document import Chapter, Figure, Report, ReportTable
+from qtlcli.report.loci import MOST_TRAITS, loci_chapters, loci_overview, loci_phrases
 
 _TABLES = {
     1: (
@@ -28,20 +28,20 @@ _TABLES = {
 _VERDICTS = ((0.8, "very well"), (0.6, "well"), (0.4, "moderately"), (0.0, "weakly"))
 
 
-def evaluation_report(result: Evaluation, found: Loci | None) -> Report:
+def evaluation_report(result: Evaluation, found: FoundLoci | None) -> Report:
     best = result.best_first(result.scores).drop_duplicates("trait")
     shown = [trait for trait in result.traits if trait in set(best["trait"][:MOST_TRAITS])]
     best = best.set_index("trait").loc[result.traits].reset_index()
-    sections = [_models(result, best, shown), *([_study(result, shown)] if result.tables else [])]
+    chapters = [_models(result, best, shown), *([_study(result, shown)] if result.tables else [])]
     summary = [*_design(result), *_answers(result, best, found), *_panel_advice(result)]
     title = f"Prediction of {counted(len(result.traits), 'trait')}"
-    return Report(title, summary, sections + (loci_sections(found) if found else []))
+    return Report(title, summary, chapters + (loci_chapters(found) if found else []))
 
 
 def _design(result: Evaluation) -> list[str]:
     """What was tested."""
     count, folds, repeats = (result.predictions[name].nunique() for name in ("id", "fold", "repeat"))
-    group, times = result.settings.cv.group, f", {repeats} times" if repeats > 1 else ""
+    group, times = result.group, f", {repeats} times" if repeats > 1 else ""
     lines = [f"{count:,} lines were each predicted without their own values, in {folds} folds{times}."]
     if group:
         lines[0] += f" Each {group} was held out whole, so the scores are for lines of a new {group}."
@@ -50,7 +50,7 @@ def _design(result: Evaluation) -> list[str]:
                 f" Here r is the correlation within each {group}. The tables' pooled one also counts differences "
                 "between them, and runs low when they are few."
             )
-    elif result.is_structured and not result.adjusted_for:
+    elif result.has_subpopulations and not result.adjusted_for:
         lines[0] += (
             " They fall into families or subpopulations, so the scores are for new lines with relatives in training."
             " --group tests new families, and --pcs what is left beyond structure."
@@ -66,8 +66,8 @@ def _verdict(correlation: float, lines: float) -> str:
     return "predicted " + next(words for least, words in _VERDICTS if correlation >= least)
 
 
-def _answers(result: Evaluation, best: pd.DataFrame, found: Loci | None) -> list[str]:
-    level, loci = f"{100 * result.settings.level:g}%", loci_phrases(found) if found else {}
+def _answers(result: Evaluation, best: pd.DataFrame, found: FoundLoci | None) -> list[str]:
+    level, loci = f"{100 * result.level:g}%", loci_phrases(found) if found else {}
     leader = result.best_first(result.averages).iloc[0]
     lines = []
     if len(best) > 1:
@@ -103,23 +103,23 @@ def _panel_advice(result: Evaluation) -> list[str]:
     ]
 
 
-def _models(result: Evaluation, best: pd.DataFrame, shown: list[str]) -> Section:
-    level, rows = f"{100 * result.settings.level:g}%", -(-len(shown) // 4)
+def _models(result: Evaluation, best: pd.DataFrame, shown: list[str]) -> Chapter:
+    level, rows = f"{100 * result.level:g}%", -(-len(shown) // 4)
     averages = result.averages.rename(
         columns={"value_correlation": "r", "within_group_correlation": "r within groups", "f": "F"}
     )
     averages["markers"] = averages["markers"].round().astype(int)
     some = f" These are the {len(shown)} best-predicted traits." if len(shown) < len(best) else ""
-    return Section(
+    return Chapter(
         "Models compared",
         [
-            Table(
+            ReportTable(
                 "Correlation with the trait, by model",
                 result.comparison,
                 "In trait units. Differences below about 0.02 are often chance, and the best of several scores is a "
                 "little optimistic; --repeats shows the spread.",
             ),
-            Table(
+            ReportTable(
                 "Each model, averaged over the traits",
                 averages,
                 f"Recall, radius and F score the interval of ranks, and coverage the {level} interval of values.",
@@ -140,9 +140,9 @@ def _models(result: Evaluation, best: pd.DataFrame, shown: list[str]) -> Section
     )
 
 
-def _study(result: Evaluation, shown: list[str]) -> Section:
-    parts: list[str | Table | Figure] = [
-        Table(_TABLES[number][0], table.rename(columns=lambda name: name.replace("_", " ")), _TABLES[number][1])
+def _study(result: Evaluation, shown: list[str]) -> Chapter:
+    parts: list[str | ReportTable | Figure] = [
+        ReportTable(_TABLES[number][0], table.rename(columns=lambda name: name.replace("_", " ")), _TABLES[number][1])
         for number, table in result.tables.items()
     ]
     models = set(result.averages["model"])
@@ -159,4 +159,4 @@ def _study(result: Evaluation, shown: list[str]) -> Section:
                 partial(figures.figure1, result, shown, pair),
             )
         )
-    return Section("The study's tables", parts)
+    return Chapter("The study's tables", parts)

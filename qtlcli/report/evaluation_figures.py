@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from qtlcli.evaluation.record import Evaluation
+from qtlcli.prediction.evaluation import Evaluation
 from qtlcli.report.style import BLUE, GREY, INK, RED, SKY, shorten
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def _rows(result: Evaluation, trait: str, model: str) -> pd.DataFrame:
 
 
 def figure1(result: Evaluation, traits: list[str], models: list[str], canvas: "Canvas") -> None:
-    panels, width = canvas.subplots(len(traits), len(models), squeeze=False), 100 / result.settings.ranks
+    panels, width = canvas.subplots(len(traits), len(models), squeeze=False), 100 / result.ranks
     for trait, row in zip(traits, panels):
         for model, axes in zip(models, row):
             rows = _rows(result, trait, model)
@@ -69,12 +69,12 @@ def observed_predicted(result: Evaluation, best: pd.DataFrame, canvas: "Canvas")
 def coverage(result: Evaluation, canvas: "Canvas") -> None:
     axes, models = canvas.subplots(), result.averages["model"].tolist()
     row = [models.index(model) for model in result.scores["model"]]
-    axes.axvline(100 * result.settings.level, color=GREY, linestyle="--", linewidth=0.8)
+    axes.axvline(100 * result.level, color=GREY, linestyle="--", linewidth=0.8)
     axes.plot(100 * result.scores["coverage"], row, "o", color=BLUE, markersize=4, alpha=0.45, markeredgewidth=0)
     axes.plot(100 * result.averages["coverage"], range(len(models)), "|", color=RED, markersize=13, markeredgewidth=2)
     axes.set_yticks(range(len(models)), models)
     low, high = axes.get_xlim()
-    level = 100 * result.settings.level
+    level = 100 * result.level
     axes.set(
         xlim=(min(low, level - 10), min(101, max(high, level + 10))),
         ylim=(len(models) - 0.4, -0.6),

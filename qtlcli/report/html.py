@@ -14,9 +14,10 @@ from jinja2 import Environment
 
 from qtlcli import __version__
 from qtlcli.cache import cache_folder
-from qtlcli.report.document import Figure, Report, Table
+from qtlcli.report.document import Figure, Report, ReportTable
 from qtlcli.report.style import GREY, INK
 
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")  # one in a name would break the whole SVG
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a trait may be called $x$
     "font.size": 9,
@@ -37,12 +38,12 @@ def render(report: Report, notes: list[str], cautions: list[str], inputs: Mappin
     """The page and each figure, by file name."""
     output: dict[str, bytes] = {}
     images = {}
-    for figure in (part for section in report.sections for part in section.parts if isinstance(part, Figure)):
+    for figure in (part for chapter in report.chapters for part in chapter.parts if isinstance(part, Figure)):
         stem = _unused_stem(figure.name, output)
         output[f"{stem}.svg"], output[f"{stem}.pdf"] = _draw(figure)
         images[id(figure)] = stem, base64.b64encode(output[f"{stem}.svg"]).decode()
     environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.tests["table"] = lambda part: isinstance(part, Table)
+    environment.tests["table"] = lambda part: isinstance(part, ReportTable)
     template = environment.from_string(files(__package__).joinpath("report.html.jinja").read_text("utf-8"))
     page = template.render(
         report=report,
@@ -66,7 +67,8 @@ def _unused_stem(name: str, taken: Mapping[str, bytes]) -> str:
 
 def _draw(figure: Figure) -> tuple[bytes, bytes]:
     # Left alone, matplotlib would complain on standard error where there is no home folder.
-    os.environ.setdefault("MPLCONFIGDIR", str(cache_folder() / "matplotlib"))
+    if folder := cache_folder():
+        os.environ.setdefault("MPLCONFIGDIR", str(folder / "matplotlib"))
     logging.getLogger("matplotlib").setLevel(logging.ERROR)
     import matplotlib
     from matplotlib.figure import Figure as Canvas
@@ -79,4 +81,4 @@ def _draw(figure: Figure) -> tuple[bytes, bytes]:
         canvas.savefig(svg, format="svg", metadata={"Date": None})
         canvas.set_layout_engine("none")  # laying out is most of the cost, and it is done
         canvas.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return svg.getvalue(), pdf.getvalue()
+    return _NOT_XML.sub("\ufffd", svg.getvalue().decode()).encode(), pdf.getvalue()

@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from qtlcli.config.families import Linkage
 from qtlcli.data.genetic_map import natural_key
 from qtlcli.errors import counted, listing
-from qtlcli.report.document import Figure, Report, Section, Table
-from qtlcli.report.linkage_tables import Loci, Scan, table3
+from qtlcli.linkage.tables import NamedLoci, Scan, table3
+from qtlcli.report.document import Chapter, Figure, Report, ReportTable
 from qtlcli.report.style import BLUE, GREY, RED, GenomeAxis, shorten
 
 if TYPE_CHECKING:
@@ -20,36 +19,36 @@ _SUGGESTIVE = 0.63  # the genome-wide p of a height that chance reaches once a s
 _HEADERS = {"position": "cM", "z": "Z", "lod": "LOD", "p_genomewide": "genome-wide p"}
 
 
-def linkage_report(scans: Sequence[Scan], loci: Loci, options: Linkage) -> Report:
+def linkage_report(
+    scans: Sequence[Scan], loci: NamedLoci, *, pair_weights: str, permutations: int, alpha: float
+) -> Report:
     peaks = table3(scans, {}).drop(columns="locus")
     strongest = peaks.sort_values(["p_genomewide", "p", "z"], ascending=[True, True, False])
     traits = list(dict.fromkeys(scan.trait for scan in scans))
     drawn = list(dict.fromkeys([*strongest.trait, *traits]))[:_MOST_FIGURES]
-    figures: list[str | Table | Figure] = [
-        _genome_figure([scan for scan in scans if scan.trait == trait], options.alpha)
-        for trait in traits
-        if trait in drawn
+    figures: list[str | ReportTable | Figure] = [
+        _genome_figure([scan for scan in scans if scan.trait == trait], alpha) for trait in traits if trait in drawn
     ]
     if len(traits) > _MOST_FIGURES:
         figures.append(
             f"These are the {_MOST_FIGURES} traits with the strongest peaks. scan.csv has all {len(traits)}."
         )
     method = (
-        f"Z and LOD are from EM Haseman-Elston regression with {options.pair_weights} weights on the pairs. Pairs from "
-        f"one sibship are not independent, so judge by p, which comes from {options.permutations:,} permutations that "
+        f"Z and LOD are from EM Haseman-Elston regression with {pair_weights} weights on the pairs. Pairs from "
+        f"one sibship are not independent, so judge by p, which comes from {permutations:,} permutations that "
         "keep sibships whole. A sib-pair peak can lie tens of cM from its locus."
     )
-    listed = strongest[strongest.p_genomewide < max(_SUGGESTIVE, options.alpha)].head(_MOST_PEAKS).sort_index()
-    peak_table = Table(
+    listed = strongest[strongest.p_genomewide < max(_SUGGESTIVE, alpha)].head(_MOST_PEAKS).sort_index()
+    peak_table = ReportTable(
         "Peaks" if loci else "Table 3. Peaks",
         listed.rename(columns=_HEADERS),
         f"Peaks higher than chance would give once a scan, up to {_MOST_PEAKS}."
         + ("" if loci else " table3.csv has every peak with a pointwise p below 0.025."),
     )
-    parts: list[str | Table | Figure] = [_at_loci(scans, loci)] if loci else []
+    parts: list[str | ReportTable | Figure] = [_at_loci(scans, loci)] if loci else []
     parts.append(peak_table if len(listed) else "No peak is higher than chance would give once a scan.")
-    sections = [Section("Genome scans", figures), Section("Loci", [method, *parts])]
-    return Report("Sib-pair linkage", _summary(scans, strongest, options.alpha), sections)
+    chapters = [Chapter("Genome scans", figures), Chapter("Loci", [method, *parts])]
+    return Report("Sib-pair linkage", _summary(scans, strongest, alpha), chapters)
 
 
 def _summary(scans: Sequence[Scan], strongest: pd.DataFrame, alpha: float) -> list[str]:
@@ -89,7 +88,7 @@ def _peak(row: pd.Series) -> str:
     )
 
 
-def _at_loci(scans: Sequence[Scan], loci: Loci) -> Table:
+def _at_loci(scans: Sequence[Scan], loci: NamedLoci) -> ReportTable:
     """The study's layout: a column a locus."""
     rows = []
     for (population, trait), own in table3(scans, loci).groupby(["population", "trait"], sort=False):
@@ -98,11 +97,13 @@ def _at_loci(scans: Sequence[Scan], loci: Loci) -> Table:
             cells = ["" if pd.isna(cell) else format(cell, form) for cell in at[column]]
             rows.append([*(("", "") if index else (population, trait)), _HEADERS.get(column, column), *cells])
     caption = "At the scanned marker nearest to each locus. This p is pointwise, which suits a locus named in advance."
-    return Table("Table 3. The named loci", pd.DataFrame(rows, columns=["population", "trait", "", *loci]), caption)
+    return ReportTable(
+        "Table 3. The named loci", pd.DataFrame(rows, columns=["population", "trait", "", *loci]), caption
+    )
 
 
 def _genome_figure(scans: Sequence[Scan], alpha: float) -> Figure:
-    best = sorted(range(len(scans)), key=lambda index: scans[index].values["p_genomewide"].min())[:_MOST_PANELS]
+    best = sorted(range(len(scans)), key=lambda index: scans[index].values.p_genomewide.min())[:_MOST_PANELS]
     shown = [scans[index] for index in sorted(best)]
 
     def draw(canvas: "Canvas") -> None:
@@ -111,11 +112,11 @@ def _genome_figure(scans: Sequence[Scan], alpha: float) -> Figure:
         )
         panels = canvas.subplots(len(shown), sharey=True, squeeze=False)[:, 0]
         for axes, scan in zip(panels, shown):
-            score, peaks = scan.values["score"], scan.peaks
-            peaks = peaks[scan.values["p_genomewide"][peaks] < alpha]
+            score, peaks = scan.values.score, scan.peaks
+            peaks = peaks[scan.values.p_genomewide[peaks] < alpha]
             genome.decorate(axes)
             axes.axhline(0, color=GREY, lw=0.5)
-            axes.axhline(float(scan.values["threshold"]), color=RED, lw=0.9, linestyle="--")
+            axes.axhline(float(scan.values.threshold), color=RED, lw=0.9, linestyle="--")
             genome.line(axes, list(scan.map.chromosome), list(scan.map.position), list(score), color=BLUE, lw=0.9)
             x = genome.x(list(scan.map.chromosome[peaks]), list(scan.map.position[peaks]))
             axes.plot(x, score[peaks], "o", color=RED, ms=4)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from qtlcli.qtl.methods import Loci
+from qtlcli.qtl.tables import FoundLoci
 from qtlcli.report.style import BLUE, GREY, RED, GenomeAxis, shorten
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _STATISTICS = {"nd": "SU", "fcbf": "SU", "cim": "LOD", "mr": "LOD", "sml": "contribution", "bayes": "probability"}
 
 
-def scanned(found: Loci) -> list[str]:
+def scanned(found: FoundLoci) -> list[str]:
     """The methods with a scan of their own: `nd` is a prefix of `fcbf`."""
     return [method for method in found.methods if method != "nd" or "fcbf" not in found.methods]
 
@@ -27,7 +27,7 @@ def _located(rows: pd.DataFrame, scan: pd.DataFrame, unit: str) -> pd.DataFrame:
     return rows.assign(chromosome="markers, in file order", position=rows["marker"].map(order))
 
 
-def scans(found: Loci, trait: str, canvas: "Canvas") -> None:
+def scans(found: FoundLoci, trait: str, canvas: "Canvas") -> None:
     whole, loci = (table[table["trait"] == trait] for table in (found.scan, found.loci))
     scan, loci = _located(whole, whole, found.unit), _located(loci, whole, found.unit)
     axis, methods = GenomeAxis(scan["chromosome"], scan["position"]), scanned(found)
@@ -54,7 +54,7 @@ def scans(found: Loci, trait: str, canvas: "Canvas") -> None:
     panels[-1].set_xlabel("chromosome" if found.unit else "markers, in file order")
 
 
-def chromosome_map(found: Loci, loci: pd.DataFrame, traits: list[str], canvas: "Canvas") -> None:
+def chromosome_map(found: FoundLoci, loci: pd.DataFrame, traits: list[str], canvas: "Canvas") -> None:
     scan = _located(found.scan[found.scan["trait"].isin(traits)], found.scan, found.unit)
     loci = loci[loci["trait"].isin(traits)]
     loci, axis, axes = (

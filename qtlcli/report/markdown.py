@@ -2,7 +2,7 @@
 
 import re
 
-from qtlcli.report.document import Report, Table
+from qtlcli.report.document import Report, ReportTable
 
 
 def escape(text: str) -> str:
@@ -13,12 +13,12 @@ def escape(text: str) -> str:
 
 def markdown(report: Report) -> str:
     blocks = [f"# {escape(report.title)}", "\n".join(f"- {escape(line)}" for line in report.summary)]
-    for table in (part for section in report.sections for part in section.parts if isinstance(part, Table)):
+    for table in (part for chapter in report.chapters for part in chapter.parts if isinstance(part, ReportTable)):
         blocks += [f"## {escape(table.title)}", _grid(table), escape(table.caption)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _grid(table: Table) -> str:
+def _grid(table: ReportTable) -> str:
     rows = [[escape(str(cell)) for cell in row] for row in (list(table.rows.columns), *table.cells())]
     widths = [min(40, max(3, *map(len, column))) for column in zip(*rows)]
     right = table.numeric()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from qtlcli.data.tree import Decision, Prediction
+from qtlcli.data.tree import DecisionNode, PredictionNode
 from qtlcli.report.document import Figure
 from qtlcli.report.style import BLUE, GREY, INK, PALE, RED, shorten
 
@@ -15,7 +15,7 @@ MOST_ROUNDS = 30  # that are drawn
 _ROW, _LETTER, _ELLIPSE = 0.34, 0.075, 0.58  # inches
 
 
-def tree_text(title: str, root: Prediction) -> str:
+def tree_text(title: str, root: PredictionNode) -> str:
     """Each line gives the round, the test, and what is added for those who pass it and every test above it."""
     lines, waiting = [title, f"everyone: {root.value:+.3f}"], _branches(root, 1)
     while waiting:
@@ -25,7 +25,7 @@ def tree_text(title: str, root: Prediction) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _branches(node: Prediction, depth: int) -> list[tuple[int, Decision, Prediction]]:
+def _branches(node: PredictionNode, depth: int) -> list[tuple[int, DecisionNode, PredictionNode]]:
     return [(depth, decision, branch) for decision in node.decisions for branch in decision.branches][::-1]
 
 
@@ -33,7 +33,7 @@ def _branches(node: Prediction, depth: int) -> list[tuple[int, Decision, Predict
 class _Box:
     """A node and its place: the left edge and the middle, in inches from the top left."""
 
-    node: Prediction | Decision
+    node: PredictionNode | DecisionNode
     text: str
     x: float
     y: float
@@ -46,10 +46,10 @@ class _Box:
             yield from child.walk()
 
 
-def _place(node: Prediction | Decision, x: float, top: float) -> tuple[_Box, float]:
+def _place(node: PredictionNode | DecisionNode, x: float, top: float) -> tuple[_Box, float]:
     """Lay out a subtree from left to right below `top`. Also returns its bottom."""
-    below: list[Prediction] | list[Decision]
-    if isinstance(node, Decision):
+    below: list[PredictionNode] | list[DecisionNode]
+    if isinstance(node, DecisionNode):
         text, below = f"{node.round}: {shorten(node.feature, 22)}", list(node.branches)
         width = 0.2 + _LETTER * len(text)
         gap = 0.3 + _LETTER * max(len(shorten(branch.answer, 18)) for branch in node.branches)
@@ -64,7 +64,7 @@ def _place(node: Prediction | Decision, x: float, top: float) -> tuple[_Box, flo
     return _Box(node, text, x, y, width, children), max(bottom, top + _ROW)
 
 
-def tree_figure(name: str, caption: str, root: Prediction) -> Figure:
+def tree_figure(name: str, caption: str, root: PredictionNode) -> Figure:
     top, bottom = _place(root, 0.1, 0.1)
     size = max(box.x + box.width for box in top.walk()) + 0.1, bottom + 0.1
 
@@ -76,7 +76,7 @@ def tree_figure(name: str, caption: str, root: Prediction) -> Figure:
         axes.set_axis_off()
         for box in top.walk():
             middle, right = box.x + box.width / 2, box.x + box.width
-            if isinstance(box.node, Decision):
+            if isinstance(box.node, DecisionNode):
                 axes.add_artist(Rectangle((box.x, box.y - 0.12), box.width, 0.24, fc=PALE, ec=INK, lw=0.8))
             else:
                 colour = RED if box.node.value > 0 else BLUE
@@ -84,7 +84,7 @@ def tree_figure(name: str, caption: str, root: Prediction) -> Figure:
             axes.text(middle, box.y, box.text, ha="center", va="center_baseline", fontsize=8)
             for child in box.children:
                 xs, ys = [right, right + 0.12, right + 0.12, child.x], [box.y, box.y, child.y, child.y]
-                if isinstance(child.node, Prediction):
+                if isinstance(child.node, PredictionNode):
                     axes.plot(xs, ys, color=INK, lw=0.8)
                     axes.text(right + 0.18, child.y - 0.03, shorten(child.node.answer, 18), fontsize=7.5)
                 else:

@@ -2,15 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from typing import Any
+from typing import Any, TypeVar
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
-from qtlcli.runtime.environment import start_no_thread_pools
-
-Arrays = dict[str, np.ndarray]
-Work = Callable[[Any, Any], Arrays]  # (what all tasks share, one task) -> its result
+Record = TypeVar("Record")
+Work = Callable[[Any, Any], Record]  # (what all tasks share, one task) -> its result
 
 
 def default_jobs() -> int:
@@ -22,11 +19,12 @@ def default_jobs() -> int:
 
 def one_blas_thread() -> threadpool_limits:
     """Tasks are the only parallelism. That makes `--jobs` a true bound, and sums the same for any `--jobs`."""
-    start_no_thread_pools()
+    import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which can be limited only once it is loaded
+
     return threadpool_limits(1)
 
 
-def on_threads(work: Work, shared: Any, tasks: Mapping[int, Any], jobs: int) -> Iterator[tuple[int, Arrays]]:
+def on_threads(work: Work[Record], shared: Any, tasks: Mapping[int, Any], jobs: int) -> Iterator[tuple[int, Record]]:
     """Results as they finish. Kernels release the GIL, so threads share one copy of the data."""
     pool = ThreadPoolExecutor(jobs)
     try:

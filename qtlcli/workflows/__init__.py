@@ -1,1 +1,1 @@
-"""One module a command: read, compute, write. Each has `run(settings)`, which is also the Python API."""
+"""One module a command. Each has `run(settings)`, which calls its analysis and publishes the result."""

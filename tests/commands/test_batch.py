@@ -27,7 +27,7 @@ def expected(qtlcli, job, tmp_path_factory):
 
 
 def wait_for_work(process, out, tasks=1):
-    while len(list(out.glob(".qtlcli/work/*/*[0-9].npz"))) < tasks:
+    while len(list(out.glob(".qtlcli/work/*/*.task"))) < tasks:
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.005)
 

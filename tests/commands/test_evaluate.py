@@ -163,4 +163,4 @@ def test_users_text_stays_text(qtlcli, cross, phenotypes, tmp_path):
         ).stderr
     )
     qtlcli("discretize", *files, "--trait==1+1", "-o", tmp_path / "ranks.csv")
-    assert len(table(qtlcli("discretize", *files, "--phenotypes", tmp_path / "ranks.csv", "--trait==1+1"))) == 80
+    assert len(table(qtlcli("discretize", *files[:2], "--phenotypes", tmp_path / "ranks.csv", "--trait==1+1"))) == 80

@@ -49,10 +49,11 @@ def test_the_readme(shell, tmp_path):
     assert len(commands) >= 4 and "simulated" in (tmp_path / "results/demo/report.html").read_text()
 
 
-def test_the_python_example(shell, tmp_path):
-    (tmp_path / "example.py").write_text(*blocks("docs/commands.md", "python"))
-    shell("python example.py")
-    assert (tmp_path / "results/gblup/scores.csv").exists()
+def test_the_python_page(shell, tmp_path):
+    (tmp_path / "example.py").write_text("\n".join(blocks("docs/python.md", "python")))
+    shell("python example.py > shown.txt")
+    assert (tmp_path / "results/gblup/scores.csv").exists() and (tmp_path / "results/python/report.html").exists()
+    assert "ndclassifier__C" in (tmp_path / "shown.txt").read_text()
 
 
 def test_the_manual_names_only_real_keys():

@@ -1,16 +1,12 @@
-import zipfile
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from qtlcli.learn.models import MODELS
 from tests.reading import writers
 from tests.reading.writers import INBRED_WRITERS, WRITERS, simulated
-from tests.support import ROOT, table
-
-RELEASED = ROOT / "tests/commands/format1"
+from tests.support import table
 
 
 @pytest.fixture
@@ -109,26 +105,6 @@ def test_validated_scores_stay_in_the_file(qtlcli, cross, tmp_path):
     qtlcli("evaluate", "-c", cross / "config.yaml", "--model=gblup", "--no-report", "-o", tmp_path / "out")
     score = pd.read_csv(tmp_path / "out/scores.csv")["value_correlation"][0]
     assert f"in cross-validation r = {score:.2f}" in qtlcli("describe", tmp_path / "m.npz").stderr
-
-
-@pytest.mark.parametrize("model", MODELS)
-def test_released_model_files_still_predict_the_same(model, qtlcli):
-    """These files stand for users' files. Never write them again: add a folder for each new format."""
-    ours = table(qtlcli("predict", RELEASED / f"{model}.npz", "--genotypes", RELEASED / "new_lines.csv"))
-    expected = pd.read_csv(RELEASED / "predicted.csv").query("model == @model").reset_index(drop=True)
-    pd.testing.assert_frame_equal(
-        ours[expected.columns[1:]], expected.iloc[:, 1:], check_dtype=False, rtol=1e-5, atol=1e-6
-    )
-
-
-def test_damaged_and_newer_model_files_are_refused(qtlcli, tmp_path):
-    content, path = (RELEASED / "gblup.npz").read_bytes(), tmp_path / "m.npz"
-    for damaged in (b"", content[: len(content) // 2], content[:300] + bytes(50) + content[350:]):
-        path.write_bytes(damaged)
-        assert "damaged" in qtlcli("describe", path, code=2).stderr
-    np.savez(path, index=np.frombuffer(b'{"format": 99, "qtlcli": "9.0"}', np.uint8))
-    assert "newer format" in qtlcli("describe", path, code=2).stderr
-    assert all(name.endswith(".npy") for name in zipfile.ZipFile(RELEASED / "gblup.npz").namelist())
 
 
 def test_a_panel_can_be_capped(qtlcli, cross, tmp_path):

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from qtlcli.adtree import scoring
 from qtlcli.adtree.design import make_design
 from qtlcli.adtree.tree import MODELS, grow_tree
-from qtlcli.config.families import Adtree
 from qtlcli.data.symptoms import Feature
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -96,7 +95,7 @@ def walk(node, features, row):
 
 
 @given(st.integers(0, 10_000), st.sampled_from(MODELS))
-def test_mixed_features_with_gaps_match_the_plain_twin_and_the_readable_tree(seed, model):
+def test_mixed_features_with_missing_values_match_the_plain_twin_and_the_readable_tree(seed, model):
     features, affected = mixed_features(seed)
     design = make_design(features)
     tree = grow_tree(design, affected, np.arange(len(affected)), model=model, rounds=4, smoothing="jboost")
@@ -133,5 +132,6 @@ def test_standardising_keeps_the_sign():
 def test_noise_is_not_learned():
     rng = np.random.default_rng(3)
     design = make_design([Feature(str(index), rng.normal(size=120)) for index in range(10)])
-    sample = scoring.Sample(design, np.arange(120) % 2 == 0, np.arange(120))
-    assert scoring.run_repeat(sample, 1, Adtree(folds=5, max_rounds=15), 1)["error"].min() > 0.35
+    sample = scoring.LabelledPeople(design, np.arange(120) % 2 == 0, np.arange(120))
+    protocol = scoring.Protocol(rounds=None, max_rounds=15, folds=5, inner_folds=5, smoothing="jboost", seed=1)
+    assert scoring.run_repeat(sample, 1, protocol).error.min() > 0.35

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from qtlcli.learn.training import Lines
-from tests.support import cohort_of, settings, table
+from tests.support import cohort_of, table, trainer_of
 
 
 def reference(shared, name):
@@ -23,9 +22,9 @@ def test_line_means(qtlcli, shared, barley):
 
 def test_fcbf(shared):
     calls, ranks, expected = (reference(shared, f"fcbf_{name}.csv") for name in ("calls", "ranks", "selected"))
-    lines = Lines(cohort_of(2.0 * calls.to_numpy()), np.arange(len(calls)), settings())
+    packed = trainer_of(cohort_of(2.0 * calls.to_numpy())).packed
     for trait in ranks:
-        kept, _ = lines.packed.fcbf(lines.rows, ranks[trait].to_numpy() - 1)
+        kept, _ = packed.fcbf(np.arange(len(calls)), ranks[trait].to_numpy() - 1)
         assert calls.columns[kept].tolist() == expected.loc[trait, "marker"].tolist()
 
 

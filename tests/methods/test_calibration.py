@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 GENOMIC = ["--model=gblup", "--model=nd-bayes"]
 
@@ -14,10 +15,10 @@ def analyse(qtlcli, tmp_path):
         pd.DataFrame(dosages, ids).add_prefix("m").to_csv(tmp_path / "g.csv")
         pd.DataFrame(traits, ids).to_csv(tmp_path / "p.csv")
         files = ["--genotypes", tmp_path / "g.csv", "--phenotypes", tmp_path / "p.csv", "--set=sweeps=300"]
-        qtlcli(command, *files, *flags, "--no-report", "-o", tmp_path / "out")
+        qtlcli(command, *files, *flags, "--no-report", "-o", tmp_path / command)
         if command == "select":
-            return pd.read_csv(tmp_path / "out/qtl.csv")
-        return pd.read_csv(tmp_path / "out/scores.csv").groupby("model").mean(numeric_only=True)
+            return pd.read_csv(tmp_path / "select/qtl.csv")
+        return pd.read_csv(tmp_path / "evaluate/scores.csv").groupby("model").mean(numeric_only=True)
 
     return run
 
@@ -27,9 +28,9 @@ def random():
     return np.random.default_rng(8)
 
 
-def heritable(dosages, random, count=8):
+def heritable(dosages, random, count=8, noise=1.0):
     genetic = dosages[:, :5] @ random.normal(size=(5, count))
-    return genetic / genetic.std(axis=0) + random.normal(size=genetic.shape)
+    return genetic / genetic.std(axis=0) + random.normal(0, noise, genetic.shape)
 
 
 def named(values):
@@ -42,10 +43,45 @@ def test_intervals_hold_on_a_skewed_trait(analyse, random):
     assert scores["coverage"].between(0.87, 0.93).all()
 
 
-def test_ranks_are_right_when_most_values_tie(analyse, random):
+def test_ranks_are_right_when_most_values_tie(analyse, random, tmp_path):
     dosages = random.integers(0, 3, (150, 40))
-    score = np.digitize((latent := heritable(dosages, random)) - latent.mean(axis=0), [0.2, 0.8, 1.4, 2.0])
-    assert (analyse("evaluate", dosages, named(score), *GENOMIC)["accuracy"] > 0.5).all()
+    score = np.digitize((latent := heritable(dosages, random, noise=0.4)) - latent.mean(axis=0), [0.2, 0.8, 1.4, 2.0])
+    scores, rows = (
+        analyse("evaluate", dosages, named(score), *GENOMIC),
+        pd.read_csv(tmp_path / "evaluate/predictions.csv"),
+    )
+    commonest = (
+        rows.groupby("trait")["observed_rank"].agg(lambda ranks: ranks.value_counts(normalize=True).max()).mean()
+    )
+    assert (scores["accuracy"] > commonest + 0.05).all()
+    # Lines that score 0 share the lowest rank that is used, and its probability tells them from the rest.
+    for _, own in rows.groupby("model"):
+        chance = own.filter(regex=r"^p\d").to_numpy()[
+            np.arange(len(own)), own.groupby(["trait", "fold"])["observed_rank"].transform("min") - 1
+        ]
+        assert roc_auc_score(own["observed"] == 0, chance) > 0.75
+
+
+def test_intervals_hold_for_new_groups(analyse, random):
+    family = np.arange(240) % 24
+    dosages = random.binomial(2, random.uniform(0.1, 0.9, (24, 60))[family])
+    traits = named(heritable(dosages, random, 12) + random.normal(0, 1.2, (24, 12))[family]) | {"family": family}
+    scores = analyse("evaluate", dosages, traits, *GENOMIC, "--model=nd-lr", "--group=family")
+    assert scores["coverage"].between(0.86, 0.94).all() and (scores["within_group_correlation"] > 0.2).all()
+
+
+@pytest.mark.parametrize("ploidy", [4, 6])
+def test_polyploid_dosages_count_in_every_step(ploidy, analyse, random):
+    """No line is homozygous at the locus, so reading its dosages as a diploid's three classes would lose it."""
+    dosages = random.integers(0, ploidy + 1, (200, 30))
+    dosages[:, 4] = random.integers(1, ploidy, 200)
+    traits = {"y": 2.0 * dosages[:, 4] + random.normal(0, 0.5, 200)}
+    best = np.corrcoef(dosages[:, 4], traits["y"])[0, 1]
+    scores = analyse("evaluate", dosages, traits, *GENOMIC, "--model=svr")
+    assert (scores["value_correlation"] > best - 0.04).all()
+    loci = analyse("select", dosages, traits, "--method=fcbf", "--method=mr").query("order == 1")
+    assert loci["marker"].tolist() == ["m4", "m4"] and (loci["increasing_allele"] == ploidy).all()
+    np.testing.assert_allclose(loci["effect"], ploidy, rtol=0.05)  # half the difference between the homozygotes
 
 
 def test_intervals_allow_for_many_covariates(analyse, random):
@@ -76,7 +112,7 @@ def test_an_effect_is_not_shrunk_by_a_correlated_covariate(analyse, random):
     assert loci.set_index("marker").loc["m3", "effect"] == pytest.approx(1, abs=0.15)
 
 
-def test_an_overdominant_locus_is_supported_in_an_f2(qtlcli, random, tmp_path):
+def test_an_overdominant_locus_is_significant_in_an_f2(qtlcli, random, tmp_path):
     qtlcli("simulate", "cross", "--type=f2", "--markers=60", "--chromosomes=3", "-o", tmp_path)
     calls = pd.read_csv(tmp_path / "genotypes.csv", index_col=0)["C2M10"]
     (3.0 * (calls == "H") + random.normal(size=150)).rename("y").to_csv(tmp_path / "phenotypes.csv")

@@ -1,4 +1,4 @@
-"""Ranks, FCBF, gap filling, intervals and GBLUP, against plain statements of each."""
+"""Ranks, FCBF, imputation, intervals and GBLUP, against plain statements of each."""
 
 from collections import Counter
 from itertools import product
@@ -11,16 +11,17 @@ from scipy.optimize import minimize_scalar
 from scipy.stats import entropy, rankdata
 from sklearn.metrics import roc_auc_score
 
-from qtlcli.data.line_values import line_values
-from qtlcli.evaluation.scores import auc
-from qtlcli.learn.forecast import NewLines
-from qtlcli.learn.intervals import best_intervals, conformal_bounds
-from qtlcli.learn.models import MODELS
-from qtlcli.learn.posterior import Prior, _split_r_hat, sample
-from qtlcli.learn.ranks import Distribution
-from qtlcli.learn.scale import Scale
-from qtlcli.learn.training import Lines, Training
-from tests.support import cohort_of, settings
+from qtlcli.markers.dosages import Dosages
+from qtlcli.markers.gram import SharedGram
+from qtlcli.markers.relationships import NewLines
+from qtlcli.mixed.least_squares import least_squares_means
+from qtlcli.prediction.genomic.posterior import Prior, _split_r_hat, sample
+from qtlcli.prediction.genomic.transformation import Transformation
+from qtlcli.prediction.intervals import best_intervals, conformal_bounds
+from qtlcli.prediction.ranks import Distribution
+from qtlcli.prediction.scores import auc
+from qtlcli.prediction.trainer import MODELS, TraitTrainer
+from tests.support import cohort_of, trainer_of
 
 seeds = st.integers(0, 10**6)
 
@@ -51,31 +52,31 @@ def plain_fcbf(x, y):
 
 
 @given(seeds, st.sampled_from([(0, 2), (0, 1, 2), (0, 1)]))
-def test_fcbf_matches_brute_force_in_a_fold_with_gaps(seed, classes):
+def test_fcbf_matches_brute_force_in_a_fold_with_missing_calls(seed, classes):
     random = np.random.default_rng(seed)
     dosages = random.choice(classes, (90, 12)).astype(float)
     dosages[:, 5] = dosages[:, 2]
     dosages[random.random(dosages.shape) < 0.05] = np.nan
-    lines = Lines(cohort_of(dosages), np.arange(90), settings())
+    trainer = trainer_of(cohort_of(dosages))
     fold, ranks = np.sort(random.choice(90, 70, replace=False)), random.integers(0, 5, 70)
-    x = np.where(lines.panel.flip, 2 - dosages, dosages)[fold]
+    x = np.where(trainer.dosages.imputer.flip, 2 - dosages, dosages)[fold]
     for column in x.T:
         seen = np.unique(column[~np.isnan(column)])
         column[np.isnan(column)] = seen[np.abs(seen - np.nanmean(column)).round(9).argmin()]
-    assert lines.packed.fcbf(fold, ranks)[0].tolist() == plain_fcbf(x, ranks)
+    assert trainer.packed.fcbf(fold, ranks)[0].tolist() == plain_fcbf(x, ranks)
 
 
-def test_a_gap_is_its_expectation_given_the_flanks_and_never_a_heterozygote():
+def test_a_missing_call_is_its_expectation_given_the_flanks_and_never_a_heterozygote():
     random = np.random.default_rng(0)
     r = 0.5 * (1 - np.exp(-np.array([4, 12]) / 50))
     dosages = 2.0 * (np.column_stack([random.integers(0, 2, 400), random.random((400, 2)) < r]).cumsum(axis=1) % 2)
     dosages[:2] = [[0, np.nan, 2], [2, np.nan, np.nan]]
     dosages[:, 2] = 2 - dosages[:, 2]  # a file need not count the same parent's allele at each marker
-    lines = Lines(cohort_of(dosages, [0, 4, 16]), np.arange(400), settings())
-    filled = lines.panel.dosages(lines.calls, np.array([1]))[:2, 0]
+    trainer = trainer_of(cohort_of(dosages, [0, 4, 16]))
+    filled = trainer.dosages.shares(np.array([1]))[:2, 0]
     expected = [r[0] * (1 - r[1]) / (r[0] * (1 - r[1]) + (1 - r[0]) * r[1]), 1 - r[0]]
-    np.testing.assert_allclose(1 - filled if lines.panel.flip[1] else filled, expected, atol=0.003)
-    assert set(lines.panel.filled(lines.calls, np.arange(3), snap=True).ravel()) == {0, 240}
+    np.testing.assert_allclose(1 - filled if trainer.dosages.imputer.flip[1] else filled, expected, atol=0.003)
+    assert set(trainer.dosages.imputed(np.arange(3), snap=True).ravel()) == {0, 240}
 
 
 @given(seeds, st.integers(2, 8), st.sampled_from([0.5, 1.0, 3.0]), st.integers(1, 4))
@@ -116,7 +117,7 @@ def test_line_values_are_least_squares_means(seed):
     values = np.where((random.random(40) < 0.3) & (place > 0) & (line > 0), np.nan, random.normal(size=40))
     seen = ~np.isnan(values)
     effects = np.linalg.lstsq(np.column_stack([np.eye(10)[line], np.eye(4)[place]])[seen], values[seen], rcond=None)[0]
-    ours, connected = line_values(line, 10, values, [place.astype(str)])
+    ours, connected = least_squares_means(line, 10, values, [place.astype(str)])
     np.testing.assert_allclose(ours, effects[:10] + effects[10:].mean(), atol=1e-8)
     assert connected
 
@@ -125,11 +126,10 @@ def test_gblup_solves_the_mixed_model():
     random = np.random.default_rng(2)
     dosages = random.integers(0, 3, (70, 40)).astype(float)
     y = dosages @ random.normal(size=40) + random.normal(0, 4, 70)
-    lines = Lines(cohort_of(dosages, y=y), np.arange(60), settings())
-    training = Training(lines, "y")
-    ours = MODELS["gblup"](training).forecast(
-        NewLines.against(lines.reference, lines.calls), training.distribution, 0.9
-    )
+    cohort = cohort_of(dosages, y=y)
+    trainer, calls = trainer_of(cohort, np.arange(60)), cohort.population.genotypes.calls
+    trait, imputer = TraitTrainer(trainer, "y"), trainer.dosages.imputer
+    ours = MODELS["gblup"](trait).predict(NewLines(Dosages(imputer, calls), trainer.dosages), trait.distribution, 0.9)
     kinship, ones = dosages @ dosages.T, np.ones(60)
 
     def solve(log_ratio):
@@ -141,7 +141,9 @@ def test_gblup_solves_the_mixed_model():
 
     best = minimize_scalar(lambda v: solve(v)[0], bounds=(-8, 3), method="bounded").x
     np.testing.assert_allclose(ours.predicted, solve(best)[1], atol=2e-3)
-    in_a_fold = MODELS["gblup"](training).forecast(lines.held_out(np.arange(60, 70)), training.distribution, 0.9)
+    shared = SharedGram(calls).centred(np.arange(60, 70), np.arange(60))
+    held_out = NewLines(Dosages(imputer, calls[:, 60:].copy()), None, lambda: shared)
+    in_a_fold = MODELS["gblup"](trait).predict(held_out, trait.distribution, 0.9)
     np.testing.assert_allclose(
         [in_a_fold.predicted, in_a_fold.upper], [ours.predicted[60:], ours.upper[60:]], atol=1e-4
     )
@@ -153,15 +155,14 @@ def test_the_sampler_matches_enumeration():
     dosages = random.integers(0, 3, (40, 4)).astype(float)
     dosages[8:, 1] = dosages[8:, 0]
     y = 0.6 * dosages[:, 0] + random.normal(size=40)
-    lines, y = Lines(cohort_of(dosages), np.arange(40), settings()), (y - y.mean()) / y.std()
+    trainer, y = trainer_of(cohort_of(dosages)), (y - y.mean()) / y.std()
     prior = Prior((1.0,), (1.0,), 1e5, scale=0.2, scale_shape=1e6, genetic=0.3e4, noise=0.4e4, shape=1e4)
-    drawn = sample(lines, y, prior, draws=20_000, sweeps=30_000)
-    z, rotated = (dosages - dosages.mean(axis=0)).T / 2 @ lines.radial.vectors.T, lines.radial.rotate(y)
+    drawn = sample(y, trainer.rotated, prior, fixed=trainer.fixed, draws=20_000, sweeps=30_000, seed=(1, 0, 0))
+    kinship = trainer.relationships.radial
+    z, rotated = (dosages - dosages.mean(axis=0)).T / 2 @ kinship.basis.vectors.T, kinship.basis.rotate(y)
     models, weights = np.array(list(product([False, True], repeat=4))), []
     for model in models:
-        covariance = (
-            np.diag(0.3 * lines.radial.values + 0.4) + 0.2 * 4 / lines.radial.norms.mean() * z[model].T @ z[model]
-        )
+        covariance = np.diag(0.3 * kinship.basis.values + 0.4) + 0.2 * 4 / kinship.norms.mean() * z[model].T @ z[model]
         density = np.exp(-0.5 * (rotated @ np.linalg.solve(covariance, rotated) + np.linalg.slogdet(covariance)[1]))
         weights.append(density * 3.0 ** -model.sum())
     np.testing.assert_allclose((drawn.effects != 0).mean(axis=0), np.array(weights) @ models / sum(weights), atol=0.03)
@@ -172,10 +173,24 @@ def test_r_hat_tells_a_drifting_chain_from_a_settled_one():
     assert _split_r_hat(draws, 0.0) < 1.03 < 1.1 < _split_r_hat(draws + np.linspace(0, 3, 100)[:, None], 0.0)
 
 
-def test_the_scale_bends_for_a_skewed_trait_and_goes_back():
+def test_a_skewed_trait_is_transformed_and_goes_back():
     random = np.random.default_rng(1)
-    lines = Lines(cohort_of(random.integers(0, 3, (200, 30)).astype(float)), np.arange(200), settings())
+    trainer = trainer_of(cohort_of(random.integers(0, 3, (200, 30)).astype(float)))
     values = random.lognormal(0, 0.5, 200)
-    scale = Scale.fitted(values, lines.radial)
+    scale = Transformation.fitted(values, trainer.relationships.radial.basis)
     assert np.corrcoef(scale.to_model(values), np.log(values))[0, 1] > 0.995
     np.testing.assert_allclose(scale.to_trait(scale.to_model(values)), values)
+
+
+def test_the_sampler_finds_loci_when_each_sweep_visits_a_part_of_the_markers():
+    random = np.random.default_rng(3)
+    dosages, loci = random.integers(0, 3, (400, 6100)).astype(float), [7, 2000, 4097, 6098]  # one in each rotation
+    genetic = dosages[:, loci] @ [1, -1, 1, -1]
+    cohort = cohort_of(dosages, y=genetic + random.normal(0, 0.8, 400))
+    trainer = trainer_of(cohort, np.arange(300))
+    fit = MODELS["nd-bayes"](trait := TraitTrainer(trainer, "y"))
+    assert sorted(np.argsort(-np.abs(fit.effects[0]))[:4]) == loci
+    new = NewLines(Dosages(trainer.dosages.imputer, cohort.population.genotypes.calls[:, 300:].copy()), trainer.dosages)
+    ours, values = fit.predict(new, trait.distribution, 0.9), cohort.values.traits["y"][300:]
+    assert np.corrcoef(ours.predicted, genetic[300:])[0, 1] > 0.97
+    assert 0.82 <= np.mean((ours.lower < values) & (values < ours.upper)) <= 0.97

@@ -1,20 +1,22 @@
 """Scans against least squares, and loci against the simulated truth."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from qtlcli.analyses.inputs import load_cohort
+from qtlcli.analyses.select import plan_search
 from qtlcli.config import load_settings
-from qtlcli.io.cohort import read_cohort
 from qtlcli.kernels.elimination import eliminate
-from qtlcli.learn.training import Lines, Training
+from qtlcli.markers.probabilities import genotype_probabilities
 from qtlcli.qtl import cim
-from qtlcli.qtl.cross import cross_type, genotype_grid
-from qtlcli.qtl.genome import Genome
-from qtlcli.qtl.marker_regression import marker_regression
-from qtlcli.qtl.methods import METHODS
+from qtlcli.qtl.methods import METHODS, TraitSearch
 from qtlcli.qtl.peaks import separate_peaks
 from qtlcli.qtl.stability import resampled_picks
+
+FIXTURES = Path(__file__).parent / "fixtures"
 
 
 def rss(y, *columns):
@@ -28,30 +30,29 @@ def simulated(request, qtlcli, tmp_path_factory):
     sizes = ["--lines=200", "--markers=90", "--chromosomes=4", "--length=120", "--traits=1", "--loci=2"]
     qtlcli("simulate", "cross", f"--type={request.param}", *sizes, "-o", folder)
     settings = load_settings(folder / "config.yaml", {"loci.permutations": 100})
-    lines = Lines(read_cohort(settings), np.arange(200), settings)
-    return request.param, folder, Training(lines, "trait1"), Genome(lines)
+    return request.param, folder, TraitSearch(plan_search(load_cohort(settings), [], settings), "trait1")
 
 
 def test_the_kind_of_cross_is_recognised(simulated):
-    kind, _, _, genome = simulated
-    assert cross_type(genome) == kind and not genome.is_structured
+    kind, _, search = simulated
+    assert search.structure.cross == kind and not search.structure.has_subpopulations
 
 
 def test_marker_regression_is_anova_on_the_typed_lines(simulated):
-    *_, training, genome = simulated
-    curve = marker_regression(training, genome).statistic
+    *_, search = simulated
+    curve = METHODS["mr"](search).statistic
     for marker in range(0, 90, 7):
-        calls = genome.lines.calls[genome.source[marker]]
-        y, calls = training.values[calls != 255], calls[calls != 255]
+        calls = search.genome.genotypes.calls[search.genome.source[marker]]
+        y, calls = search.trait.values[calls != 255], calls[calls != 255]
         expected = len(y) / 2 * np.log10(rss(y) / rss(y, calls == 120, calls == 240))
         assert curve[marker] == pytest.approx(expected, abs=1e-3)
 
 
 def test_cim_is_regression_with_forward_selected_cofactors(simulated):
-    kind, _, training, genome = simulated
-    grid, y = genotype_grid(genome, kind), training.values
-    curve, _ = cim.scan(grid, y, genome.permutations, genome.settings.loci)
-    additive, places, chosen = grid.terms[0], grid.places, []
+    kind, _, search = simulated
+    grid, y = genotype_probabilities(search.genome, kind, step=1.0), search.trait.values
+    curve, _ = cim.scan(y, grid, search.permutations, cofactors=5, window=10.0)
+    additive, places, chosen = grid.terms()[0], grid.places, []
     for _ in range(5):
         markers = [row for row, name in enumerate(places.markers) if name and row not in chosen]
         chosen.append(min(markers, key=lambda row: rss(y, *additive[[*chosen, row]])))
@@ -60,7 +61,7 @@ def test_cim_is_regression_with_forward_selected_cofactors(simulated):
             np.abs(places.position[chosen] - places.position[row]) > 5
         )
         cofactors = additive[chosen][far]
-        expected = 100 * np.log10(rss(y, *cofactors) / rss(y, *cofactors, *(term[row] for term in grid.terms)))
+        expected = 100 * np.log10(rss(y, *cofactors) / rss(y, *cofactors, *(term[row] for term in grid.terms())))
         assert curve[row] == pytest.approx(expected, abs=0.01)
 
 
@@ -93,8 +94,8 @@ def test_a_difference_between_subpopulations_is_not_a_locus(qtlcli, tmp_path):
     files = ["--genotypes", tmp_path / "g.csv", "--phenotypes", tmp_path / "p.csv"]
     qtlcli("select", *files, "--method=mr", "--no-report", "-o", tmp_path / "out")
     loci = pd.read_csv(tmp_path / "out/qtl.csv")
-    supported = loci[loci["p_genomewide"] < 0.05]
-    assert len(loci) > 50 and len(supported) <= 3 and "m7" in set(supported["marker"])
+    significant = loci[loci["p_genomewide"] < 0.05]
+    assert len(loci) > 50 and len(significant) <= 3 and "m7" in set(significant["marker"])
 
 
 def test_elimination_matches_refitting():
@@ -137,3 +138,14 @@ def test_a_difference_between_the_sexes_is_not_a_locus(qtlcli, cross, tmp_path):
     flags = ["--phenotypes", tmp_path / "p.csv", "--no-report", "-o", tmp_path / "out"]
     qtlcli("select", "-c", cross / "config.yaml", *flags)
     assert pd.read_csv(tmp_path / "out/qtl.csv")["p_genomewide"].min() > 0.05
+
+
+@pytest.mark.parametrize("kind", ["bc", "f2"])
+def test_lod_scores_match_rqtl(kind, qtlcli, tmp_path):
+    flags = ["--method=mr", "--method=cim", "--set=loci.cofactors=0", "--set=loci.permutations=100", "--no-report"]
+    qtlcli("select", "--genotypes", FIXTURES / f"{kind}.csv", *flags, "-o", tmp_path)
+    scan = pd.read_csv(tmp_path / "scan.csv").dropna(subset="marker")
+    ours = scan.pivot(index="marker", columns="method", values="statistic").rename(columns={"cim": "hk"})
+    expected = pd.read_csv(FIXTURES / f"{kind}_lod.csv", index_col="marker")
+    assert expected["hk"].max() > 5
+    np.testing.assert_allclose(ours.reindex_like(expected), expected, atol=1e-3)

@@ -6,46 +6,71 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from qtlcli.analyses.inputs import load_cohort, trainers_for
 from qtlcli.config import load_settings
-from qtlcli.evaluation.validation import Fold, Validation, collect, validate_fold
-from qtlcli.io.cohort import read_cohort
-from qtlcli.learn.folds import deal
-from qtlcli.learn.models import MODELS
+from qtlcli.data.cohort import Cohort
+from qtlcli.markers.gram import SharedGram
+from qtlcli.prediction.folds import assign_folds
+from qtlcli.prediction.trainer import MODELS
+from qtlcli.prediction.validation import OuterFold, Validation, collect, validate_fold
 
 OBSERVED = ["observed", "observed_percentile", "observed_rank"]
 
 
-@pytest.fixture(params=["with a map", "without one"])
+class Study:
+    def __init__(self, cross, design):
+        keys = {"pcs": 2, "sweeps": 200} | ({"data.map": None} if design == "no map" else {})
+        self.settings = load_settings(cross / "config.yaml", keys)
+        cohort, groups = load_cohort(self.settings), (np.arange(80) % 10).astype(str) if "groups" in design else None
+        values = replace(cohort.values, covariates=np.random.default_rng(0).normal(size=(80, 2)))
+        self.cohort, self.calls = (
+            Cohort(replace(cohort.population, groups=groups), values),
+            cohort.population.genotypes.calls,
+        )
+        self.codes = [0, 120, 240] if "complete calls" in design else [0, 120, 240, 255]
+        self.calls[~np.isin(self.calls, self.codes)] = 0
+        self.folds = assign_folds(80, 5, [1], groups) + 1
+        self.held_out = np.flatnonzero(self.folds == 1)
+
+    def first_fold(self):
+        shared = Validation(trainers_for(self.cohort, self.settings), list(MODELS), self.folds[None], 0.9, 1.0, 2)
+        is_shared = SharedGram(self.calls).centred(self.held_out, np.flatnonzero(self.folds > 1)) is not None
+        assert is_shared == (255 not in self.codes)
+        return collect(shared, ["trait1"], [validate_fold(shared, OuterFold(1, 1, ["trait1"]))]).predictions
+
+
+@pytest.fixture(params=["a map", "no map", "groups", "complete calls", "groups and complete calls"])
 def study(request, cross):
-    keys = {"pcs": 2, "sweeps": 200} | ({} if request.param == "with a map" else {"data.map": None})
-    settings = load_settings(cross / "config.yaml", keys)
-    cohort = read_cohort(settings)
-    trial = replace(cohort.trial, covariates=np.random.default_rng(0).normal(size=(80, 2)))
-    return Validation(replace(cohort, trial=trial), settings, list(MODELS), deal(80, 5, [1])[None] + 1)
-
-
-def first_fold(study):
-    task = Fold(1, 1, ["trait1"])
-    return collect(study, task.traits, [task], [validate_fold(study, task)]).predictions
+    return Study(cross, request.param)
 
 
 def test_held_out_values_and_covariates_change_no_prediction(study):
-    before, held_out = first_fold(study), study.folds[0] == 1
-    study.cohort.trial.traits["trait1"][held_out] = np.random.default_rng(1).normal(1e4, 500, held_out.sum())
-    study.cohort.trial.covariates[held_out] += 30
-    after = first_fold(study)
+    before, values = study.first_fold(), study.cohort.values
+    values.traits["trait1"][study.held_out] = np.random.default_rng(1).normal(1e4, 500, len(study.held_out))
+    values.covariates[study.held_out] += 30
+    after = study.first_fold()
     assert set(before["model"]) == set(MODELS) and before["lower"].notna().all()
     assert (before["observed"] != after["observed"]).all()
     pd.testing.assert_frame_equal(before.drop(columns=OBSERVED), after.drop(columns=OBSERVED), check_exact=True)
 
 
 def test_held_out_genotypes_change_no_other_prediction(study):
-    before, changed = first_fold(study), np.flatnonzero(study.folds[0] == 1)[3:]
-    study.cohort.genotypes.calls[:, changed] = np.random.default_rng(1).choice([0, 120, 240, 255], (60, len(changed)))
-    after = first_fold(study)
-    others = ~before["id"].isin([study.cohort.trial.ids[line] for line in changed])
+    before, changed = study.first_fold(), study.held_out[3:]
+    study.calls[:, changed] = np.random.default_rng(1).choice(study.codes, (60, len(changed)))
+    after = study.first_fold()
+    others = ~before["id"].isin([study.cohort.values.ids[line] for line in changed])
     assert not before[~others].equals(after[~others])
     pd.testing.assert_frame_equal(before[others], after[others], check_exact=True)
+
+
+def test_a_training_set_holds_nothing_of_other_lines(study):
+    rows, cohort = np.flatnonzero(study.folds > 1), study.cohort
+    training = cohort.training_set(rows, ["trait1"], (1,))
+    held = [training.values.traits["trait1"], training.values.covariates, training.population.genotypes.calls.T]
+    whole = [cohort.values.traits["trait1"], cohort.values.covariates, study.calls.T]
+    assert list(training.values.traits) == ["trait1"]
+    for own, every in zip(held, whole):
+        assert np.array_equal(own, every[rows]) and not np.shares_memory(own, every)
 
 
 def test_shuffled_traits_score_at_chance(qtlcli, cross, tmp_path):

@@ -7,10 +7,10 @@ from scipy.optimize import LinearConstraint, minimize
 from scipy.special import expit
 from sklearn.svm import SVC, SVR
 
-from qtlcli.learn import solvers
-from qtlcli.learn.linear import LEARNERS
-from qtlcli.learn.training import Lines, Training
-from tests.support import cohort_of, settings
+from qtlcli.prediction.study import solvers
+from qtlcli.prediction.study.linear import LEARNERS
+from qtlcli.prediction.trainer import TraitTrainer
+from tests.support import cohort_of, trainer_of
 
 COSTS = np.array([0.01, 0.1, 1, 10, 100])
 
@@ -20,24 +20,26 @@ def sample(request):
     random = np.random.default_rng(request.param)
     dosages = random.integers(0, 3, (70, 25)).astype(float)
     cohort = cohort_of(dosages, y=dosages[:, :4].sum(axis=1) + random.normal(size=70))
-    return Training(Lines(cohort, np.arange(70), settings()), "y").whole
+    return TraitTrainer(trainer_of(cohort), "y").filtered
 
 
 def fit(name, sample, epsilon=0.0, final=False):
-    trials = solvers.Trials(COSTS, np.full(5, epsilon), np.full(5, len(sample.markers)))
-    return LEARNERS[name].fit(sample.x, sample, trials, final)
+    grid = solvers.Hyperparameters(COSTS, np.full(5, epsilon), np.full(5, len(sample.markers)))
+    return LEARNERS[name].fit(sample.x, sample.targets, grid, final)
 
 
 @pytest.mark.parametrize("epsilon", [0.1, 1.75])
 def test_svr_matches_libsvm(sample, epsilon):
     for cost, weights in zip(COSTS, fit("svr", sample, epsilon)):
-        oracle = SVR(kernel="linear", C=cost, epsilon=epsilon, tol=1e-8).fit(sample.x[:, :-1], sample.percentile)
+        oracle = SVR(kernel="linear", C=cost, epsilon=epsilon, tol=1e-8).fit(
+            sample.x[:, :-1], sample.targets.percentile
+        )
         np.testing.assert_allclose(weights[0], [*oracle.coef_[0], *oracle.intercept_], atol=5e-3)
 
 
 def test_one_versus_one_matches_libsvm(sample):
     for cost, weights in zip(COSTS, fit("svm", sample)):
-        oracle = SVC(kernel="linear", C=cost, tol=1e-8).fit(sample.x[:, :-1], sample.rank)
+        oracle = SVC(kernel="linear", C=cost, tol=1e-8).fit(sample.x[:, :-1], sample.targets.rank)
         np.testing.assert_allclose(weights, np.column_stack([oracle.coef_, oracle.intercept_]), atol=1e-3)
         new = np.column_stack([np.random.default_rng(0).random((50, sample.x.shape[1] - 1)), np.ones(50)])
         assert (LEARNERS["svm"].read(new @ weights.T, 5).rank == oracle.predict(new[:, :-1])).mean() >= 0.98
@@ -47,9 +49,9 @@ def test_svor_matches_a_quadratic_program():
     random = np.random.default_rng(4)
     dosages = random.integers(0, 3, (24, 4)).astype(float)
     cohort = cohort_of(dosages, y=dosages.sum(axis=1) + random.normal(size=24))
-    sample = Training(Lines(cohort, np.arange(24), settings(ranks=3)), "y").whole
+    sample = TraitTrainer(trainer_of(cohort, ranks=3), "y").filtered
     x, d = sample.x[:, :-1], len(sample.markers)
-    signs = np.where(sample.rank > np.arange(2)[:, None], 1, -1).ravel()
+    signs = np.where(sample.targets.rank > np.arange(2)[:, None], 1, -1).ravel()
     rows = signs[:, None] * np.column_stack([np.vstack([x, x]), np.eye(2).repeat(24, axis=0)])
     for cost, weights in zip(COSTS[1:4], fit("svor", sample)[1:4]):
         oracle = minimize(
@@ -69,16 +71,16 @@ def test_svor_matches_a_quadratic_program():
 @pytest.mark.parametrize("final", [False, True])
 def test_logistic_matches_liblinear(sample, final):
     for cost, weights in zip(COSTS, fit("lr", sample, final=final)):
-        model = liblinearutil.train(sample.rank, sample.x[:, :-1], f"-s 0 -B 1 -q -e 1e-8 -c {cost}")
+        model = liblinearutil.train(sample.targets.rank, sample.x[:, :-1], f"-s 0 -B 1 -q -e 1e-8 -c {cost}")
         for index, label in enumerate(model.get_labels()):
             np.testing.assert_allclose(weights[label], np.append(*model.get_decfun(index)), atol=1e-3)
 
 
 def test_platt_svm_matches_the_same_steps_on_libsvm(sample):
-    x, labels = sample.x[:, :-1], sample.rank <= 1
+    x, labels = sample.x[:, :-1], sample.targets.rank <= 1
     decisions = np.empty(len(x))
     for fold in range(5):
-        out = sample.platt_fold == fold
+        out = sample.targets.platt_fold == fold
         decisions[out] = SVC(kernel="linear", tol=1e-8).fit(x[~out], labels[~out]).decision_function(x[out])
     target = np.where(labels, (labels.sum() + 1) / (labels.sum() + 2), 1 / ((~labels).sum() + 2))
     a, b = minimize(lambda v: (np.logaddexp(0, z := v[0] * decisions + v[1]) - target * z).sum(), [0, 0]).x
@@ -89,7 +91,7 @@ def test_platt_svm_matches_the_same_steps_on_libsvm(sample):
 def test_one_class_and_separable_problems_stay_finite():
     x = np.column_stack([np.arange(12) > 5, np.ones(12)])
     labels = np.array([np.zeros(12), np.ones(12), x[:, 0]], dtype=bool)
-    costs = solvers.Trials(np.full(3, 100.0), np.zeros(3), np.full(3, 1))
+    costs = solvers.Hyperparameters(np.full(3, 100.0), np.zeros(3), np.full(3, 1))
     for weights in (solvers.svc(x, 2.0 * labels - 1, costs), solvers.logistic(x, labels, costs)):
         assert ((weights @ x.T > 0) == labels).all()
     np.testing.assert_allclose(
@@ -101,11 +103,14 @@ def test_one_class_and_separable_problems_stay_finite():
 def test_a_prefix_in_a_batch_is_the_fit_on_those_columns_alone(name, sample):
     sizes = np.arange(len(sample.markers) + 1)
     together = LEARNERS[name].fit(
-        sample.x, sample, solvers.Trials(np.ones(len(sizes)), np.ones(len(sizes)), sizes), False
+        sample.x, sample.targets, solvers.Hyperparameters(np.ones(len(sizes)), np.ones(len(sizes)), sizes), False
     )
     for size in sizes:
         columns = [*range(size), -1]
         alone = LEARNERS[name].fit(
-            sample.x[:, columns], sample, solvers.Trials(np.ones(1), np.ones(1), np.array([size])), False
+            sample.x[:, columns],
+            sample.targets,
+            solvers.Hyperparameters(np.ones(1), np.ones(1), np.array([size])),
+            False,
         )
         np.testing.assert_allclose(together[size] @ sample.x.T, alone[0] @ sample.x[:, columns].T, atol=1e-6)

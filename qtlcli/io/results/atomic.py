@@ -1,5 +1,6 @@
 """Single files that appear whole or not at all."""
 
+import hashlib
 import os
 import sys
 from collections.abc import Iterable
@@ -10,12 +11,25 @@ from qtlcli.errors import InputError
 Content = bytes | Iterable[bytes]
 
 
-def write_file(path: Path, content: Content) -> None:
-    """Write and flush to the disk, so that a later rename cannot expose an empty file after a crash."""
+def encoded(text: str) -> bytes:
+    """UTF-8, also where the text holds a file name that is not."""
+    return text.encode(errors="backslashreplace")
+
+
+def write_file(path: Path, content: Content) -> str:
+    """Write and flush to the disk, so that a later rename cannot expose an empty file. Returns the SHA-256."""
+    digest = hashlib.sha256()
     with path.open("wb") as stream:
-        stream.writelines([content] if isinstance(content, bytes) else content)
+        for part in _parts(content):
+            stream.write(part)
+            digest.update(part)
         stream.flush()
         os.fsync(stream.fileno())
+    return digest.hexdigest()
+
+
+def _parts(content: Content) -> Iterable[bytes]:
+    return [content] if isinstance(content, bytes) else content
 
 
 def replace_file(path: Path, content: Content) -> None:
@@ -38,6 +52,8 @@ def refuse_inputs(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
 def check_target(out: str | None, inputs: Iterable[Path]) -> None:
     """Refuse, before any work, a single output file that cannot or must not be written."""
     if out is None or out == "-":
+        if sys.stdout is None:
+            raise InputError("Standard output is closed, so the results would be lost.")
         return
     path = Path(out)
     refuse_inputs([path], inputs)
@@ -52,14 +68,17 @@ def check_target(out: str | None, inputs: Iterable[Path]) -> None:
         raise InputError(f"Cannot write {out}: {parent} is not a writable folder. Choose another --out.")
 
 
-def deliver(out: str | None, content: bytes) -> None:
+def deliver(out: str | None, content: Content) -> None:
     """Send a single output to its file, or to standard output."""
     if out is None or out == "-":
-        sys.stdout.buffer.write(content)
+        for part in _parts(content):
+            left = memoryview(part)
+            while left:  # an unbuffered stream may take only some
+                left = left[sys.stdout.buffer.write(left) or 0 :]
         sys.stdout.buffer.flush()
     elif _is_stream(Path(out)):
         with Path(out).open("ab") as stream:
-            stream.write(content)
+            stream.writelines(_parts(content))
     else:
         path = Path(out).resolve()
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,9 +1,12 @@
 """Tables as CSV that a spreadsheet shows and never runs."""
 
 import re
+from typing import IO
 
 import numpy as np
 import pandas as pd
+
+from qtlcli.io.tables.text import clean
 
 _FORMULA = re.compile(r"'*[=+\-@]")
 _PLAIN_NUMBER = re.compile(r"-\d+(\.\d+)?")
@@ -30,3 +33,9 @@ def csv_bytes(table: pd.DataFrame, digits: int = 10) -> bytes:
         columns.append(np.array([*texts, ""], dtype=object)[codes].tolist())
     rows = [",".join(map(csv_cell, table.columns)), *map(",".join, zip(*columns)), ""]
     return "\n".join(rows).encode()
+
+
+def read_back(content: IO[bytes]) -> pd.DataFrame:
+    """One of our own CSVs, with its names as text and without the apostrophes that `csv_cell` adds."""
+    names = ["id", "id1", "id2", "family", "marker"]
+    return pd.read_csv(content, converters=dict.fromkeys(names, clean), low_memory=False)

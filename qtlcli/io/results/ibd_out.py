@@ -9,11 +9,11 @@ from qtlcli.io.results.csv_out import csv_cell
 HEADER = b"family,id1,id2,marker,p0,p1,p2\n"
 
 
-def ibd_rows(pairs: Iterable[Sequence[str]], markers: Sequence[str], chances: np.ndarray) -> Iterator[bytes]:
-    """`pairs` are (family, id, id), and `chances`, markers x pairs x 2, are of sharing no allele and both."""
+def ibd_rows(pairs: Iterable[Sequence[str]], markers: Sequence[str], ibd: np.ndarray) -> Iterator[bytes]:
+    """`pairs` are (family, id, id), and `ibd`, markers x pairs x 2, the probabilities of 0 and 2 alleles IBD."""
     endings = [f",{_cells([marker])},%.6f,%.6f,%.6f\n" for marker in markers]
     for index, pair in enumerate(pairs):
-        none, both = chances[:, index].T.astype(float)
+        none, both = ibd[:, index].T.astype(float)
         numbers = np.column_stack([none, np.maximum(1 - none - both, 0), both]).ravel().tolist()
         yield (_cells(pair).join(["", *endings]) % tuple(numbers)).encode()
 

@@ -1,0 +1,41 @@
+"""`describe`: the markers that a model needs."""
+
+import logging
+
+from qtlcli.analyses.job import Job
+from qtlcli.analyses.result import FileResult
+from qtlcli.errors import counted, listing
+from qtlcli.prediction.model import FittedModel
+from qtlcli.prediction.scores import beats_chance
+
+log = logging.getLogger(__name__)
+_MOST_LOGGED = 20
+_SCORES = (
+    "; in cross-validation r = {value_correlation:.2f}, lower to upper held {coverage:.0%} of the lines, "
+    "and the interval of ranks {recall:.0%}"
+)
+
+
+def describe(job: Job, fitted: FittedModel) -> FileResult:
+    log_models(fitted)
+    return job.single("markers.csv", fitted.marker_table())
+
+
+def log_models(fitted: FittedModel) -> None:
+    """What each trait's model is, and how well it did."""
+    for index, (batch, model) in enumerate(fitted.in_order()):
+        size = f"{counted(len(model.distribution.values), 'line')} and {counted(len(batch.needed(model)), 'marker')}"
+        scored = ""
+        if scores := fitted.scores.get(model.trait):
+            scored = _SCORES.format(**scores)
+            if not beats_chance(scores["value_correlation"], scores["n"]) and "within_group_correlation" not in scores:
+                log.warning("%s: the model did no better than chance in cross-validation.", model.trait)
+        if index < _MOST_LOGGED:
+            log.info("%s: %s on %s%s.", model.trait, fitted.name, size, scored)
+        if model.fit.caution:
+            log.warning("%s: %s.", model.trait, model.fit.caution)
+    if fitted.adjusted_for:
+        log.warning(
+            "Predictions and intervals are for the trait with %s regressed out, not for its measured value.",
+            listing(fitted.adjusted_for, 10),
+        )

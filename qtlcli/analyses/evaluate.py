@@ -1,0 +1,60 @@
+"""`evaluate`: nested cross-validation, and with no --model the loci of Table 5 too."""
+
+import numpy as np
+import pandas as pd
+
+from qtlcli.analyses import inputs, select
+from qtlcli.analyses.cross_validation import MEMORY_ADVICE, cross_validate, outer_folds
+from qtlcli.analyses.job import Job
+from qtlcli.analyses.result import ReportedResult
+from qtlcli.data.notes import NOTES
+from qtlcli.errors import known
+from qtlcli.prediction import tables
+from qtlcli.prediction.evaluation import Evaluation
+from qtlcli.prediction.trainer import MODELS
+from qtlcli.report.evaluation import evaluation_report
+
+OUTPUTS = ("scores.csv", "predictions.csv", "folds.csv", "comparison.csv", *(f"table{n}.csv" for n in range(1, 5)))
+_TABLE5 = ("nd", "cim", "mr", "sml", "bayes")
+
+
+def evaluate(job: Job) -> ReportedResult:
+    settings = job.settings
+    models, cohort = known(settings.models or MODELS, MODELS, "model"), inputs.load_cohort(settings)
+    folds, structure = outer_folds(cohort, settings), inputs.structure_of(cohort.population)
+    traits = inputs.learnable_traits(job, cohort, folds)
+    search = None
+    if not settings.models:
+        inputs.note_structure(structure)
+        if not structure.cross:
+            NOTES.info("Table 5 has no cim column: that needs a map in cM and one biparental cross.")
+        search = select.plan_search(cohort, [name for name in _TABLE5 if name != "cim" or structure.cross], settings)
+        job.runner.check_memory(search.task_bytes(), MEMORY_ADVICE)
+    outcome, scores = cross_validate(job, inputs.trainers_for(cohort, settings), models, traits, folds)
+    evaluation = Evaluation(
+        level=settings.level,
+        ranks=settings.ranks,
+        group=settings.cv.group,
+        traits=job.fail(traits, outcome.failures),
+        predictions=outcome.predictions.drop(columns=["markers", "fcbf"]),
+        scores=scores.drop(columns=list(tables.EXTRA_SCORES)),
+        tables=tables.study_tables(scores),
+        comparison=tables.comparison(scores),
+        averages=tables.model_averages(scores),
+        adjusted_for=inputs.adjustments(cohort.values, settings),
+        has_subpopulations=structure.has_subpopulations,
+    )
+    found = select.find_loci(job, search, evaluation.traits) if search else None
+    outputs = _tables(evaluation, cohort.values.ids, folds) | (select.loci_tables(found) if found else {})
+    return job.reported("evaluate", outputs, evaluation_report(evaluation, found))
+
+
+def _tables(evaluation: Evaluation, ids: list[str], folds: np.ndarray) -> dict[str, pd.DataFrame]:
+    repeats = {f"repeat{repeat}": np.where(row > 0, row, np.nan) for repeat, row in enumerate(folds, 1)}
+    return {
+        "scores.csv": evaluation.scores,
+        "predictions.csv": evaluation.predictions,
+        "folds.csv": pd.DataFrame({"id": ids} | repeats),
+        "comparison.csv": evaluation.comparison,
+        **{f"table{number}.csv": table for number, table in evaluation.tables.items()},
+    }

@@ -1,0 +1,44 @@
+"""`fit`: tune and fit one model for every trait."""
+
+import logging
+
+from qtlcli.analyses import inputs
+from qtlcli.analyses.cross_validation import cross_validate, outer_folds
+from qtlcli.analyses.describe import log_models
+from qtlcli.analyses.job import Job
+from qtlcli.errors import InputError, known
+from qtlcli.prediction.fitting import fit_batch
+from qtlcli.prediction.model import FittedModel
+from qtlcli.prediction.tables import EXTRA_SCORES
+from qtlcli.prediction.trainer import MODELS
+
+
+def fit(job: Job) -> FittedModel:
+    settings = job.settings
+    name, *others = known(settings.models or ["nd-bayes"], MODELS, "model")
+    if others:
+        raise InputError("`fit` takes one model. Name it with --model.")
+    cohort = inputs.load_cohort(settings)
+    folds = outer_folds(cohort, settings) if settings.validate else None
+    traits = inputs.learnable_traits(job, cohort, folds)
+    trainers, genotypes, scores = inputs.trainers_for(cohort, settings), cohort.population.genotypes, {}
+    if folds is not None:
+        outcome, table = cross_validate(job, trainers, [name], traits, folds)
+        for trait, why in outcome.failures.items():
+            logging.getLogger(__name__).warning("%s has no scores, as %s.", trait, why)
+        scores = table.drop(columns=["model", *EXTRA_SCORES]).set_index("trait").to_dict("index")
+    size = trainers.task_bytes([name]) + genotypes.calls.size
+    results = job.runner.map("Fitting", fit_batch, (trainers, name), cohort.values.batches(traits, 4), size)
+    traits = job.fail(traits, {trait: why for result in results for trait, why in result.failures.items()})
+    model = FittedModel(
+        name=name,
+        coding=genotypes.coding,
+        beta=settings.beta,
+        max_width=settings.max_width,
+        adjusted_for=inputs.adjustments(cohort.values, settings),
+        traits=traits,
+        batches=[result.batch for result in results if result.batch],
+        scores=scores,
+    )
+    log_models(model)
+    return model

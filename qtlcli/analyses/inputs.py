@@ -1,0 +1,145 @@
+"""What the commands for lines do before the long work: read, join, and refuse what cannot run."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from qtlcli.analyses.job import Job
+from qtlcli.config import Settings
+from qtlcli.data.cohort import Cohort
+from qtlcli.data.genotypes import MISSING, Genotypes
+from qtlcli.data.line_values import LineValues
+from qtlcli.data.notes import NOTES
+from qtlcli.data.plots import Plots
+from qtlcli.data.population import Population
+from qtlcli.errors import InputError, counted, listing
+from qtlcli.io.genotypes.read import embedded_phenotypes, read_genotypes
+from qtlcli.io.plots import read_plots
+from qtlcli.io.tables.ids import report_unmatched
+from qtlcli.io.tables.phenotypes import id_column, read_phenotypes
+from qtlcli.io.tables.table import Table
+from qtlcli.markers.genome import Genome
+from qtlcli.markers.imputation import learn_imputer
+from qtlcli.markers.quality import MarkerSums
+from qtlcli.markers.structure import CROSSES, Structure
+from qtlcli.prediction.feasibility import too_few_lines, too_few_values
+from qtlcli.prediction.trainer import ModelOptions, Trainers
+from qtlcli.trials.line_values import line_values
+
+
+def require(path: str | None, flag: str) -> str:
+    if path is None:
+        raise InputError(f"No {flag} were named. Give --{flag} FILE, or set data.{flag} in a --config file.")
+    return path
+
+
+def phenotype_table(settings: Settings) -> Table:
+    """The phenotypes, from their own file or else from inside the genotypes'."""
+    data = settings.data
+    embedded = embedded_phenotypes(data.genotypes, data) if data.genotypes and not data.phenotypes else None
+    return embedded or read_phenotypes(require(data.phenotypes, "phenotypes"), data)
+
+
+def load_cohort(settings: Settings, table: Table | None = None) -> Cohort:
+    """The lines that have both genotypes and phenotypes. `table` is the phenotypes, if they are read already."""
+    data, path = settings.data, require(settings.data.genotypes, "genotypes")
+    table = table or phenotype_table(settings)
+    genotypes = read_genotypes(path, data, table.columns[id_column(table, data.id)])
+    cohort = _join(read_plots(table, data, settings.cv.group, genotypes.ids), genotypes, settings)
+    if not note_dropped_markers(cohort.population.genotypes):
+        raise InputError(f"{path}: no marker varies among the {counted(len(cohort.values.ids), 'joined line')}.")
+    return cohort
+
+
+def _join(plots: Plots, genotypes: Genotypes, settings: Settings) -> Cohort:
+    values = line_values(plots)
+    report_unmatched(genotypes.ids, plots.ids)
+    called = np.zeros(len(genotypes.ids), bool)
+    for row in range(0, len(genotypes.markers), 1024):
+        called |= (genotypes.calls[row : row + 1024] != MISSING).any(axis=0)
+    if blank := [name for name, ok in zip(genotypes.ids, called) if not ok]:
+        NOTES.info("Left out, with every call missing: %s (%s).", counted(len(blank), "id"), listing(blank))
+    column = {name: index for index, name in enumerate(genotypes.ids) if called[index]}
+    rows = np.array([row for row, name in enumerate(plots.ids) if name in column], dtype=int)
+    NOTES.info("Joined: %s with genotypes and phenotypes.", counted(len(rows), "line"))
+    values = values.take(rows)
+    genotypes = genotypes.take_lines(np.array([column[name] for name in values.ids], dtype=int))
+    groups, sex = (None if labels is None else labels[rows] for labels in (plots.groups, plots.sex))
+    population = Population(genotypes, settings.data.cross or genotypes.cross, groups, sex)
+    if groups is not None and (ungrouped := [name for name, group in zip(values.ids, groups) if not group]):
+        NOTES.info("Each a group of its own, having no %r: %s.", settings.cv.group, listing(ungrouped))
+        population = replace(population, groups=np.array([own or f"\t{name}" for name, own in zip(values.ids, groups)]))
+    return Cohort(population, values)
+
+
+def note_dropped_markers(genotypes: Genotypes) -> int:
+    """Returns how many are left."""
+    markers, sums = np.array(genotypes.markers, dtype=object), MarkerSums.of(genotypes)
+    reasons = {"missing in over half the lines": ~sums.well_called, "constant": sums.well_called & ~sums.usable}
+    for why, dropped in reasons.items():
+        if dropped.any():
+            NOTES.info("Dropped as %s: %s (%s).", why, counted(int(dropped.sum()), "marker"), listing(markers[dropped]))
+    return int(sums.usable.sum())
+
+
+def structure_of(population: Population) -> Structure:
+    """From all the lines, for describing them. No model learns from this."""
+    return Structure.of(Genome(population.genotypes, learn_imputer(population.genotypes)), population.cross)
+
+
+def note_structure(structure: Structure) -> None:
+    if structure.cross:
+        NOTES.info("Population: %s. Change that with data.cross.", CROSSES[structure.cross])
+    if structure.needs_kinship:
+        NOTES.info("Population: not one biparental family, so the evidence for loci allows for kinship.")
+
+
+def trait_problems(
+    values: LineValues, settings: Settings, *, folds: np.ndarray | None = None, groups: np.ndarray | None = None
+) -> dict[str, str]:
+    """Why no model can learn a trait, for each that has a reason."""
+    sizes = {"ranks": settings.ranks, "inner_folds": settings.cv.inner_folds}
+    covariates = values.covariates.shape[1] + settings.pcs
+    reasons = {
+        name: too_few_values(own, ranks=settings.ranks)
+        or too_few_lines(values.measured(name), **sizes, covariates=covariates, folds=folds, groups=groups)
+        for name, own in values.traits.items()
+    }
+    return {name: why for name, why in reasons.items() if why}
+
+
+def usable_traits(job: Job, traits: list[str], problems: dict[str, str]) -> list[str]:
+    """A trait that the user named must run. Of the default ones, a bad one is set aside, unless all are bad."""
+    data = job.settings.data
+    source = data.phenotypes or data.genotypes
+    if not traits:
+        raise InputError(f"{source} has no numeric column that could be a trait. Name one with --trait.")
+    if problems and (data.traits or len(problems) == len(traits)):
+        name = next(iter(problems))
+        raise InputError(f"{source}, trait {name!r}: {problems[name]}.")
+    return job.fail(traits, problems)
+
+
+def learnable_traits(job: Job, cohort: Cohort, folds: np.ndarray | None = None) -> list[str]:
+    """The traits that models can learn in each of the `folds`."""
+    problems = trait_problems(cohort.values, job.settings, folds=folds, groups=cohort.population.groups)
+    return usable_traits(job, list(cohort.values.traits), problems)
+
+
+def trainers_for(cohort: Cohort, settings: Settings) -> Trainers:
+    options = ModelOptions(
+        ranks=settings.ranks,
+        inner_folds=settings.cv.inner_folds,
+        costs=settings.grid.C,
+        epsilons=settings.grid.epsilon,
+        max_markers=settings.max_markers,
+        sweeps=settings.sweeps,
+        pcs=settings.pcs,
+        seed=settings.seed,
+    )
+    return Trainers(cohort, options)
+
+
+def adjustments(values: LineValues, settings: Settings) -> list[str]:
+    """What is regressed out of the traits."""
+    return [*values.covariate_names, *([counted(settings.pcs, "principal component")] if settings.pcs else [])]

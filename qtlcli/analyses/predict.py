@@ -1,0 +1,68 @@
+"""`predict`: intervals for new lines, from their genotypes alone."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+
+from qtlcli.analyses.describe import log_models
+from qtlcli.analyses.inputs import require
+from qtlcli.analyses.job import Job
+from qtlcli.analyses.result import FileResult
+from qtlcli.data.genetic_map import natural_key
+from qtlcli.data.notes import NOTES
+from qtlcli.errors import InputError, counted, listing, suggest
+from qtlcli.io.alignment import Aligned, align, expectation
+from qtlcli.io.genotypes.read import read_genotypes
+from qtlcli.prediction.model import Batch, FittedModel, TraitModel
+
+log = logging.getLogger(__name__)
+
+
+def predict(job: Job, fitted: FittedModel) -> FileResult:
+    settings, path = job.settings, require(job.settings.data.genotypes, "genotypes")
+    for trait in settings.data.traits:
+        if trait not in fitted.traits:
+            raise InputError(f"The model has no trait {trait!r}. {suggest(trait, fitted.traits)}")
+    new = read_genotypes(path, settings.data, expected=expectation(fitted))
+    new = new.take_lines(np.array(sorted(range(len(new.ids)), key=lambda line: natural_key(new.ids[line]))))
+    fitted = fitted.only(list(dict.fromkeys(settings.data.traits)) or fitted.traits)
+    tables: dict[str, pd.DataFrame] = {}
+    for batch in fitted.batches:
+        aligned = align(path, new, batch, fitted.coding)
+        for model in batch.models:
+            _check_markers(path, aligned, batch, model, settings.max_missing)
+        present = np.flatnonzero(~(aligned.absent | aligned.foreign))
+        tables |= fitted.predict(batch, aligned.calls, new.ids, present=present, level=settings.level)
+    log_models(fitted)
+    table = pd.concat([tables[trait] for trait in fitted.traits], ignore_index=True)
+    for flag, rows in table[table["flag"] != ""].groupby("flag"):
+        ids = rows["id"].unique()
+        log.warning(
+            "Flagged as %r, so the intervals may not hold: %s (%s).", flag, counted(len(ids), "line"), listing(ids)
+        )
+    if np.isinf(table["upper"] - table["lower"]).any():
+        log.warning(
+            "Some intervals are unbounded: the model has too few training lines for --level %g.", settings.level
+        )
+    return job.single("predictions.csv", table, digits=8)
+
+
+def _check_markers(path: str, aligned: Aligned, batch: Batch, model: TraitModel, most: float) -> None:
+    needed = batch.needed(model)
+    problems = [
+        f"{counted(len(markers), 'marker')} {why} ({listing(batch.map.markers[marker] for marker in markers)})"
+        for why, mask in (("absent", aligned.absent), ("with other alleles than in training", aligned.foreign))
+        if len(markers := needed[mask[needed]])
+    ]
+    if (aligned.absent | aligned.foreign)[needed].sum() > most * len(needed):
+        raise InputError(
+            f"{path}: of the {len(needed):,} that the model of {model.trait!r} needs, {' and '.join(problems)}. "
+            f"That is over {most:.0%} (max_missing). Check the names and the strand, or fit again on shared markers."
+        )
+    if problems:
+        log.warning("%s: imputed %s.", model.trait, " and ".join(problems))
+    if model is batch.models[0] and aligned.swapped.any():
+        NOTES.info(
+            "Realigned, with their alleles in the other order: %s.", counted(int(aligned.swapped.sum()), "marker")
+        )

@@ -1,1 +1,0 @@
-"""Folds, held-out predictions and their scores."""

@@ -1,0 +1,77 @@
+"""The migration from format 1, in which qtlcli 0.1.0 wrote the fields of its own classes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from qtlcli.data.genotypes import heterozygosity
+from qtlcli.io.models import schema
+
+Old = dict[str, Any]
+
+
+def migrate(index: Old, arrays: Mapping[str, np.ndarray]) -> schema.Index:
+    """The same model in format 2, on the same arrays."""
+    old = index["content"]
+    same = {name: old[name] for name in ("model", "coding", "beta", "max_width", "adjusted_for", "traits", "scores")}
+    batches = [_batch(batch, arrays) for batch in old["batches"]]
+    return schema.Index(format=2, qtlcli=index["qtlcli"], batches=batches, **same)
+
+
+def _batch(old: Old, arrays: Mapping[str, np.ndarray]) -> schema.Batch:
+    panel, calls = old["panel"], old["calls"]["$array"]
+    markers = schema.Markers(
+        names=old["markers"],
+        alleles=old["alleles"],
+        chromosome=old["chromosome"],
+        unit="",
+        heterozygosity=heterozygosity(arrays[calls]),
+        **_arrays(old, "position"),
+    )
+    imputation = schema.Imputation(
+        step=panel["step"],
+        is_cross=panel["is_cross"],
+        **_arrays(panel, "mean", "classes", "centre", "spread", flipped="flip", neighbours="neighbour"),
+        **_arrays(panel, correlations="link"),
+    )
+    traits = [
+        schema.Trait(
+            name=model["trait"],
+            ranks=model["distribution"]["k"],
+            fit=(_linear if model["fit"]["$record"] == "LinearFit" else _genomic)(model["fit"]),
+            caution=model["fit"]["caution"],
+            **_arrays(model["distribution"], "values"),
+        )
+        for model in old["models"]
+    ]
+    return schema.Batch(markers=markers, imputation=imputation, traits=traits, lines=schema.TrainingLines(calls=calls))
+
+
+def _linear(old: Old) -> schema.LinearFit:
+    same = {name: old[name] for name in ("learner", "selected", "cost", "epsilon")}
+    return schema.LinearFit(**same, **_arrays(old, "markers", "weights", "residuals"))
+
+
+def _genomic(old: Old) -> schema.GenomicFit:
+    scale, spectrum = old["scale"], old["spectrum"]
+    transformation = schema.Transformation(
+        mean=scale["mean"],
+        sd=scale["spread"],
+        curvature=scale["bend"],
+        log_mean=scale["bent_mean"],
+        log_sd=scale["bent_spread"],
+    )
+    kinship = schema.KinshipTerm(
+        kernel="radial" if spectrum["radial"] else "additive",
+        scale=spectrum["scale"],
+        variance=old["genetic"],
+        **_arrays(spectrum, "norms", "means", eigenvalues="values", eigenvectors="vectors"),
+        **_arrays(old, "duals", "learned"),
+    )
+    named = _arrays(old, "effects", errors="shape")
+    return schema.GenomicFit(transformation=transformation, kinship=kinship, unexplained=old["noise"], **named)
+
+
+def _arrays(old: Old, *same: str, **renamed: str) -> dict[str, Any]:
+    return {new: old[name] and old[name]["$array"] for new, name in (dict(zip(same, same)) | renamed).items()}

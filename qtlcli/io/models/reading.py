@@ -1,0 +1,113 @@
+"""From the entries of a file to a fitted model. Kernels check no bounds, so shapes and indices are checked here."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from qtlcli.data.genetic_map import GeneticMap
+from qtlcli.data.genotypes import FULL
+from qtlcli.io.models import schema
+from qtlcli.markers.imputation import Imputer
+from qtlcli.markers.kinship import Kinship
+from qtlcli.mixed.eigenbasis import Eigenbasis
+from qtlcli.prediction.genomic.fit import GenomicFit, KinshipTerm
+from qtlcli.prediction.genomic.transformation import Transformation
+from qtlcli.prediction.model import Batch, FittedModel, TraitCovariance, TraitModel
+from qtlcli.prediction.novelty import GenotypeFrequencies
+from qtlcli.prediction.ranks import Distribution
+from qtlcli.prediction.study.linear import LEARNERS, LinearFit
+
+
+class Reader:
+    """Raises ValueError or KeyError where the entries and the arrays do not fit together."""
+
+    def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
+        self._arrays = arrays
+
+    def model(self, index: schema.Index) -> FittedModel:
+        batches = [self._batch(batch) for batch in index.batches]
+        _require(set(index.traits) == {model.trait for batch in batches for model in batch.models})
+        about = index.model, index.coding, index.beta, index.max_width, index.adjusted_for
+        return FittedModel(*about, index.traits, batches, index.scores)
+
+    def _get(self, name: schema.Array, kind: type, *shape: int | None) -> np.ndarray:
+        array = self._arrays[name]
+        _require(array.dtype == kind and all(n in (None, size) for n, size in zip(shape, array.shape, strict=True)))
+        return array
+
+    def _batch(self, entry: schema.Batch) -> Batch:
+        get, markers, count, traits = self._get, entry.markers, len(entry.markers.names), len(entry.traits)
+        _require(np.shape(markers.alleles) == (count, 2) and len(markers.chromosome) == count)
+        places = np.array(markers.chromosome), get(markers.position, float, count)
+        imputer = self._imputer(entry.imputation, count)
+        calls = get(entry.lines.calls, np.uint8, count, None) if entry.lines else None
+        lines, seen, joint = 0 if calls is None else calls.shape[1], entry.frequencies, entry.covariance
+        return Batch(
+            map=GeneticMap(markers.names, *places, markers.unit),
+            alleles=markers.alleles,
+            imputer=imputer,
+            heterozygosity=markers.heterozygosity,
+            models=[self._trait(trait, count, lines) for trait in entry.traits],
+            calls=calls,
+            frequencies=GenotypeFrequencies(
+                get(seen.frequencies, float, count, FULL // imputer.step + 1), seen.most_surprise
+            )
+            if seen
+            else None,
+            ids=entry.lines.ids if entry.lines else None,
+            covariance=TraitCovariance(
+                get(joint.genetic, float, traits, traits), get(joint.residual, float, traits, traits)
+            )
+            if joint
+            else None,
+        )
+
+    def _imputer(self, entry: schema.Imputation, count: int) -> Imputer:
+        get = self._get
+        neighbours = get(entry.neighbours, np.int64, 2, count)
+        _require(((neighbours >= -1) & (neighbours < count)).all() and 0 < entry.step <= FULL)
+        return Imputer(
+            source=np.arange(count),
+            flip=get(entry.flipped, bool, count),
+            mean=get(entry.mean, float, count),
+            classes=get(entry.classes, np.int64, count),
+            step=entry.step,
+            neighbour=neighbours,
+            link=get(entry.correlations, float, 2, count),
+            centre=get(entry.centre, float, count),
+            spread=get(entry.spread, float, count),
+            is_cross=entry.is_cross,
+        )
+
+    def _trait(self, entry: schema.Trait, count: int, lines: int) -> TraitModel:
+        distribution = Distribution(self._get(entry.values, float, None), entry.ranks)
+        if isinstance(entry.fit, schema.LinearFit):
+            return TraitModel(entry.name, distribution, self._linear(entry.fit, count, entry.caution))
+        return TraitModel(entry.name, distribution, self._genomic(entry.fit, count, lines, entry.caution))
+
+    def _linear(self, entry: schema.LinearFit, count: int, caution: str) -> LinearFit:
+        markers, residuals = self._get(entry.markers, np.int64, None), self._get(entry.residuals, float, None)
+        _require(((markers >= 0) & (markers < count)).all() and entry.learner in LEARNERS)
+        weights = self._get(entry.weights, float, None, len(markers) + 1)
+        return LinearFit(entry.learner, entry.selected, entry.cost, entry.epsilon, markers, weights, residuals, caution)
+
+    def _genomic(self, entry: schema.GenomicFit, count: int, lines: int, caution: str) -> GenomicFit:
+        own, term = entry.transformation, self._term(entry.kinship, lines) if entry.kinship else None
+        _require(bool(term or entry.effects))
+        draws = len(term.duals) if term else None
+        effects = self._get(entry.effects, np.float32, draws, count) if entry.effects else None
+        scale = Transformation(own.mean, own.sd, own.curvature, own.log_mean, own.log_sd)
+        return GenomicFit(scale, term, effects, entry.unexplained, self._get(entry.errors, float, None), caution)
+
+    def _term(self, entry: schema.KinshipTerm, lines: int) -> KinshipTerm:
+        get = self._get
+        rank = len(values := get(entry.eigenvalues, float, None))
+        basis = Eigenbasis(values, get(entry.eigenvectors, np.float32, rank, lines))
+        centring = get(entry.norms, float, lines), get(entry.means, float, lines), entry.scale
+        coefficients = get(entry.duals, float, None, rank), get(entry.learned, float, rank)
+        return KinshipTerm(Kinship(entry.kernel, *centring, basis), entry.variance, *coefficients)
+
+
+def _require(holds: bool | np.bool_) -> None:
+    if not holds:
+        raise ValueError

@@ -1,0 +1,132 @@
+"""Format 2 of the model file, written out. These names are the format: the classes that predict may change freely.
+
+An `Array` is the name of a .npy file in the zip. Arrays are named by their content, so one that is shared is stored
+once. The format grows only by fields with a default, and by new kinds of fit. Any other change needs a new number,
+and a migration.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+FORMAT = 2
+Array = str
+
+
+class Entry(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A reader refuses a field that it does not know, as the predictions might depend on it."""
+
+
+class Markers(Entry, frozen=True, kw_only=True):
+    names: list[str]
+    alleles: list[list[str]]  # markers x 2: of a call of 0, and of 240
+    chromosome: list[str]
+    position: Array  # float64
+    unit: str  # 'cM', 'bp', or '' if not known
+    heterozygosity: float
+
+
+class Imputation(Entry, frozen=True, kw_only=True):
+    """One entry a marker, on the scale of calls, from 0 to 240."""
+
+    flipped: Array  # bool: 0 is the homozygote of the minor allele
+    mean: Array  # float64, once oriented
+    classes: Array  # int64: bit i is set if the class i x step was seen
+    step: int
+    neighbours: Array  # int64, 2 x markers: before and after, or -1
+    correlations: Array  # float64, 2 x markers: with those
+    centre: Array  # float64
+    spread: Array  # float64
+    is_cross: bool
+
+
+class TrainingLines(Entry, frozen=True, kw_only=True):
+    calls: Array  # uint8, markers x lines; 255 is missing
+    ids: list[str] | None = None  # only where predicting looks a line's own records up
+
+
+class GenotypeFrequencies(Entry, frozen=True, kw_only=True):
+    frequencies: Array  # float64, markers x classes
+    most_surprise: float
+
+
+class LinearFit(Entry, frozen=True, kw_only=True, tag="linear", tag_field="kind"):
+    learner: str
+    selected: bool
+    cost: float
+    epsilon: float
+    markers: Array  # int64
+    weights: Array  # float64, outputs x (its markers + 1)
+    residuals: Array  # float64, sorted
+
+
+class Transformation(Entry, frozen=True, kw_only=True):
+    mean: float
+    sd: float
+    curvature: float
+    log_mean: float
+    log_sd: float
+
+
+class KinshipTerm(Entry, frozen=True, kw_only=True):
+    """It is of low rank where it has fewer directions than there are training lines."""
+
+    kernel: Literal["additive", "radial"]
+    norms: Array  # float64, lines
+    means: Array  # float64, lines
+    scale: float
+    eigenvalues: Array  # float64, directions
+    eigenvectors: Array  # float32, directions x lines
+    variance: float
+    duals: Array  # float64, draws x directions
+    learned: Array  # float64, directions
+
+
+class GenomicFit(Entry, frozen=True, kw_only=True, tag="genomic", tag_field="kind"):
+    """Draw 0 is the posterior mean, and the variance among the others is the posterior variance.
+
+    With marker effects alone, a fit needs no training lines, and its draws hold a covariance of low rank.
+    """
+
+    transformation: Transformation
+    kinship: KinshipTerm | None
+    effects: Array | None  # float32, draws x markers: of a change from one homozygote to the minor allele's
+    unexplained: float
+    errors: Array  # float64: sorted and standardised; empty where they are normal
+
+
+class Trait(Entry, frozen=True, kw_only=True):
+    name: str
+    values: Array  # float64: the training lines', sorted
+    ranks: int
+    fit: LinearFit | GenomicFit
+    caution: str
+
+
+class TraitCovariance(Entry, frozen=True, kw_only=True):
+    genetic: Array  # float64, traits x traits
+    residual: Array
+
+
+class Batch(Entry, frozen=True, kw_only=True):
+    """Traits that share their markers and training lines."""
+
+    markers: Markers
+    imputation: Imputation
+    traits: list[Trait]
+    lines: TrainingLines | None = None
+    frequencies: GenotypeFrequencies | None = None
+    covariance: TraitCovariance | None = None  # where the traits were fitted together
+
+
+class Index(Entry, frozen=True, kw_only=True):
+    format: int
+    qtlcli: str  # the version that wrote it
+    model: str
+    coding: str
+    beta: float
+    max_width: int
+    adjusted_for: list[str]
+    traits: list[str]
+    scores: dict[str, dict[str, float]]
+    batches: list[Batch]

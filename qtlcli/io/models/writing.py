@@ -1,0 +1,121 @@
+"""From a fitted model to the entries of its file."""
+
+import hashlib
+
+import numpy as np
+
+from qtlcli import __version__
+from qtlcli.io.models import schema
+from qtlcli.prediction.genomic.fit import GenomicFit, KinshipTerm
+from qtlcli.prediction.model import Batch, FittedModel, TraitModel
+from qtlcli.prediction.study.linear import LinearFit
+
+
+class Writer:
+    """Collects the `arrays` that the entries name."""
+
+    def __init__(self) -> None:
+        self.arrays: dict[str, np.ndarray] = {}
+
+    def index(self, model: FittedModel) -> schema.Index:
+        return schema.Index(
+            format=schema.FORMAT,
+            qtlcli=__version__,
+            model=model.name,
+            coding=model.coding,
+            beta=model.beta,
+            max_width=model.max_width,
+            adjusted_for=model.adjusted_for,
+            traits=model.traits,
+            scores=model.scores,
+            batches=[self._batch(batch) for batch in model.batches],
+        )
+
+    def _put(self, array: np.ndarray) -> schema.Array:
+        array = np.ascontiguousarray(array)
+        digest = hashlib.sha256(f"{array.dtype}{array.shape}".encode())
+        digest.update(array.reshape(-1).view(np.uint8).data)
+        self.arrays[name := digest.hexdigest()[:20]] = array
+        return name
+
+    def _batch(self, batch: Batch) -> schema.Batch:
+        put, imputer, seen, joint = self._put, batch.imputer, batch.frequencies, batch.covariance
+        markers = schema.Markers(
+            names=batch.map.markers,
+            alleles=batch.alleles,
+            chromosome=batch.map.chromosome.tolist(),
+            position=put(batch.map.position),
+            unit=batch.map.unit,
+            heterozygosity=batch.heterozygosity,
+        )
+        imputation = schema.Imputation(
+            flipped=put(imputer.flip),
+            mean=put(imputer.mean),
+            classes=put(imputer.classes),
+            step=imputer.step,
+            neighbours=put(imputer.neighbour),
+            correlations=put(imputer.link),
+            centre=put(imputer.centre),
+            spread=put(imputer.spread),
+            is_cross=imputer.is_cross,
+        )
+        return schema.Batch(
+            markers=markers,
+            imputation=imputation,
+            traits=[self._trait(model) for model in batch.models],
+            lines=None if batch.calls is None else schema.TrainingLines(calls=put(batch.calls), ids=batch.ids),
+            frequencies=schema.GenotypeFrequencies(frequencies=put(seen.frequencies), most_surprise=seen.most_surprise)
+            if seen
+            else None,
+            covariance=schema.TraitCovariance(genetic=put(joint.genetic), residual=put(joint.residual))
+            if joint
+            else None,
+        )
+
+    def _trait(self, model: TraitModel) -> schema.Trait:
+        fit = model.fit
+        assert isinstance(fit, LinearFit | GenomicFit)
+        return schema.Trait(
+            name=model.trait,
+            values=self._put(model.distribution.values),
+            ranks=model.distribution.k,
+            fit=self._linear(fit) if isinstance(fit, LinearFit) else self._genomic(fit),
+            caution=fit.caution,
+        )
+
+    def _linear(self, fit: LinearFit) -> schema.LinearFit:
+        return schema.LinearFit(
+            learner=fit.learner,
+            selected=fit.selected,
+            cost=fit.cost,
+            epsilon=fit.epsilon,
+            markers=self._put(fit.markers),
+            weights=self._put(fit.weights),
+            residuals=self._put(fit.residuals),
+        )
+
+    def _genomic(self, fit: GenomicFit) -> schema.GenomicFit:
+        own = fit.scale
+        return schema.GenomicFit(
+            transformation=schema.Transformation(
+                mean=own.mean, sd=own.sd, curvature=own.curvature, log_mean=own.log_mean, log_sd=own.log_sd
+            ),
+            kinship=self._term(fit.term) if fit.term else None,
+            effects=None if fit.effects is None else self._put(fit.effects),
+            unexplained=float(fit.unexplained),
+            errors=self._put(fit.shape),
+        )
+
+    def _term(self, term: KinshipTerm) -> schema.KinshipTerm:
+        put, kinship = self._put, term.kinship
+        return schema.KinshipTerm(
+            kernel=kinship.kernel,
+            norms=put(kinship.norms),
+            means=put(kinship.means),
+            scale=kinship.scale,
+            eigenvalues=put(kinship.basis.values),
+            eigenvectors=put(kinship.basis.vectors),
+            variance=term.variance,
+            duals=put(term.duals),
+            learned=put(term.learned),
+        )

@@ -1,1 +1,0 @@
-"""From a training set to a model that predicts intervals."""

@@ -1,0 +1,1 @@
+"""What the genotypes alone say: marker quality, imputation, kinship and genotype probabilities."""

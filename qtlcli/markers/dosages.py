@@ -1,0 +1,57 @@
+"""Any lines' calls, as the training lines' imputer reads them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from qtlcli.data.genotypes import FULL, MISSING
+from qtlcli.kernels.calls import centre_calls, impute_calls
+from qtlcli.markers.imputation import Imputer
+
+_BLOCK_CELLS = 1 << 22
+
+
+@dataclass(frozen=True)
+class Dosages:
+    """Markers are numbered as the imputer's. They stay bytes, and are expanded a few at a time."""
+
+    imputer: Imputer
+    calls: np.ndarray  # uint8, the file's markers x lines
+
+    @property
+    def lines(self) -> int:
+        return self.calls.shape[1]
+
+    def raw(self, markers: np.ndarray) -> np.ndarray:
+        """Markers x lines: the calls as they were read."""
+        return self.calls[self.imputer.source[markers]]
+
+    def imputed(self, markers: np.ndarray, snap: bool = False) -> np.ndarray:
+        """Markers x lines: oriented calls, with `snap` at their nearest class. One with no flanks stays MISSING."""
+        own, out = self.imputer, np.empty((len(markers), self.lines), np.uint8)
+        chain = own.neighbour, own.link, own.centre, own.spread
+        wanted = np.array(markers, np.int64)
+        impute_calls(self.calls, wanted, own.source, own.flip, *chain, own.classes, own.step, snap, out)
+        return out
+
+    def shares(self, markers: np.ndarray) -> np.ndarray:
+        """Lines x markers: the minor allele's share, from 0 to 1, with NaN where only a mean could be imputed."""
+        imputed = self.imputed(markers).T
+        return np.where(imputed == MISSING, np.nan, imputed / FULL)
+
+    def centred(self, markers: np.ndarray) -> np.ndarray:
+        """Markers x lines, float32: those shares less the training means."""
+        out = np.empty((len(markers), self.lines), np.float32)
+        centre_calls(self.imputed(markers), self.imputer.mean[markers], out)
+        return out
+
+    def blocks(self, width: int = 0) -> Iterator[np.ndarray]:
+        """All markers, as many at a time as make a few megabytes with the lines, or with a greater `width`."""
+        size, count = max(512, _BLOCK_CELLS // max(width, self.lines)), len(self.imputer)
+        return (np.arange(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def span(block: np.ndarray) -> slice:
+    """One of `Dosages.blocks` as a slice, which indexes without copying."""
+    return slice(block[0], block[-1] + 1)

@@ -1,0 +1,59 @@
+"""How alike lines are: the genomic relationship matrix (GRM), and a radial kernel, centred on the training lines."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from qtlcli.mixed.eigenbasis import Eigenbasis
+
+Kernel = Literal["additive", "radial"]
+
+
+@dataclass(frozen=True)
+class Kinship:
+    """A centred kinship matrix with mean diagonal 1, as its eigendecomposition, and what extends it to new lines."""
+
+    kernel: Kernel
+    norms: np.ndarray  # training lines: each one's inner product with itself
+    means: np.ndarray  # training lines: the row means before centring
+    scale: float
+    basis: Eigenbasis
+
+    @classmethod
+    def of(cls, gram: np.ndarray, kernel: Kernel) -> "Kinship":
+        """From the training lines' inner products (lines x lines, float32)."""
+        norms = gram.diagonal().astype(float)
+        matrix = _radial(gram, norms, norms) if kernel == "radial" else gram.copy()
+        means = matrix.mean(axis=1, dtype=float)
+        matrix -= means.astype(np.float32)
+        matrix -= (means - means.mean()).astype(np.float32)[:, None]
+        scale = float(matrix.diagonal().mean(dtype=float))
+        return cls(kernel, norms, means, scale, Eigenbasis.of(matrix, scale))
+
+    def extend(self, products: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """New lines' kinship with the training lines (new x directions), and with themselves (new).
+
+        `products` (new x training) and `own` (new) are their inner products with those lines and with themselves.
+        """
+        matrix, itself = (_radial(products, own, self.norms), 1.0) if self.kernel == "radial" else (products, own)
+        means = matrix.mean(axis=1)
+        centred = matrix - means[:, None] - (self.means - self.means.mean())
+        return centred @ self.basis.vectors.T / self.scale, (itself - 2 * means + self.means.mean()) / self.scale
+
+
+def _radial(products: np.ndarray, own: np.ndarray, norms: np.ndarray) -> np.ndarray:
+    """(exp(-d) + exp(-3d) - d / 2) / 2, where d is squared distance over its mean among the training lines.
+
+    Once centred, -d is the additive kernel. The exponentials alone see too little of the differences between distant
+    subpopulations.
+    """
+    closeness = 2 * products
+    closeness -= own[:, None]
+    closeness -= norms
+    closeness /= 2 * norms.mean()
+    kernel = np.exp(closeness)
+    kernel *= 0.5 + 0.5 * kernel * kernel
+    closeness *= 0.25
+    kernel += closeness
+    return kernel

@@ -1,0 +1,70 @@
+"""The kinship matrices of one set of training lines, and new lines beside them."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from qtlcli.lazy import lazy
+from qtlcli.markers.dosages import Dosages, span
+from qtlcli.markers.gram import cross_products, gram_matrix
+from qtlcli.markers.kinship import Kinship
+
+Shortcut = Callable[[], np.ndarray | None]  # gives inner products that are known already, if they are
+
+
+class Relationships:
+    """Each is computed on first use, and shared by all traits and models."""
+
+    def __init__(self, dosages: Dosages, shortcut: Shortcut | None = None) -> None:
+        self._dosages, self._shortcut = dosages, shortcut
+
+    @lazy
+    def gram(self) -> np.ndarray:
+        """Lines x lines: inner products of the centred dosages."""
+        known = self._shortcut() if self._shortcut else None
+        return gram_matrix(self._dosages) if known is None else known
+
+    @lazy
+    def additive(self) -> Kinship:
+        return Kinship.of(self.gram, "additive")
+
+    @lazy
+    def radial(self) -> Kinship:
+        return Kinship.of(self.gram, "radial")
+
+    def loadings(self, count: int) -> np.ndarray:
+        """Markers x `count`: the leading principal components, on which `project` places any line."""
+        top = self.additive.basis.vectors[-count:]
+        return np.concatenate([self._dosages.centred(block) @ top.T for block in self._dosages.blocks()])
+
+
+def project(dosages: Dosages, loadings: np.ndarray) -> np.ndarray:
+    """Lines x components."""
+    parts = (dosages.centred(block).T.astype(float) @ loadings[span(block)] for block in dosages.blocks())
+    return sum(parts, np.zeros((dosages.lines, loadings.shape[1])))
+
+
+class NewLines:
+    """Lines to predict. All models of one training set share the comparison with it.
+
+    In double precision, a line's prediction does not depend on which others come with it.
+    """
+
+    def __init__(
+        self, dosages: Dosages, training: Dosages | None, shortcut: Shortcut | None = None, precision: type = np.float64
+    ) -> None:
+        self.dosages, self._training, self._shortcut, self._precision = dosages, training, shortcut, precision
+
+    @lazy
+    def products(self) -> np.ndarray:
+        """New x training: inner products of the centred dosages."""
+        if self._shortcut and (known := self._shortcut()) is not None:
+            return known.astype(float)
+        assert self._training is not None
+        return cross_products(self.dosages, self._training, self._precision)
+
+    @lazy
+    def norms(self) -> np.ndarray:
+        """Each new line's inner product with itself."""
+        blocks = map(self.dosages.centred, self.dosages.blocks())
+        return np.sum([np.einsum("ij,ij->j", x, x, dtype=float) for x in blocks], axis=0)

@@ -1,0 +1,60 @@
+"""What kind of population the lines are, as far as their genotypes show it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qtlcli.data.genetic_map import GeneticMap, recombination
+from qtlcli.data.genotypes import FULL
+from qtlcli.markers.genome import Genome
+
+CROSSES = {"dh": "doubled haploids", "bc": "a backcross", "ril": "recombinant inbred lines", "f2": "an F2"}
+
+
+@dataclass(frozen=True)
+class Structure:
+    cross: str | None  # a key of CROSSES; None without a cM map, or if the lines are not one cross
+    has_subpopulations: bool
+    needs_kinship: bool
+
+    @classmethod
+    def of(cls, genome: Genome, stated_cross: str | None = None) -> "Structure":
+        imputer, divided = genome.imputer, _has_subpopulations(genome)
+        # Only in one biparental family are all lines equally related. Structure too mild to see still makes loci.
+        one_family = imputer.is_cross or (imputer.mean > 0.35 * FULL).mean() > 0.85
+        return cls(_cross_type(genome, stated_cross), divided, divided or not one_family)
+
+
+def _has_subpopulations(genome: Genome) -> bool:
+    """Whether markers on different chromosomes are correlated, as they are among families or subpopulations."""
+    sample = np.unique(np.linspace(0, len(genome.order) - 1, 400).astype(int))
+    unit = genome.unit_rows(sample)
+    apart = genome.chromosome[sample, None] != genome.chromosome[sample]
+    if (genome.map.unit == "cM" and not apart.any()) or len(sample) < 20:
+        return False
+    squares = (unit @ unit.T)[apart if apart.any() else ~np.eye(len(sample), dtype=bool)] ** 2
+    return bool(np.median(squares) * genome.dosages.lines > 1.75 * 0.455)  # the median of chi-squared is 0.455
+
+
+def _cross_type(genome: Genome, stated: str | None) -> str | None:
+    imputer = genome.imputer
+    if genome.map.unit != "cM" or imputer.step != FULL // 2:
+        return None
+    if stated or not imputer.is_cross:
+        return stated
+    sample = np.unique(np.linspace(0, len(imputer) - 1, 500).astype(int))
+    calls = genome.dosages.imputed(sample, snap=True)
+    if (calls == FULL // 2).mean() > 0.25:
+        return "f2" if (calls == FULL).mean() > 0.05 else "bc"
+    # Selfing gives more meioses, so a RIL shows more recombination than its map says.
+    first = sample[:-1]
+    ahead = np.minimum(first + max(1, int(len(imputer) * 8 / max(_length(genome.map), 1))), len(imputer) - 1)
+    linked = (genome.chromosome[first] == genome.chromosome[ahead]) & genome.map.placed[first]
+    first, ahead = first[linked], ahead[linked]
+    observed = np.abs(np.einsum("ij,ij->i", genome.unit_rows(first), genome.unit_rows(ahead)))
+    distance = genome.map.position[ahead] - genome.map.position[first]
+    return min(("dh", "ril"), key=lambda kind: abs((1 - 2 * recombination(distance, kind == "ril") - observed).sum()))
+
+
+def _length(genetic_map: GeneticMap) -> float:
+    return sum(float(np.ptp(genetic_map.position[rows])) for rows in genetic_map.chromosomes().values())

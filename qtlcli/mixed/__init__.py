@@ -1,0 +1,1 @@
+"""The linear mixed model that trials, prediction and scans share."""

@@ -1,0 +1,1 @@
+"""From a training set to models that predict intervals, and their cross-validation."""

@@ -1,0 +1,1 @@
+"""Genomic prediction from all markers: GBLUP and `nd-bayes`."""

@@ -1,0 +1,36 @@
+"""`nd-bayes`: a few large effects, many small ones and a kernel term, with one prior for all data."""
+
+import numpy as np
+
+from qtlcli.mixed.kinship_model import KinshipModel
+from qtlcli.prediction.genomic.fit import GenomicFit, KinshipTerm, error_shape, unexplained_variance
+from qtlcli.prediction.genomic.posterior import Prior, RotatedMarkers, sample
+from qtlcli.prediction.genomic.transformation import Transformation
+
+PRIOR = Prior(
+    sizes=(0.005, 0.05, 0.5), expected=(30, 10, 3), firmness=0.1, scale=0.1, scale_shape=2, genetic=0.05, noise=0.03
+)
+_DRAWS = 100
+
+
+def fit_bayes(
+    values: np.ndarray,
+    markers: RotatedMarkers,
+    *,
+    fixed: np.ndarray,
+    sweeps: int,
+    seed: tuple[int, ...],
+    group_folds: np.ndarray | None = None,
+) -> GenomicFit:
+    """`values` (lines) have the orthonormal `fixed` (lines x rank) regressed out. `group_folds` keep groups whole."""
+    kinship = markers.kinship
+    scale = Transformation.fitted(values, kinship.basis)
+    drawn = sample(scale.to_model(values), markers, PRIOR, fixed=fixed, draws=_DRAWS, sweeps=sweeps, seed=seed)
+    effects = np.empty((len(drawn.effects) + 1, len(markers.order)), np.float32)
+    effects[0, markers.order], effects[1:, markers.order] = drawn.mean_effect, drawn.effects
+    means = drawn.residuals.mean(axis=0), drawn.variances.mean(axis=0)
+    model = KinshipModel(kinship.basis, *means, float(drawn.genetic.mean()), float(drawn.noise.mean()))
+    duals = np.vstack([drawn.mean_dual, drawn.genetic * drawn.residuals / drawn.variances])
+    term = KinshipTerm(kinship, model.genetic, duals, (drawn.genetic**2 / drawn.variances).mean(axis=0))
+    unexplained = unexplained_variance(model, fixed, group_folds)
+    return GenomicFit(scale, term, effects, unexplained, error_shape(model), drawn.caution)

@@ -1,0 +1,74 @@
+"""Lines for which a model's intervals may not hold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qtlcli.data.genotypes import FULL, MISSING
+from qtlcli.markers.dosages import Dosages
+
+_MOST_MARKERS, _MOST_LINES = 1000, 2000
+
+
+def far_from_training(training: Dosages, new: Dosages, markers: np.ndarray) -> np.ndarray:
+    """Whether each new line is further from all training lines than those are from their own nearest neighbours."""
+    if not len(markers):
+        return np.zeros(new.lines, bool)
+    markers = markers[np.unique(np.linspace(0, len(markers) - 1, _MOST_MARKERS).astype(int))]
+    known = training.centred(markers)
+    usual = _nearest(known[:, :_MOST_LINES], known, itself=True)
+    # On a few markers most lines have an exact twin, so a single new combination must not count.
+    return _nearest(new.centred(markers), known) > max(1.05 * np.quantile(usual, 0.995), 1.5)
+
+
+def _nearest(lines: np.ndarray, known: np.ndarray, itself: bool = False) -> np.ndarray:
+    nearest = []
+    for start in range(0, lines.shape[1], _MOST_LINES):
+        part = lines[:, start : start + _MOST_LINES]
+        distances = (part**2).sum(axis=0)[:, None] + (known**2).sum(axis=0) - 2 * part.T @ known
+        if itself:
+            np.fill_diagonal(distances, np.inf)
+        nearest.append(distances.min(axis=1))
+    return np.concatenate(nearest)
+
+
+@dataclass(frozen=True)
+class GenotypeFrequencies:
+    """What tells an unusual line, in a model that may hold no line's calls."""
+
+    frequencies: np.ndarray  # markers x genotype classes
+    most_surprise: float  # beyond that of every training line
+
+    @classmethod
+    def of(cls, training: Dosages) -> "GenotypeFrequencies":
+        classes = _classes(training)
+        counts = np.stack([(classes == level).sum(axis=1) for level in range(FULL // training.imputer.step + 1)], 1)
+        frequencies = (counts + 0.5) / (counts + 0.5).sum(axis=1, keepdims=True)
+        # One genotype that training never showed, such as a stray heterozygote, must not count.
+        return cls(frequencies, float(_surprise(frequencies, classes).max() + np.log(2 * training.lines)))
+
+    def unusual(self, new: Dosages) -> np.ndarray:
+        """Whether each new line's genotypes are rarer than any training line's."""
+        return _surprise(self.frequencies, _classes(new)) > self.most_surprise
+
+
+def _classes(dosages: Dosages) -> np.ndarray:
+    """Markers x lines: copies of the minor allele, or -1."""
+    imputer = dosages.imputer
+    calls = Dosages(imputer.unlinked(), dosages.calls).imputed(np.arange(len(imputer)))
+    return np.where(calls == MISSING, -1, np.rint(calls / imputer.step).astype(int))
+
+
+def _surprise(frequencies: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Each line's negative log probability, less what is expected at the markers where it has a call."""
+    logs = np.log(frequencies)
+    excess = np.column_stack([(frequencies * logs).sum(axis=1, keepdims=True) - logs, np.zeros(len(logs))])
+    return np.take_along_axis(excess, classes, axis=1).sum(axis=0)
+
+
+def missing_share(calls: np.ndarray, markers: np.ndarray) -> np.ndarray:
+    """For each line of `calls` (markers x lines), the share of these markers that it has no call for."""
+    missing = np.zeros(calls.shape[1])
+    for start in range(0, len(markers), 4096):
+        missing += np.count_nonzero(calls[markers[start : start + 4096]] == MISSING, axis=0)
+    return missing / max(len(markers), 1)

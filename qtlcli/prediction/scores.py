@@ -1,0 +1,85 @@
+"""Scores of held-out predictions: pooled within a repeat, then averaged over repeats."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from qtlcli.prediction.intervals import f_on_hit
+
+_WITH_SPREAD = (
+    *("correlation", "value_correlation", "auc", "mad", "accuracy"),
+    *("recall", "radius", "f", "markers", "coverage", "width"),
+)
+
+
+def correlation(a: np.ndarray, b: np.ndarray) -> float:
+    return float(np.corrcoef(a, b)[0, 1]) if np.ptp(a) > 0 and np.ptp(b) > 0 else np.nan
+
+
+def beats_chance(r: float, lines: float) -> bool:
+    """Whether a held-out correlation is over two standard errors above 0."""
+    return bool(r > 2 / lines**0.5)
+
+
+def auc(observed: np.ndarray, predicted: np.ndarray) -> float:
+    """The share of pairs with different observed values that the prediction orders correctly; ties count half."""
+    agreement, pairs = np.intp(0), np.intp(0)
+    for start in range(0, len(observed), 512):
+        higher = observed[start : start + 512, None] > observed
+        own = predicted[start : start + 512, None]
+        agreement += np.count_nonzero(higher & (own > predicted)) - np.count_nonzero(higher & (own < predicted))
+        pairs += np.count_nonzero(higher)
+    return 0.5 + agreement / (2 * pairs) if pairs else np.nan
+
+
+def _one_repeat(rows: Mapping[str, np.ndarray], k: int, beta: float) -> dict[str, float]:
+    observed, rank = rows["observed"], rows["observed_rank"]
+    errors = rows["observed_percentile"] - rows["percentile"]
+    length, hit = rows["rank_high"] - rows["rank_low"] + 1, (rows["rank_low"] <= rank) & (rank <= rows["rank_high"])
+    folds = np.unique(rows["fold"], return_index=True)[1]
+    scores = {
+        "n": len(observed),
+        "correlation": correlation(rows["observed_percentile"], rows["percentile"]),
+        "value_correlation": correlation(observed, rows["predicted"]),
+        "auc": auc(rows["observed_percentile"], rows["percentile"]),
+        "mad": np.abs(errors).mean(),
+        "accuracy": (rows["rank"] == rank).mean(),
+        "recall": hit.mean(),
+        "radius": 50 * length.mean() / k,
+        "f": (hit * f_on_hit(length, beta)).mean(),
+        "markers": rows["markers"][folds].mean(),
+        "coverage": ((rows["lower"] <= observed) & (observed <= rows["upper"])).mean(),
+        "width": (rows["upper"] - rows["lower"]).mean(),
+        "residual_mean": errors.mean(),
+        "residual_sd": errors.std(ddof=1),
+        "within_10": (np.abs(errors) <= 10).mean(),
+        "within_15": (np.abs(errors) <= 15).mean(),
+        "fcbf": rows["fcbf"][folds].mean(),
+    }
+    if "group" in rows:
+        group = rows["group"]
+        centred = [
+            v - (np.bincount(group, v) / np.bincount(group).clip(1))[group] for v in (observed, rows["predicted"])
+        ]
+        scores["within_group_correlation"] = correlation(*centred)
+    return scores
+
+
+def score(predictions: pd.DataFrame, k: int, beta: float, groups: Mapping[str, str] | None = None) -> pd.DataFrame:
+    """One row a trait and model. With several repeats, each score also has its standard deviation, as `<score>_sd`."""
+    columns = {name: predictions[name].to_numpy() for name in predictions.select_dtypes("number")}
+    if groups:
+        columns["group"] = pd.factorize(predictions["id"].map(groups))[0]
+    keys = ["trait", "model"]
+    rows = [
+        {"trait": trait, "model": model} | _one_repeat({name: v[members] for name, v in columns.items()}, k, beta)
+        for (trait, model, _), members in sorted(
+            predictions.groupby([*keys, "repeat"]).indices.items(), key=lambda item: item[1][0]
+        )
+    ]
+    repeats = pd.DataFrame(rows).groupby(keys, sort=False)
+    result = repeats.mean()
+    if predictions["repeat"].nunique() > 1:
+        result = result.join(repeats[list(_WITH_SPREAD)].std().add_suffix("_sd"))
+    return result.reset_index()

@@ -1,0 +1,60 @@
+"""One trait's lines on the markers that FCBF keeps for them: all training lines, or those of an inner fold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qtlcli.data.genotypes import FULL, MISSING
+from qtlcli.markers.dosages import Dosages
+from qtlcli.mixed.fixed import CovariateEffects
+from qtlcli.prediction.ranks import Distribution
+from qtlcli.prediction.study.fcbf import PackedCalls
+from qtlcli.prediction.study.learners import Targets
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """The lines that an inner fold leaves out."""
+
+    x: np.ndarray
+    x_alone: np.ndarray  # as a marker panel would type them, with no flanking markers to impute from
+    values: np.ndarray
+    percentile: np.ndarray
+    rank: np.ndarray
+
+
+@dataclass(frozen=True)
+class FilteredLines:
+    markers: np.ndarray  # kept, best first
+    uncertainty: np.ndarray  # every marker's symmetrical uncertainty with the rank
+    distribution: Distribution
+    x: np.ndarray  # lines x (kept markers + 1), ending with a column of ones
+    targets: Targets
+    held_out: HeldOut
+
+
+def filter_lines(
+    dosages: Dosages,
+    packed: PackedCalls,
+    measured: np.ndarray,
+    covariates: np.ndarray,
+    out: np.ndarray,
+    *,
+    ranks: int,
+    seed: tuple[int, ...],
+) -> FilteredLines:
+    """Learn from the lines that are not `out`. That, `measured` and `covariates` have one row a line."""
+    rows, held_out = np.flatnonzero(~out), np.flatnonzero(out)
+    adjusted = CovariateEffects.estimate(measured[rows], covariates[rows]).remove(measured, covariates)
+    distribution = Distribution.of(adjusted[rows], ranks)
+    percentile, rank = distribution.place(adjusted)
+    markers, uncertainty = packed.fcbf(rows, rank[rows])
+    x = np.ones((len(out), len(markers) + 1))
+    x[:, :-1] = dosages.shares(markers)
+    means = np.nanmean(x[rows], axis=0) if len(held_out) else np.append(dosages.imputer.mean[markers] / FULL, 1)
+    x = np.where(np.isnan(x), means, x)
+    alone = x[held_out]
+    alone[:, :-1] = np.where(dosages.raw(markers).T[held_out] == MISSING, means[:-1], alone[:, :-1])
+    targets = Targets.of(percentile[rows], rank[rows], ranks, seed)
+    others = HeldOut(x[held_out], alone, adjusted[held_out], percentile[held_out], rank[held_out])
+    return FilteredLines(markers, uncertainty, distribution, x[rows], targets, others)

@@ -1,0 +1,108 @@
+"""What a model file holds, and that every released format still opens."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from qtlcli import api
+from qtlcli.io.models.file import model_bytes
+from qtlcli.mixed.eigenbasis import Eigenbasis
+from qtlcli.prediction.model import TraitCovariance
+from qtlcli.prediction.trainer import MODELS
+from tests.support import ROOT, table
+
+RELEASED = ROOT / "tests/commands/format1"
+NEW_LINES = RELEASED / "new_lines.csv"
+
+
+def index_of(path):
+    return json.loads(np.load(path)["index"].tobytes())
+
+
+def assert_as_released(ours, model):
+    expected = pd.read_csv(RELEASED / "predicted.csv").query("model == @model").reset_index(drop=True)
+    pd.testing.assert_frame_equal(
+        ours[expected.columns[1:]], expected.iloc[:, 1:], check_dtype=False, rtol=1e-5, atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_released_model_files_still_predict_the_same(model, qtlcli, tmp_path):
+    """These files stand for users' files. Never write them again: add a folder for each new format."""
+    assert_as_released(table(qtlcli("predict", RELEASED / f"{model}.npz", "--genotypes", NEW_LINES)), model)
+    api.load(RELEASED / f"{model}.npz").save(tmp_path / "m.npz")
+    assert_as_released(table(qtlcli("predict", tmp_path / "m.npz", "--genotypes", NEW_LINES)), model)
+    old, new = index_of(RELEASED / f"{model}.npz"), index_of(tmp_path / "m.npz")
+    assert (old["format"], new["format"]) == (1, 2)
+    for name in ("model", "coding", "beta", "max_width", "adjusted_for", "traits", "scores"):
+        np.testing.assert_equal(new[name], old["content"][name])
+    assert new["batches"][0]["markers"]["alleles"] == old["content"]["batches"][0]["alleles"]
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_file_holds_no_ids_no_pickle_and_for_a_panel_no_calls(model, qtlcli, cross, tmp_path):
+    qtlcli("fit", "-c", cross / "config.yaml", f"--model={model}", "--set=sweeps=200", "-o", tmp_path / "m.npz")
+    arrays = dict(np.load(tmp_path / "m.npz", allow_pickle=False))
+    assert b"L01" not in arrays.pop("index").tobytes() and all(own.dtype.kind in "biuf" for own in arrays.values())
+    by_line_and_marker = [own for own in arrays.values() if own.ndim > 1 and 80 in own.shape]
+    assert (not by_line_and_marker) == model.endswith("-selected")
+
+
+def test_a_panel_flags_strange_lines_without_the_training_calls(cross):
+    model = api.fit(config=cross / "config.yaml", model="nd-lr-selected", trait="trait1")
+    calls = pd.read_csv(cross / "genotypes.csv", index_col="id")
+    calls.iloc[0] = "H"  # an F1 among doubled haploids
+    with pytest.warns(api.AnalysisWarning):
+        flags = model.predict(calls)["flag"]
+    assert (flags == "unlike training").tolist() == [True] + [False] * 79
+
+
+def test_the_format_has_room_for_ids_joint_traits_low_rank_and_effects_alone(cross, tmp_path):
+    model, calls = api.fit(config=cross / "config.yaml", sweeps=200), cross / "genotypes.csv"
+    (batch,) = model.fitted.batches
+    first, second = batch.models
+    term, top = first.fit.term, slice(-30, None)
+    basis = Eigenbasis(term.kinship.basis.values[top], term.kinship.basis.vectors[top])
+    term = replace(
+        term, kinship=replace(term.kinship, basis=basis), duals=term.duals[:, top], learned=term.learned[top]
+    )
+    models = [replace(first, fit=replace(first.fit, term=term)), replace(second, fit=replace(second.fit, term=None))]
+    joint, ids = TraitCovariance(np.eye(2), 2 * np.eye(2)), [f"L{line}" for line in range(80)]
+    changed = api.Model(replace(model.fitted, batches=[replace(batch, models=models, ids=ids, covariance=joint)]))
+    changed.save(tmp_path / "m.npz")
+    loaded = api.load(tmp_path / "m.npz")
+    assert loaded.fitted.batches[0].ids == ids and loaded.fitted.batches[0].covariance.residual[1, 1] == 2
+    pd.testing.assert_frame_equal(loaded.predict(calls), changed.predict(calls))
+    assert loaded.predict(calls)["predicted"].corr(model.predict(calls)["predicted"]) > 0.95
+
+
+@given(st.sampled_from(["gblup", "nd-lr"]), st.booleans(), st.floats(0, 1), st.integers(0, 60))
+def test_a_damaged_file_is_refused_or_unharmed(tmp_path_factory, model, migrated, where, length):
+    path, whole = tmp_path_factory.mktemp("m") / "m.npz", api.load(RELEASED / f"{model}.npz").fitted
+    content = model_bytes(whole) if migrated else (RELEASED / f"{model}.npz").read_bytes()
+    at = int(where * (len(content) - 1))
+    path.write_bytes(content[:at] + (b"\x55" * length + content[at + length :] if length else b""))
+    try:
+        assert model_bytes(api.load(path).fitted) == model_bytes(whole)
+    except api.InputError as error:
+        assert "damaged" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format": 99, "qtlcli": "9.0"}, "newer format"),
+        ({"qtlcli": "9.0", "added_later": 1}, "newer format"),
+        ({"traits": ["absent"]}, "damaged"),
+    ],
+)
+def test_an_index_that_cannot_be_followed_is_refused(change, message, qtlcli, tmp_path):
+    api.load(RELEASED / "gblup.npz").save(path := tmp_path / "m.npz")
+    index = np.frombuffer(json.dumps(index_of(path) | change).encode(), np.uint8)
+    np.savez(path, **dict(np.load(path)) | {"index": index})
+    assert message in qtlcli("describe", path, code=2).stderr
