@@ -33,8 +33,15 @@ class Data(Section, frozen=True):
     map_unit: Literal["cM", "bp"] | None = None
     cross: CrossType | None = None
     sheet: str | None = None
+    genotypes_sheet: str | None = None
+    phenotypes_sheet: str | None = None
+    map_sheet: str | None = None
+    covariates_sheet: str | None = None
+    aliases_sheet: str | None = None
+    folds_sheet: str | None = None
     decimal: Literal["point", "comma"] | None = None
     missing: tuple[str, ...] = ()
+    not_missing: tuple[str, ...] = ()
 
 
 class CrossValidation(Section, frozen=True):

@@ -12,6 +12,7 @@ from qtlcli.errors import InputError, counted, listing
 from qtlcli.io.genotypes.read import embedded_phenotypes, read_genotypes
 from qtlcli.io.tables.ids import report_unmatched
 from qtlcli.io.tables.phenotypes import id_column, read_phenotypes
+from qtlcli.io.tables.rotated import lines_in_rows
 from qtlcli.io.trial import build_trial
 
 
@@ -28,7 +29,7 @@ def read_cohort(settings: Settings) -> Cohort:
     embedded = None if data.phenotypes else embedded_phenotypes(path, data)
     table = embedded or read_phenotypes(require(data.phenotypes, "phenotypes"), data)
     genotypes = read_genotypes(path, data, table.columns[id_column(table, data.id)])
-    trial = build_trial(table, data, settings.cv.group, genotypes.ids)
+    trial = build_trial(lines_in_rows(table, genotypes.ids), data, settings.cv.group, genotypes.ids)
     report_unmatched(genotypes.ids, trial.ids)
     called = np.zeros(len(genotypes.ids), bool)
     for row in range(0, len(genotypes.markers), 1024):

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 def read_folds(path: str, options: Data, trial: Trial) -> np.ndarray:
     """Fold numbers from 1, repeats x lines. A line that the file leaves out has 0, and is not used."""
-    table = read_table(path, options)
+    table = read_table(path, options, "folds")
     key, names = row_ids(table, options, trial.ids)
     row_of: dict[str, int] = {}
     for row, name in enumerate(names):

@@ -32,7 +32,7 @@ def build_trial(table: Table, options: Data, group: str | None, genotyped: Colle
     table = plots.table
     sources, covariates = [plots], list(options.covariates)
     if options.covariates_file:
-        extra = read_phenotypes(options.covariates_file, options)
+        extra = read_phenotypes(options.covariates_file, options, "covariates")
         sources.append(_join(extra, *row_ids(extra, options, ids), ids))
         if (sources[1].line < 0).all():
             raise InputError(f"{extra.path} has no id in common with {table.path}. Use the same ids, or --aliases.")

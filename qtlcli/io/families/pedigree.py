@@ -9,7 +9,8 @@ from qtlcli.config.schema import Data
 from qtlcli.data.notes import NOTES
 from qtlcli.data.pedigree import Pedigree, Person, checked_pedigree
 from qtlcli.errors import InputError, counted, listing
-from qtlcli.io.tables.headers import PEOPLE
+from qtlcli.io.tables.headers import ID, NOT_IDS, PEOPLE
+from qtlcli.io.tables.id_choice import numbers_the_rows
 from qtlcli.io.tables.ids import read_aliases, respell
 from qtlcli.io.tables.table import Table, plain_name, read_table
 
@@ -38,7 +39,7 @@ def read_people(path: str, options: Data) -> PeopleTable:
     table = read_table(path, options)
     roles = _find_roles(table, options)
     aliases = read_aliases(options)
-    ids = [aliases.get(name, name) for name in table.columns[roles["id"]]]
+    ids = [aliases.get(name, str(name)) for name in table.columns[roles["id"]]]
     families = table.columns[roles["family"]] if "family" in roles else [""] * len(ids)
     for role, cells in (("id", ids), ("family", families)):
         if role in roles and "" in cells:
@@ -77,19 +78,21 @@ def _refuse_placeholders(path: str, pedigree: Pedigree, absent: set[tuple[str, s
 
 def _find_roles(table: Table, options: Data) -> dict[str, str]:
     roles = {role: column for role, names in PEOPLE.items() if (column := table.find(*names))}
-    if plain_name(roles.get("mother", "")) == "mid" and (father := table.find("pid", "fid")) not in (
-        None,
-        *roles.values(),
-    ):
-        roles.setdefault("father", str(father))
+    father = table.find("pid", "fid")  # beside MID, these name the father
+    if father and father not in roles.values() and plain_name(roles.get("mother", "")) == "mid":
+        roles.setdefault("father", father)
     # scores.csv always says `id`, and must be readable under the config that named the original column.
     if options.id and (table.find(options.id) or "id" not in table.columns):
         roles["id"] = table.require(options.id, "id")
     if options.population:
         roles["population"] = table.require(options.population, "population")
     first = next(iter(table.columns))
-    if "id" not in roles and first in roles.values():
-        raise InputError(f"{table.path} has no id column. Name it with --set data.id=COLUMN.")
+    if numbers_the_rows(table, first):  # R and pandas write these before the real first column
+        others = [name for name in table.columns if name != first and name not in roles.values()]
+        first = next((name for name in others if plain_name(name) in ID), first)
+    is_no_id = first in roles.values() or plain_name(first) in NOT_IDS or numbers_the_rows(table, first)
+    if "id" not in roles and is_no_id:
+        raise InputError(f"{table.path} has no id column. Head it `id`, or name it with --set data.id=COLUMN.")
     if ("father" in roles) != ("mother" in roles):
         raise InputError(f"{table.path} has a column for one parent only. It needs both `father` and `mother`.")
     return {"id": first} | roles
@@ -100,8 +103,8 @@ def _parent_ids(table: Table, column: str, aliases: dict[str, str], known: set[s
 
     def parent(cell: str, label: str) -> str:
         if aliases.get(cell, cell) not in known:
-            cell = re.sub(r"^(-?\d+)\.0$", r"\1", label)  # pandas writes a column with gaps as floats
-            cell = "" if re.fullmatch(r"-1|-9|none|unk(nown)?([_ -]?\w+)?", cell, re.IGNORECASE) else cell
+            cell = re.sub(r"^(-?\d+)\.0$", r"\1", label)  # pandas writes a column with missing values as floats
+            cell = "" if re.fullmatch(r"-1|-9+|nd|none|unk(nown)?([_ -]?\w+)?", cell, re.IGNORECASE) else cell
         return "" if cell == "0" else aliases.get(cell, cell)
 
     return respell(list(map(parent, table.columns[column], table.labels(column))), known)

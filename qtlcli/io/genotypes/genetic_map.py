@@ -21,7 +21,7 @@ _UNPLACED = re.compile(r"(chr)?(0|un|unk|unknown|unmapped)", re.IGNORECASE)
 
 def read_map(path: str | Path, options: Data) -> GeneticMap:
     """Read marker, chromosome and position, by their headers or, with no header, in PLINK's or that order."""
-    source = open_table(path, options)
+    source = open_table(path, options, "map")
     if len(source.header) >= 3 and has_digits_only(source.header[2]):
         return _headerless(source.path, [(1, source.header), *rows_of(source)], options)
     table = finish_table(source, options)

@@ -1,8 +1,13 @@
 """A DataFrame in the place of an input file."""
 
+from collections.abc import Iterator
+
 import pandas as pd
 
+from qtlcli.errors import InputError
 from qtlcli.io.tables import headers
+from qtlcli.io.tables.spreadsheet import cell_text
+from qtlcli.io.tables.text import Row
 
 
 class Frame(str):
@@ -16,13 +21,28 @@ class Frame(str):
         frame.table = table
         return frame
 
-    def with_index(self) -> pd.DataFrame:
-        """The table with its index as leading columns, unless that only numbers the rows."""
+    def rows(self) -> Iterator[Row]:
+        """The header and the rows, numbered as in a CSV file. The index leads, unless it only numbers the rows."""
         table, index = self.table, self.table.index
-        if index.name is None and index.dtype.kind == "i":
-            has_text = any(kind.kind == "O" for kind in table.dtypes)
-            if has_text or any(str(name).casefold() in headers.ID for name in table.columns):
-                return table
-        names = [name or "" for name in index.names]
-        copies = [name for name in names if name in table.columns]
-        return table.drop(columns=copies).reset_index(names=names)
+        if not len(table):
+            raise InputError(f"{self} has no rows.")
+        names = [_name(label) for label in table.columns]
+        columns = [_cells(column) for _, column in table.items()]
+        has_ids = any(kind.kind == "O" for kind in table.dtypes) or set(map(headers.plain_name, names)) & {*headers.ID}
+        if not (index.name is None and index.dtype.kind in "iu" and has_ids):
+            for level in reversed(range(index.nlevels)):
+                name, cells = _name(index.names[level]), _cells(index.get_level_values(level))
+                if name not in names or not name:
+                    names, columns = [name, *names], [cells, *columns]
+        yield 1, names
+        yield from enumerate(map(list, zip(*columns)), 2)
+
+
+def _name(label: object) -> str:
+    """The levels of a MultiIndex make one name."""
+    parts = label if isinstance(label, tuple) else (label,)
+    return " ".join(filter(None, (cell_text(part) for part in parts if not pd.isna(part))))
+
+
+def _cells(column: pd.Series | pd.Index) -> list[str]:
+    return ["" if absent else cell_text(cell) for cell, absent in zip(column.tolist(), column.isna().tolist())]

@@ -1,9 +1,17 @@
 """What people call their columns, best first, without case or punctuation."""
 
+import re
+
+
+def plain_name(name: str) -> str:
+    """A header as it is compared: without case, spaces or punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
 ID = (
     *("id", "iid", "trait", "taxa", "taxon", "line", "lineid", "linename", "genotype", "genotypeid", "geno", "gen"),
     *("gid", "sample", "sampleid", "individual", "ind", "accession", "variety", "cultivar", "germplasm"),
-    *("germplasmname", "animal", "animalid", "name", "entry"),
+    *("germplasmname", "accessionname", "genotypename", "varietyname", "animal", "animalid", "name", "entry"),
 )
 MARKER = ("marker", "markers", "markername", "markerid", "snp", "snpid", "snpname", "rs", "rsid", "locus", "name", "id")
 CHROMOSOME = ("chromosome", "chrom", "chr", "chromno", "chrno", "lg", "linkagegroup")
@@ -33,6 +41,13 @@ DESIGN = (
     *("batch", "treatment", "cage", "litter", "fold", "index"),
     *("population", "pop", "group", "cross", "generation", "pgm"),
 )
+ROW_NUMBERS = ("", "x", "unnamed0", "rownames", "obs", "no", "nr", "number", "sn", "sno", "slno", "serial", "record")
+REMARKS = ("note", "notes", "remark", "remarks", "comment", "comments", "date", "timestamp", "gps")
+_ROLES = (*ENVIRONMENT, *PEDIGREE, *DESIGN)
+_NUMBERED = ("no", "nr", "num", "number", "id", "code", "name")
+# Columns that hold neither the lines' ids nor a trait, and then all that hold no trait.
+NOT_IDS = {*_ROLES, *REMARKS, *(name + end for name in _ROLES for end in _NUMBERED)}
+NOT_TRAITS = {*NOT_IDS, *ID, *(name + end for name in ID for end in _NUMBERED)}
 # What a genotype table may hold beside its calls.
 ABOUT_MARKERS = {*CHROMOSOME, *POSITION, "alleles", "allele", "ref", "alt", "strand", "maf", "callrate"}
 ABOUT_LINES = {*PEDIGREE, "population", "group", "plate", "well", "callrate", "remarks", "notes", "comment", "comments"}

@@ -8,14 +8,14 @@ from qtlcli.config.schema import Data
 from qtlcli.data.genetic_map import natural_key
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted, listing
-from qtlcli.io.tables.table import plain_name, read_table
+from qtlcli.io.tables.table import finish_table, open_table, plain_name
 
 
 def read_aliases(options: Data) -> dict[str, str]:
     """The first column's ids, each to be read as the second's."""
     if not options.aliases:
         return {}
-    table = read_table(options.aliases, options)
+    table = finish_table(open_table(options.aliases, options, "aliases"), options)
     if len(table.columns) < 2:
         raise InputError(f"{table.path} needs two columns: an id as a file has it, and the id to use.")
     (first, old), (second, new), *_ = table.columns.items()
@@ -36,6 +36,39 @@ def within_families(families: list[str], ids: list[str]) -> list[str]:
         return ids
     NOTES.info("Ids repeat between families, so each is read as FAMILY_ID.")
     return [f"{family}_{name}" if name else "" for family, name in zip(families, ids)]
+
+
+def line_names(families: list[str], ids: list[str], known: Collection[str], are_people: bool) -> list[str]:
+    """Ids for rows that may repeat a line. An id in several families is a check, unless each family numbers its own.
+
+    The `known` ids of another file decide where they can. One person is never in two families.
+    """
+    members: dict[str, set[str]] = {}
+    for family, name in set(zip(families, ids)):
+        if family and name:
+            members.setdefault(family.casefold(), set()).add(name)
+    counts = Counter(name for names in members.values() for name in names)
+    shared = {name for name, count in counts.items() if count > 1}
+    folded = {name.casefold() for name in known}
+    as_joined = sum(f"{family}_{name}".casefold() in folded for family, names in members.items() for name in names)
+    if as_joined <= sum(name.casefold() in folded for name in counts):
+        if not shared:
+            return ids
+        mostly_shared = 2 * sum(2 * len(names & shared) > len(names) for names in members.values()) >= len(members)
+        each_has_its_own = all(folded & {name.casefold() for name in names - shared} for names in members.values())
+        if not are_people and (not mostly_shared or (each_has_its_own and not any(map(str.isdigit, shared)))):
+            NOTES.info("In several families, and taken as one line each: %s.", listing(sorted(shared, key=natural_key)))
+            return ids
+    NOTES.info("Ids are those within families, so each is read as FAMILY_ID.")
+
+    def full_name(family: str, name: str) -> str:
+        joined = f"{family}_{name}"
+        is_check = not family or re.match("check|control", name, re.IGNORECASE)
+        stands_alone = (as_joined and name.casefold() in folded and not name.isdigit()) or (is_check and not are_people)
+        return name if not name or (stands_alone and joined.casefold() not in folded) else joined
+
+    names = {pair: full_name(*pair) for pair in set(zip(families, ids))}
+    return [names[pair] for pair in zip(families, ids)]
 
 
 def respell(names: list[str], known: Collection[str], key: Callable[[str], str] = str.casefold) -> list[str]:

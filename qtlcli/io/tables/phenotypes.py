@@ -1,5 +1,6 @@
 """Phenotype tables: which column is the id, and which are traits."""
 
+import re
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -9,49 +10,63 @@ from qtlcli.errors import InputError, listing
 from qtlcli.io.genotypes.formats import rqtl
 from qtlcli.io.genotypes.formats.raw import Request
 from qtlcli.io.tables import headers
-from qtlcli.io.tables.ids import read_aliases, respell, within_families
-from qtlcli.io.tables.table import Table, finish_table, open_table, plain_name, rows_of
+from qtlcli.io.tables.cells import read_cells, rows_of
+from qtlcli.io.tables.exports import bookkeeping_columns, with_gps_named
+from qtlcli.io.tables.header_checks import require_header
+from qtlcli.io.tables.id_choice import choose_id, numbers_the_rows
+from qtlcli.io.tables.ids import line_names, read_aliases, respell
+from qtlcli.io.tables.numbers import has_digits_only, is_missing
+from qtlcli.io.tables.rotated import has_traits_in_rows, turned
+from qtlcli.io.tables.spreadsheet import Role
+from qtlcli.io.tables.table import Table, finish_table, name_columns, open_table, plain_name
+from qtlcli.io.tables.text import Delimited
 from qtlcli.io.tables.tidying import one_column_a_trait, without_margins
 
 _TASSEL_ROLES = {"taxa", "data", "factor", "covariate"}
+_CHROMOSOME = re.compile(r"[a-z_]*\d{1,3}[\w.]{0,3}|[xyzw]|[ivx]+|un|mt", re.IGNORECASE)
+_NUMERIC_CALL = re.compile(r"-?[0-59]|[01]\.\d+|2\.0+")
 
 
-def read_phenotypes(path: str, options: Data) -> Table:
-    """A plain or TASSEL table, or the phenotypes inside an R/qtl file."""
-    source = open_table(path, options)
-    if rqtl.recognises(source) and (table := rqtl.read(source, Request(options)).phenotypes):
+def read_phenotypes(path: str, options: Data, role: Role = "phenotypes") -> Table:
+    """A plain, rotated, Breedbase, Field Book or TASSEL table, or the phenotypes inside an R/qtl file."""
+    source = open_table(path, options, role)
+    if rqtl.recognises(source) and _has_calls(source) and (table := rqtl.read(source, Request(options)).phenotypes):
         return table
-    if {plain_name(name) for name in source.header} <= _TASSEL_ROLES and any(
-        "<Phenotype>" in t for t in source.preamble
-    ):
+    tags = " ".join(source.preamble).casefold()
+    if "<phenotype>" in tags and set(map(plain_name, source.header)) <= _TASSEL_ROLES:
         # TASSEL 5 gives each column's role in a row above the names.
-        roles, names = source.header, next(cells for _, cells in rows_of(source) if any(cells))
+        roles, names = source.header, next((cells for _, cells in rows_of(source) if any(cells)), source.header)
         table = finish_table(replace(source, header=names), options)
         return replace(table, not_traits=tuple(name for name, role in zip(names, roles) if plain_name(role) != "data"))
-    table = one_column_a_trait(without_margins(finish_table(source, options)))
-    is_covariates = any("<covariate>" in line.casefold() for line in source.preamble)
-    return replace(table, not_traits=tuple(table.columns)) if is_covariates else table
+    cells = read_cells(source)
+    if has_traits_in_rows(cells, options):
+        table = turned(cells, options)
+    else:
+        require_header(cells, source.preamble, options)
+        table = name_columns(with_gps_named(cells), options)
+    table = one_column_a_trait(without_margins(table, (options.id and table.find(options.id)) or choose_id(table)[0]))
+    others = table.columns if "<covariate>" in tags else (*table.not_traits, *bookkeeping_columns(table))
+    return replace(table, not_traits=tuple(dict.fromkeys(others)))
+
+
+def _has_calls(source: Delimited) -> bool:
+    """Units, or a second row of the header, start with an empty cell as R/qtl's chromosomes do. No calls are below."""
+    if source.sample and not source.sample[0][0]:
+        chromosomes = source.sample[0]
+        cells = [cell for row in source.sample[2:] for above, cell in zip(chromosomes, row) if above]
+    else:  # csvr, whose second column holds the chromosomes
+        markers = [row for row in source.sample if any(row[1:2])]
+        chromosomes, cells = [row[1] for row in markers], [cell for row in markers for cell in row[3:]]
+    cells = [cell for cell in cells if not is_missing(cell)]
+    numbers = [cell for cell in cells if has_digits_only(cell)]
+    if 10 * len(numbers) > len(cells) and not all(map(_NUMERIC_CALL.fullmatch, numbers)):
+        return False
+    return len(numbers) < len(cells) or not cells or any(map(_CHROMOSOME.fullmatch, chromosomes))
 
 
 def id_column(table: Table, stated: str | None, known: Collection[str] = ()) -> str:
-    """The stated column; else the one named like an id, or the first, that matches most `known` ids."""
-    if stated:
-        return table.require(stated, "id")
-    first = next(iter(table.columns))
-    named = [column for name in headers.ID if (column := table.find(name)) is not None]
-    # Any column could be called 'trait'; only TASSEL's <Trait> heads the ids.
-    named = [column for column in named if plain_name(column) != "trait" or column.startswith("<")]
-    if named and not known:
-        return named[0]
-    candidates = [*named, *(name for name in table.columns if not table.is_numeric(name)), first]
-    if not known:
-        return first or candidates[0]
-    folded = {name.casefold() for name in known}
-    matches = {
-        name: len(folded & {cell.casefold() for cell in table.columns[name]}) for name in dict.fromkeys(candidates)
-    }
-    # Row and plot numbers can match numbered lines by chance, so a column named like an id comes first if it matches.
-    return max([name for name in named if matches[name]] or matches, key=lambda name: matches[name])
+    """The stated column, or else the likeliest. Only `row_ids` insists that the choice is beyond doubt."""
+    return table.require(stated, "id") if stated else choose_id(table, known)[0]
 
 
 def trait_columns(table: Table, stated: Collection[str], taken: Collection[str | None]) -> list[str]:
@@ -61,11 +76,14 @@ def trait_columns(table: Table, stated: Collection[str], taken: Collection[str |
         if clash := [column for column in columns if column in taken]:
             raise InputError(f"{table.path}: {listing(clash)} is an id, environment, group or covariate, not a trait.")
         return columns
-    others = {*headers.ID, *headers.ENVIRONMENT, *headers.PEDIGREE, *headers.DESIGN, ""}
-    others |= {name + suffix for name in others if name for suffix in ("no", "nr", "num", "number", "id", "code")}
     candidates = [name for name in table.columns if name and name not in taken]
     columns = [
-        n for n in candidates if plain_name(n) not in others and n not in table.not_traits and table.is_numeric(n)
+        name
+        for name in candidates
+        if plain_name(name) not in headers.NOT_TRAITS
+        and name not in table.not_traits
+        and table.is_numeric(name)
+        and not numbers_the_rows(table, name)
     ]
     if skipped := [name for name in candidates if name not in columns]:
         NOTES.info("Not taken as traits: %s.", listing(skipped, 20))
@@ -75,8 +93,16 @@ def trait_columns(table: Table, stated: Collection[str], taken: Collection[str |
 def row_ids(table: Table, options: Data, known: Collection[str], stated: str | None = None) -> tuple[str, list[str]]:
     """The id column, and its ids after aliases, spelt as in `known`."""
     aliases = read_aliases(options)
-    column = id_column(table, stated, {*known, *aliases})
-    names = table.columns[column]
-    if family := table.find(*headers.FAMILY):
-        names = within_families(table.labels(family), names)
+    others = {*known, *aliases}
+    column, doubt = (table.require(stated, "id"), None) if stated else choose_id(table, others, bool(known))
+    if doubt:
+        # A covariates or folds file need not have the column that data.id names, but may.
+        if not (named := options.id and table.find(options.id)):
+            raise InputError(f"{table.path}: {doubt}")
+        column = named
+    if column in known and plain_name(column) not in headers.ID and column not in table.columns[column]:
+        raise InputError(f"{table.path}: the first row holds the id {column!r}, not names. Add a header row.")
+    names = list(map(str, table.columns[column]))
+    if (family := table.find(*headers.FAMILY)) and family != column:
+        names = line_names(table.labels(family), names, others, are_people=plain_name(column) == "iid")
     return column, respell([aliases.get(name, name) for name in names], known)

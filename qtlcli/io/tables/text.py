@@ -1,9 +1,9 @@
 """Lines of a text file, and where its table starts."""
 
+import codecs
 import csv
 import io
 import re
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,45 +13,88 @@ from pathlib import Path
 from typing import cast
 from unicodedata import normalize
 
-from charset_normalizer import from_bytes
 from xopen import xopen
 
 from qtlcli.errors import InputError
+from qtlcli.io.tables import headers
 
 MAX_LINE = 200_000_000  # characters
+HEAD = 24  # rows that are looked at to find the header
 _DELIMITERS = ("\t", ";", ",", "|", " ")  # a tie goes to the earlier; " " stands for any run of white space
 _ESCAPED = re.compile(r"'+[=+\-@]")
+_QUOTED = re.compile(r'(?<![^\t;,|]) *+"(?:[^"]++|"")*+("?)')  # a quoted cell, and its closing quote if it has one
+_CLOSING = re.compile(r'(?:[^"]++|"")*+"')
 TextLine = tuple[int, str]
+Row = tuple[int, list[str]]
+
+csv.field_size_limit(MAX_LINE)
+
+
+def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
+    bad = cast(UnicodeDecodeError, error)
+    return bad.object[bad.start : bad.end].decode("cp1252"), bad.end
+
+
+codecs.register_error("as_cp1252", _as_cp1252)
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reading(path: Path, errors: type[Exception] = OSError) -> Iterator[None]:
     """Report a failure to read `path` as bad input."""
     try:
         yield
+    except (InputError, MemoryError):
+        raise
     except UnicodeError:
-        raise InputError(f"{path} mixes text encodings, or is not text. Save it as UTF-8.") from None
-    except (OSError, EOFError, zlib.error, csv.Error) as error:
-        reason = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
+        raise InputError(f"{path} is damaged, or is not text in a known encoding. Save it as UTF-8.") from None
+    except (errors, EOFError, csv.Error) as error:
+        reason = getattr(error, "strerror", None) or f"it is damaged or cut short ({error}). Copy or export it again"
         raise InputError(f"Cannot read {path}: {reason}.") from None
 
 
 def read_lines(path: Path) -> Iterator[TextLine]:
-    """Numbered lines without their ends, from a plain or compressed file."""
+    """Numbered lines without their ends, from a plain or compressed file. Bytes that are not UTF-8 are Windows-1252."""
     with (
-        reading(path),
+        reading(path, Exception),  # each decompressor that xopen may choose has an exception of its own
         xopen(path, "rb", threads=0) as raw,
         io.BufferedReader(cast(io.RawIOBase, raw), 1 << 20) as stream,
     ):
-        head = stream.peek(1 << 20)
-        guess = from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-        text = io.TextIOWrapper(stream, guess.encoding if guess else "utf_8")
+        is_utf16 = stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = io.TextIOWrapper(stream, *(("utf_16", "strict") if is_utf16 else ("utf_8", "as_cp1252")))
         for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), 1):
             if len(line) == MAX_LINE:
                 raise InputError(f"{path}, line {number}: longer than the limit of {MAX_LINE:,} characters.")
             if "\0" in line:
-                raise InputError(f"{path}, line {number}: this is not text. Save the table as CSV in UTF-8.")
+                raise InputError(f"{path}, line {number}: this is damaged, or not text. Save it as CSV in UTF-8.")
             yield number, line.rstrip("\n").removeprefix("\ufeff")
+
+
+def _records(path: Path, lines: Iterator[TextLine]) -> Iterator[TextLine]:
+    """Lines, joined by a space wherever one breaks inside a quoted cell."""
+    for number, line in lines:
+        if '"' not in line or not line.count('"') % 2 or line.startswith("#") or all(_QUOTED.findall(line)):
+            yield number, line
+            continue
+        parts = [line]
+        for _, more in lines:
+            parts.append(more)
+            if closing := _CLOSING.match(more):
+                rest = more[closing.end() :]
+                if rest.lstrip(" ")[:1] not in "\t;,|":
+                    break
+                if all(_QUOTED.findall(rest)):
+                    parts.append("")
+                    break
+        record = " ".join(parts[:-1])
+        # Ditto marks, or two stray quotes, make valid CSV that swallows the whole rows between them.
+        if parts[-1] or len(parts) < 3 or not all(_QUOTED.findall(record)) or _are_whole_rows(parts[:-1], record):
+            raise InputError(f"{path}, line {number}: a quote opens here, and is never closed in its cell. Remove it.")
+        yield number, record
+
+
+def _are_whole_rows(parts: list[str], record: str) -> bool:
+    delimiter = max(_DELIMITERS[:-1], key=parts[0].count)
+    return delimiter in record and {part.count(delimiter) + 1 for part in parts} == {len(split(record, delimiter))}
 
 
 def clean(cell: str) -> str:
@@ -108,12 +151,13 @@ class Delimited:
     preamble: list[str]  # the lines above the header
     sample: list[list[str]]  # the first rows below it, cleaned
     lines: Iterator[TextLine]  # every line below it
+    typed: Iterator[Row] | None = None  # the same rows as cells, from a sheet or DataFrame; read these or `lines`
 
 
 def open_delimited(path: Path, lines: Iterator[TextLine] | None = None) -> Delimited:
     """Find the delimiter and the header, passing over titles, comments and empty rows."""
-    lines = lines or read_lines(path)
-    head = list(islice((line for line in lines if not is_blank(line[1])), 24))
+    lines = _records(path, lines or read_lines(path))
+    head = list(islice((line for line in lines if not is_blank(line[1])), HEAD))
     if head and re.fullmatch(r'"?sep=."?', head[0][1]):
         head = head[1:]
     if not head:
@@ -123,10 +167,21 @@ def open_delimited(path: Path, lines: Iterator[TextLine] | None = None) -> Delim
         rows = [split(line, delimiter) or [""] for _, line in head]
     start = header_index(rows)
     header, sample = [clean(cell) for cell in rows[start]], [[clean(cell) for cell in row] for row in rows[start + 1 :]]
-    if sample and all(len(row) == len(header) + 1 for row in sample) and any(row[-1] for row in sample):
+    if _has_row_names(header, sample, delimiter):
         header = ["", *header]
     preamble = [line for _, line in head[:start]]
     return Delimited(path, delimiter, header, preamble, sample, chain(head[start + 1 :], lines))
+
+
+def _has_row_names(header: list[str], sample: list[list[str]], delimiter: str) -> bool:
+    """R gives its row names no header. Unquoted decimal commas, and spaces in ids, also make every row one too long."""
+    if not all(len(row) == len(header) + 1 for row in sample) or not any(row[-1] for row in sample):
+        return False
+    if header[0].casefold() not in headers.ID:
+        return True
+    names = [row[0] for row in sample]
+    is_split_number = delimiter == "," and all(row[1].lstrip("-").isdigit() and row[0] != row[1] for row in sample)
+    return len(set(names)) == len(names) and not is_split_number
 
 
 def _regularity(head: list[TextLine], delimiter: str) -> float:
