@@ -1,7 +1,7 @@
 """Whether the row taken as the header is one: not a first individual, and not half of a header of two rows."""
 
 import re
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from qtlcli.config.schema import Data
 from qtlcli.errors import InputError
@@ -17,17 +17,17 @@ def require_header(cells: Cells, preamble: list[str], options: Data) -> None:
     """Refuse a table with no header, or with one that takes two rows."""
     pairs = [(name, column[:HEAD]) for name, column in zip(cells.header, cells.columns) if name or any(column)]
     names, columns = [name for name, _ in pairs], [column for _, column in pairs]
-    if example := _two_rows(names, columns, preamble):
-        raise InputError(
-            f"{cells.path} has a two-row header, which is not read. Make it one row, with no merged cells and a name "
-            f"of its own over each column, such as {example!r}."
-        )
     has_a_name = any(headers.plain_name(name) in headers.NOT_TRAITS or name == options.id for name in names)
     if not has_a_name and _is_data(names, columns, options):
         plink = " (for a PLINK file, FID IID and the traits' names)" if len(names) > 2 else ""
         raise InputError(
             f"{cells.path}: the first row ({', '.join(names[:4])[:80]}) holds values, not names. Add a header "
             f"row{plink}. If that row is the header, call the column of ids `id`."
+        )
+    if example := _two_rows(names, columns, preamble):
+        raise InputError(
+            f"{cells.path} has a two-row header, which is not read. Make it one row, with no merged cells and a name "
+            f"of its own over each column, such as {example!r}."
         )
 
 
@@ -46,12 +46,15 @@ def _two_rows(names: list[str], columns: list[list[str]], preamble: list[str]) -
     is_text = over_numbers and not any(has_digits_only(below[i]) or is_missing(below[i]) for i in over_numbers)
     has_no_id = not below[0] or headers.plain_name(below[0]) in (*headers.ID, headers.plain_name(names[0]))
     if over_numbers and (is_text or has_no_id):
-        upper = list(accumulate(names, lambda last, name: name or last))
-        return f"{upper[over_numbers[0]]} {below[over_numbers[0]]}".strip()
+        return _joined(names, below, over_numbers[0])
     above = [cell.strip('" ') for cell in re.split(r"[\t;,|]", preamble[-1])] if preamble else []
-    if len(above) >= len(names) and any(above[1:]) and (name := names[spans[0]]):
-        return f"{next(filter(None, above[spans[0] :: -1]), '')} {name}".strip()
+    if len(above) >= len(names) and any(above[1:]) and names[spans[0]]:
+        return _joined(above, names, spans[0])
     return None
+
+
+def _joined(upper: list[str], lower: list[str], index: int) -> str:
+    return f"{next(filter(None, upper[index::-1]), '')} {lower[index]}".strip()
 
 
 def _is_data(names: list[str], columns: list[list[str]], options: Data) -> bool:

@@ -43,10 +43,11 @@ DESIGN = (
 )
 ROW_NUMBERS = ("", "x", "unnamed0", "rownames", "obs", "no", "nr", "number", "sn", "sno", "slno", "serial", "record")
 REMARKS = ("note", "notes", "remark", "remarks", "comment", "comments", "date", "timestamp", "gps")
+FLAGS = ("check", "ischeck", "entrytype")
 _ROLES = (*ENVIRONMENT, *PEDIGREE, *DESIGN)
 _NUMBERED = ("no", "nr", "num", "number", "id", "code", "name")
 # Columns that hold neither the lines' ids nor a trait, and then all that hold no trait.
-NOT_IDS = {*_ROLES, *REMARKS, *(name + end for name in _ROLES for end in _NUMBERED)}
+NOT_IDS = {*_ROLES, *REMARKS, *FLAGS, *(name + end for name in _ROLES for end in _NUMBERED)}
 NOT_TRAITS = {*NOT_IDS, *ID, *(name + end for name in ID for end in _NUMBERED)}
 # What a genotype table may hold beside its calls.
 ABOUT_MARKERS = {*CHROMOSOME, *POSITION, "alleles", "allele", "ref", "alt", "strand", "maf", "callrate"}
