@@ -97,6 +97,9 @@ def test_a_column_has_one_decimal_mark(read, cells, decimal, expected):
         ("id,height,height\n,2021,2022\na,80,90\nb,81,91\n", "such as 'height 2022'"),
         ("id,north,,south,\nid,ht,yld,ht,yld\na,80,90,5,6\nb,81,91,6,7\n", "such as 'north yld'"),
         (",2021,,2022,\nid,ht,yld,ht,yld\na,80,90,5,6\nb,81,91,6,7\n", "two-row header"),
+        (",2021,2022\nid,ht,ht\na,80,90\nb,81,91\n", "such as '2021 ht'"),
+        ("L1,check,5.5\nL2,check,6.5\n", "Add a header row"),
+        (column("(1.5)", "(2.5)", "3"), "'(1.5)' is not a number"),
         ("id,trait,value\na,y,1\nb,,2\n", "line 3, column 'trait': empty"),
         ("y,1.5,tall,3.5\nid,a,b,c\n", "line 1, cell 3: 'tall'"),
     ],
@@ -144,6 +147,8 @@ def test_nd_is_a_label_only_among_labels(save):
         ("id,y\nMax,1\nb,2\nMean,1.5\nCV (%),3\nLSD (0.05),1\n", "Max b"),
         ("site,id,y\nx,a,1\nx,Mean,1\ny,a,2\ny,Mean,2\n", "a a"),
         ("plot,id,y\n1,a,1\n2,b,2\nMean,,1.5\nSD,,0.7\n", "a b"),
+        ("id,y\nLSD1,1\nLSD5,2\nLSD10,3\n", "LSD1 LSD5 LSD10"),
+        ("site,id,y\nx,1,1\nx,2,2\nMean,1.5,1.5\nLSD 5%,0.5,1\n", "1 2"),
         ("id,rep,y\na,1,1\nb,1,2\nSD,,0.7\n", "a b"),
         ("id,height,ear,score\n,cm,cm,1-5\na,100,50,1\nb,101,51,2\nc,102,52,3\n", "a b c"),
         ("id,rust,blight\n,1-5,1-5\na,1,1\nb,2,2\nc,1,2\n", "a b c"),
@@ -320,6 +325,25 @@ def test_a_dataframe_is_a_typed_sheet(frame, expected):
     assert understood(Frame.of(frame, "phenotypes"), Data(decimal="comma")) == expected
 
 
+def test_labels_that_nearly_agree_get_a_warning(qtlcli, save):
+    path = save("id,site,y\na,Ames,1\nb,Ames.,2\nA,\uff21mes,3\n")
+    shown = qtlcli("check", "--phenotypes", path).stdout
+    assert "'Ames.' is kept apart from 'Ames'" in shown and "'A' is kept apart from 'a'" in shown
+    assert read_phenotypes(path, Data()).labels("site")[2] == "Ames"
+
+
+def test_rows_may_end_in_any_number_of_empty_cells(read):
+    assert read("id,y,\na,1\nb,2,,,,\nc,3,\n") == {"id": ["a", "b", "c"], "y": [1, 2, 3]}
+
+
+def test_r_s_row_names_need_no_header(read):
+    assert read('"id","y"\n"1","7",1.5\n"2","8",2\n') == {"id": ["7", "8"], "y": [1.5, 2]}
+
+
+def test_a_trait_is_not_joined_to_numbered_lines(read):
+    assert read("height,line\n" + "".join(f"{n % 9 + 9},L{n}\n" for n in range(30)), NUMBERED)["id"] == LINES
+
+
 def test_a_pipe_is_read_once(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     threading.Thread(target=pipe.write_text, args=["id,y\na,1\nb,2\n"], daemon=True).start()
@@ -330,6 +354,8 @@ def test_a_pipe_is_read_once(tmp_path):
 def test_a_pedigree_loses_nobody(save):
     people = read_people(save(",name,father,mother\n1,a,ND,-99\n2,b,0,0\n3,c,a,b\n"), Data()).pedigree.people
     assert [tuple(person[1:]) for person in people] == [("a", "", ""), ("b", "", ""), ("c", "a", "b")]
+    people = read_people(save("id,father,mother\n1.0,0,0\n2.0,0,0\n3.0,1,2\n"), Data()).pedigree.people
+    assert people[2][2:] == ("1.0", "2.0")
     with pytest.raises(InputError, match="Add a header row"):
         read_table(save("F1,a,0,0\nF1,b,0,0\nF1,c,a,b\n"), Data())
 

@@ -107,7 +107,8 @@ def _parent_ids(table: Table, column: str, aliases: dict[str, str], known: set[s
             cell = "" if re.fullmatch(r"-1|-9+|nd|none|unk(nown)?([_ -]?\w+)?", cell, re.IGNORECASE) else cell
         return "" if cell == "0" else aliases.get(cell, cell)
 
-    return respell(list(map(parent, table.columns[column], table.labels(column))), known)
+    parents = list(map(parent, table.columns[column], table.labels(column)))
+    return respell(parents, known, lambda name: name.casefold().removesuffix(".0"))
 
 
 def fill_populations(pedigree: Pedigree, cells: list[str]) -> np.ndarray:

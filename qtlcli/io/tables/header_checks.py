@@ -17,7 +17,10 @@ def require_header(cells: Cells, preamble: list[str], options: Data) -> None:
     """Refuse a table with no header, or with one that takes two rows."""
     pairs = [(name, column[:HEAD]) for name, column in zip(cells.header, cells.columns) if name or any(column)]
     names, columns = [name for name, _ in pairs], [column for _, column in pairs]
-    has_a_name = any(headers.plain_name(name) in headers.NOT_TRAITS or name == options.id for name in names)
+    has_a_name = any(
+        (headers.plain_name(name) in headers.NOT_TRAITS or name == options.id) and name not in column
+        for name, column in pairs
+    )
     if not has_a_name and _is_data(names, columns, options):
         plink = " (for a PLINK file, FID IID and the traits' names)" if len(names) > 2 else ""
         raise InputError(
@@ -39,9 +42,11 @@ def _is_numeric(cells: list[str]) -> bool:
 def _two_rows(names: list[str], columns: list[list[str]], preamble: list[str]) -> str | None:
     """A name made of both rows, if merged cells have left blanks or repeats in one that the other tells apart."""
     spans = [index for index, name in enumerate(names) if index and (not name or name in names[:index])]
+    below = [column[0] for column in columns]
+    if not names[0] and headers.plain_name(below[0]) in headers.ID:
+        spans = list(range(1, len(names)))
     if not spans:
         return None
-    below = [column[0] for column in columns]
     over_numbers = [index for index in spans if below[index] and _is_numeric(columns[index][1:])]
     is_text = over_numbers and not any(has_digits_only(below[i]) or is_missing(below[i]) for i in over_numbers)
     has_no_id = not below[0] or headers.plain_name(below[0]) in (*headers.ID, headers.plain_name(names[0]))

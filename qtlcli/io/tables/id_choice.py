@@ -47,8 +47,10 @@ def _by_matches(table: Table, named: list[str], known: set[str]) -> Choice | Non
     others = [name for name in table.columns if plain_name(name) not in _PARENTS and not table.is_numeric(name)]
     if not named and _by_contents(table) == (first, None) and not numbers_the_rows(table, first):
         others.append(first)
-    elif table.is_numeric(first) and plain_name(first) not in {*headers.NOT_IDS, *headers.ROW_NUMBERS}:
-        others += [first] * (not _is_serial(table.columns[first]))
+    elif plain_name(first) not in {*headers.NOT_IDS, *headers.ROW_NUMBERS} and not _is_serial(table.columns[first]):
+        cells = set(table.columns[first])
+        if len(cells & known) >= 0.8 * len(cells | known):
+            others.append(first)
     for candidates in (named, others):
         matches = {name: len(known & {cell.casefold() for cell in set(table.columns[name])}) for name in candidates}
         if not any(matches.values()):
@@ -79,7 +81,10 @@ def _by_contents(table: Table) -> Choice:
     is_whole = first in free and not any("." in cell or "," in cell for cell in table.columns[first])
     candidates = list(dict.fromkeys([first] * is_whole + texts))
     if not candidates:
-        return first, None if numbers_the_rows(table, first) else f"no column is clearly the ids. {_SAY_WHICH}"
+        is_unique = not table.is_numeric(first) and len(set(table.columns[first])) == len(table.lines)
+        if is_unique or numbers_the_rows(table, first):
+            return first, None
+        return first, f"no column is clearly the ids. {_SAY_WHICH}"
     distinct = {name: len(set(table.columns[name])) for name in candidates}
     column, most = candidates[0], max(candidates, key=distinct.__getitem__)
     # A year or a site has few values, each in many rows.

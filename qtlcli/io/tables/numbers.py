@@ -13,7 +13,8 @@ AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}%?")  # 1,234 or 1.234: a tho
 _WHOLE = re.compile(r"([\-\u2212]?\d+)([.,]0*)?")
 _SPACERS = str.maketrans({" ": None, "\u202f": None, "\u2009": None, "'": None, "\u2019": None, "\u2212": "-"})
 _NUMERIC = re.compile(r"[+\-\u2212]?(\d{1,3}([ \u202f\u2009'\u2019]\d{3})+)?[\d.,]*([eE][+-]?\d+)? ?%?")
-_PLAIN = re.compile(r"-?\d{1,30}(?:\.\d+)?")
+_PLAIN = re.compile(r"-?\d{1,30}(?:[.,]\d+)?")
+_ACCOUNTANTS_NEGATIVE = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-")
 _FORMS = {
     "point": re.compile(r"[+-]?(([1-9]\d{0,2}(,\d{3})+|\d+)(\.\d*)?|\.\d+)([eE][+-]?\d+)?%?"),
     "comma": re.compile(r"[+-]?(([1-9]\d{0,2}(\.\d{3})+|\d+)(,\d*)?|,\d+)([eE][+-]?\d+)?%?"),
@@ -46,6 +47,11 @@ def has_digits_only(cell: str) -> bool:
     return bool(_PLAIN.fullmatch(cell) or (len(cell) < 400 and _NUMERIC.fullmatch(cell) and _marks(cell)))
 
 
+def is_meant_as_number(cell: str) -> bool:
+    """Whether the cell is a number, or is written as (1.5) or 1.5-, which must be refused and not passed over."""
+    return has_digits_only(cell) or bool(_ACCOUNTANTS_NEGATIVE.fullmatch(cell))
+
+
 def _marks(cell: str) -> list[str]:
     text = cell.translate(_SPACERS)
     return [mark for mark, form in _FORMS.items() if form.fullmatch(text)]
@@ -63,8 +69,10 @@ def marks_shown(cells: Iterable[str]) -> dict[str, str]:
 def parse_column(cells: list[str], stated: str | None, table_marks: Callable[[], Collection[str]]) -> np.ndarray:
     """Floats, with NaN for ''. The column has one decimal mark: the one it shows, else `stated`, else its table's."""
     texts = list(dict.fromkeys(cell for cell in cells if cell and type(cell) is not Exact))
-    if all(map(_PLAIN.fullmatch, texts)) and any("." in cell and not AMBIGUOUS.fullmatch(cell) for cell in texts):
-        values = np.array([float(cell or "nan") for cell in cells])
+    marks = {mark for cell in texts for mark in ".," if mark in cell}
+    is_plain = len(marks) < 2 and all(map(_PLAIN.fullmatch, texts))
+    if is_plain and (not marks or any(marks & {*cell} and not AMBIGUOUS.fullmatch(cell) for cell in texts)):
+        values = np.array([float(cell.replace(",", ".") or "nan") for cell in cells])
     else:
         if odd := next((cell for cell in texts if not has_digits_only(cell)), None):
             raise BadNumber(odd, "is not a number. Correct it, empty it, or list it under data.missing.")

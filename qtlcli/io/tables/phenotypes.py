@@ -20,11 +20,11 @@ from qtlcli.io.tables.rotated import has_traits_in_rows, turned
 from qtlcli.io.tables.spreadsheet import Role
 from qtlcli.io.tables.table import Table, finish_table, name_columns, open_table, plain_name
 from qtlcli.io.tables.text import Delimited
-from qtlcli.io.tables.tidying import one_column_a_trait, without_margins
+from qtlcli.io.tables.tidying import one_column_a_trait, warn_of_respellings, without_margins
 
 _TASSEL_ROLES = {"taxa", "data", "factor", "covariate"}
 _CHROMOSOME = re.compile(r"[a-z_]*\d{1,3}[\w.]{0,3}|[xyzw]|[ivx]+|un|mt", re.IGNORECASE)
-_NUMERIC_CALL = re.compile(r"-?[0-59]|[01]\.\d+|2\.0+")
+_NUMERIC_CALL = re.compile(r"-?[0-59]|[12][12]|[01]\.\d+|2\.0+")
 
 
 def read_phenotypes(path: str, options: Data, role: Role = "phenotypes") -> Table:
@@ -41,10 +41,14 @@ def read_phenotypes(path: str, options: Data, role: Role = "phenotypes") -> Tabl
     cells = read_cells(source)
     if has_traits_in_rows(cells, options):
         table = turned(cells, options)
+        if source.preamble:  # a first trait with few values looks like a title
+            NOTES.warning("%s: %r is passed over. If it is a trait, move it down.", path, source.preamble[-1][:40])
     else:
         require_header(cells, source.preamble, options)
         table = name_columns(with_gps_named(cells), options)
     table = one_column_a_trait(without_margins(table, (options.id and table.find(options.id)) or choose_id(table)[0]))
+    for name in (name for name in table.columns if plain_name(name) in {*headers.ENVIRONMENT, *headers.DESIGN}):
+        warn_of_respellings(table, name, [label.casefold() for label in table.labels(name)])
     others = table.columns if "<covariate>" in tags else (*table.not_traits, *bookkeeping_columns(table))
     return replace(table, not_traits=tuple(dict.fromkeys(others)))
 
@@ -100,9 +104,11 @@ def row_ids(table: Table, options: Data, known: Collection[str], stated: str | N
         if not (named := options.id and table.find(options.id)):
             raise InputError(f"{table.path}: {doubt}")
         column = named
-    if column in known and plain_name(column) not in headers.ID and column not in table.columns[column]:
+    if column in known and plain_name(column) not in headers.ID:
         raise InputError(f"{table.path}: the first row holds the id {column!r}, not names. Add a header row.")
     names = list(map(str, table.columns[column]))
     if (family := table.find(*headers.FAMILY)) and family != column:
         names = line_names(table.labels(family), names, others, are_people=plain_name(column) == "iid")
-    return column, respell([aliases.get(name, name) for name in names], known)
+    names = respell([aliases.get(name, name) for name in names], known)
+    warn_of_respellings(table, column, names)
+    return column, names

@@ -27,7 +27,10 @@ def has_traits_in_rows(cells: Cells, options: Data) -> bool:
         return not names.isdisjoint(("sex", "pgm", *map(plain_name, options.traits)))
     if plain_name(corner) in _HEADS_TRAITS and not any(map(has_digits_only, down)):
         return True
-    return not names.isdisjoint(ids - {"gen", "ind", "name", "animal", "sample", "entry"})
+    ids -= {"gen", "ind", "name", "animal", "sample", "entry"}
+    row = next((row for row, name in enumerate(down) if plain_name(name) in ids), None)
+    # Under a title or an upper header, `id` heads a tall table of rows, and is no row of ids.
+    return row is not None and bool(corner) and (row > 0 or len(down) <= 2 * len(across))
 
 
 def turned(cells: Cells, options: Data) -> Table:

@@ -58,7 +58,7 @@ def typed_source(path: Path, rows: Iterator[Row], options: Data, preamble: list[
 def _sheet_rows(path: Path, options: Data, role: Role) -> Iterator[Row]:
     from python_calamine import CalamineWorkbook
 
-    with reading(path, Exception):
+    with reading(path, BaseException):  # a panic in calamine is no Exception
         stream = io.BytesIO(path.read_bytes())
         # calamine stops at a sheet's last cell, short of the checksum that would show a changed digit.
         if zipfile.is_zipfile(stream) and (part := zipfile.ZipFile(stream).testzip()):

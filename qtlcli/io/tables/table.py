@@ -61,7 +61,7 @@ class Table:
         cells, missing = self.columns[column], self._missing(column)
         is_in_doubt = "ND" in missing and "ND" not in self.reading.missing and not self.is_numeric(column)
         if is_in_doubt and not set() < {cell.casefold() for cell in set(cells) - missing} <= _ANSWERS:
-            missing = missing - {"ND"}
+            missing = missing - {"ND", "Nd", "nd"}
         return ["" if cell in missing else cell for cell in cells]
 
     def is_numeric(self, column: str) -> bool:
@@ -69,7 +69,7 @@ class Table:
         if column not in self._numeric:
             missing = self._missing(column)
             counts = Counter(self.columns[column]).items()
-            votes = (n if numbers.has_digits_only(cell) else -n for cell, n in counts if cell not in missing)
+            votes = (n if numbers.is_meant_as_number(cell) else -n for cell, n in counts if cell not in missing)
             self._numeric[column] = sum(votes) > 0
         return self._numeric[column]
 

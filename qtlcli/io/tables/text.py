@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 import re
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +23,8 @@ MAX_LINE = 200_000_000  # characters
 HEAD = 24  # rows that are looked at to find the header
 _DELIMITERS = ("\t", ";", ",", "|", " ")  # a tie goes to the earlier; " " stands for any run of white space
 _ESCAPED = re.compile(r"'+[=+\-@]")
+# No-break and zero-width spaces, and the full-width forms of East Asian keyboards.
+_AS_TYPED = {0xA0: " ", 0x200B: ""} | {0xFEE0 + code: chr(code) for code in range(0x21, 0x7F)}
 _QUOTED = re.compile(r'(?<![^\t;,|]) *+"(?:[^"]++|"")*+("?)')  # a quoted cell, and its closing quote if it has one
 _CLOSING = re.compile(r'(?:[^"]++|"")*+"')
 TextLine = tuple[int, str]
@@ -39,15 +42,15 @@ codecs.register_error("as_cp1252", _as_cp1252)
 
 
 @contextmanager
-def reading(path: Path, errors: type[Exception] = OSError) -> Iterator[None]:
+def reading(path: Path, errors: type[BaseException] = OSError) -> Iterator[None]:
     """Report a failure to read `path` as bad input."""
     try:
         yield
-    except (InputError, MemoryError):
+    except (InputError, MemoryError, KeyboardInterrupt, SystemExit):
         raise
     except UnicodeError:
         raise InputError(f"{path} is damaged, or is not text in a known encoding. Save it as UTF-8.") from None
-    except (errors, EOFError, csv.Error) as error:
+    except (errors, EOFError, zlib.error, csv.Error) as error:
         reason = getattr(error, "strerror", None) or f"it is damaged or cut short ({error}). Copy or export it again"
         raise InputError(f"Cannot read {path}: {reason}.") from None
 
@@ -102,7 +105,7 @@ def clean(cell: str) -> str:
     cell = cell.strip()
     if cell.isascii():
         return cell[1:] if cell[:1] == "'" and _ESCAPED.match(cell) else cell
-    cell = normalize("NFC", cell.replace("\xa0", " ").replace("\u200b", "").strip())
+    cell = normalize("NFC", cell.translate(_AS_TYPED).strip())
     return cell[1:] if _ESCAPED.match(cell) else cell
 
 
@@ -136,7 +139,8 @@ def header_index(rows: list[list[str]]) -> int:
         if len(row) == filled[index] == width - 1 and over_data:
             return index
         wide_enough = filled[index] >= max(min(2, width), 0.6 * max(filled)) or (row[0].strip() and row[-1].strip())
-        if len(row) >= width and (wide_enough or (width == 2 and not row[0].strip())):
+        is_full = filled[index] == max(filled) > 1 and not any(any(other[len(row) :]) for other in rows[index:])
+        if (len(row) >= width or is_full) and (wide_enough or (width == 2 and not row[0].strip())):
             return index
     return 0
 
@@ -167,17 +171,17 @@ def open_delimited(path: Path, lines: Iterator[TextLine] | None = None) -> Delim
         rows = [split(line, delimiter) or [""] for _, line in head]
     start = header_index(rows)
     header, sample = [clean(cell) for cell in rows[start]], [[clean(cell) for cell in row] for row in rows[start + 1 :]]
-    if _has_row_names(header, sample, delimiter):
+    if sample and _has_row_names(header, sample, delimiter, head[start + 1][1]):
         header = ["", *header]
     preamble = [line for _, line in head[:start]]
     return Delimited(path, delimiter, header, preamble, sample, chain(head[start + 1 :], lines))
 
 
-def _has_row_names(header: list[str], sample: list[list[str]], delimiter: str) -> bool:
+def _has_row_names(header: list[str], sample: list[list[str]], delimiter: str, first_line: str) -> bool:
     """R gives its row names no header. Unquoted decimal commas, and spaces in ids, also make every row one too long."""
     if not all(len(row) == len(header) + 1 for row in sample) or not any(row[-1] for row in sample):
         return False
-    if header[0].casefold() not in headers.ID:
+    if header[0].casefold() not in headers.ID or re.match(r'"\d+"', first_line):
         return True
     names = [row[0] for row in sample]
     is_split_number = delimiter == "," and all(row[1].lstrip("-").isdigit() and row[0] != row[1] for row in sample)

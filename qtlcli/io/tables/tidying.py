@@ -14,9 +14,10 @@ from qtlcli.io.tables.cells import MAX_CELLS
 from qtlcli.io.tables.numbers import has_digits_only, is_missing
 from qtlcli.io.tables.table import Table, plain_name
 
-_TOTAL = re.compile(r"(grand|trial|overall|site|sub)?(total|mean|average)s?|lsd(at|p)?(0?0?[15]|010?)?")
+_TOTAL = re.compile(r"(grand|trial|overall|site|sub)?(total|mean|average)s?|lsd")
 _SUMMARY = re.compile(r"sum|median|minimum|maximum|avg|stdev|std?dev|standard(deviation|error)|variance")
-_SUMMARY_OR_NAME = re.compile(r"sd|se|sed|sem|std|cv|min|max")
+_SUMMARY_OR_NAME = re.compile(r"sd|se|sed|sem|std|cv|min|max|lsd0*5")
+_QUALIFIER = re.compile(r"\(.*\)|(at |p ?[=<] ?)?([\d.,]+ ?%|0[.,]\d+)", re.IGNORECASE)  # LSD (0.05), LSD 5%
 _DESIGN = {*headers.ENVIRONMENT, *headers.DESIGN}
 _CODE = re.compile(r"-(9+(\.9+)?|10{2,}|8{2,}|7{2,})|9{2,}(\.9+)?")
 
@@ -44,17 +45,17 @@ def _starts_with_units(table: Table, ids: str) -> bool:
 
 def _summary_rows(table: Table, ids: str) -> set[int]:
     """A location may be called SD, and so may a line. A row is a summary only if no line's name is left in it."""
-    names = table.columns[ids]
-    words = {name: plain_name(name) for name in set(names) if name[:1].isalpha() and len(name) < 30}
-    patterns = (_TOTAL, _SUMMARY, _SUMMARY_OR_NAME)
-    kinds = {name: kind for name, word in words.items() for kind in patterns if kind.fullmatch(word)}
+    names, firsts = list(table.columns[ids]), next(iter(table.columns.values()))
+    if table.is_numeric(ids):  # numbered lines may have been averaged like any other column
+        for row in range(len(names))[-8:]:
+            if _kind(firsts[row]) and firsts.count(firsts[row]) == names.count(names[row]) == 1:
+                names[row] = firsts[row]
+    kinds = {name: kind for name in set(names) if (kind := _kind(name))}
     rows = {row for row, name in enumerate(names) if kinds.get(name) is _TOTAL}
     for row in (row for row, name in enumerate(names) if not name):
-        filled = [cells[row] for cells in table.columns.values() if cells[row] and not has_digits_only(cells[row])]
-        # With a plot's other labels beside it, SD is a location whose id was forgotten.
-        if any(kind.fullmatch(plain_name(cell)) for cell in filled for kind in patterns[:2]) or (
-            row - 1 in rows and any(_SUMMARY_OR_NAME.fullmatch(plain_name(cell)) for cell in filled)
-        ):
+        found = {_kind(cells[row]) for cells in table.columns.values()}
+        # Unless it follows a total, SD is a location in a row whose id was forgotten.
+        if found & {_TOTAL, _SUMMARY} or (row - 1 in rows and _SUMMARY_OR_NAME in found):
             rows.add(row)
     foot = len(names)
     while foot and (foot - 1 in rows or names[foot - 1] in kinds):
@@ -68,6 +69,11 @@ def _summary_rows(table: Table, ids: str) -> set[int]:
         elif is_in_foot:
             NOTES.warning("%s: %r is read as a line. If the row is a summary, remove it.", table.place(row), names[row])
     return rows
+
+
+def _kind(cell: str) -> re.Pattern[str] | None:
+    word = plain_name(_QUALIFIER.sub("", cell)) if cell[:1].isalpha() and len(cell) < 40 else ""
+    return next((kind for kind in (_TOTAL, _SUMMARY, _SUMMARY_OR_NAME) if kind.fullmatch(word)), None)
 
 
 def _lacks_labels(table: Table, row: int) -> bool:
@@ -94,6 +100,19 @@ def one_column_a_trait(table: Table) -> Table:
     spread = {trait: [cell if label == trait else "" for label, cell in pairs] for trait in traits}
     NOTES.info("%s: one row a measurement, of %s named in %r.", table.path, counted(len(traits), "trait"), name)
     return replace(table, columns=others | spread, not_traits=tuple(others))
+
+
+def warn_of_respellings(table: Table, column: str, labels: list[str]) -> None:
+    """Labels that differ only in case, spacing or a last full stop stay apart, though one is likely a slip."""
+    first: dict[str, str] = {}
+    for label in dict.fromkeys(labels):
+        if (other := first.setdefault(" ".join(label.casefold().split()).rstrip(".,;"), label)) != label:
+            row, cells = labels.index(label), table.columns[column]
+            NOTES.warning(
+                "%s: %r is kept apart from %r. If they are the same, spell them alike.",
+                *(table.place(row, column), cells[row], cells[labels.index(other)]),
+            )
+            return
 
 
 def plausible_numbers(table: Table, column: str) -> np.ndarray:
