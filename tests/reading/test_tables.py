@@ -118,6 +118,7 @@ def test_numbers_may_head_traits(read, header):
 def test_quoted_line_breaks_stay_in_their_cells(read):
     content = 'id,"yield\n(t/ha)",note\na,1.5,"said ""so"",\n\nthen left"\nb,2.5,12" tall\n'
     assert read(content) == {"id": ["a", "b"], "yield (t/ha)": [1.5, 2.5]}
+    assert read('id;note;y\n"a;,b";"two\nlines";1,5\n') == {"id": ["a;,b"], "y": [1.5]}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

@@ -20,7 +20,7 @@ def has_traits_in_rows(cells: Cells, options: Data) -> bool:
     if len(across) < 2 or len(set(down)) < len(down) or corner.startswith("<"):
         return False
     ids = {*headers.ID, plain_name(options.id or "id")} - {"trait"}
-    if not {*headers.NOT_TRAITS, *ids, "value"}.isdisjoint(map(plain_name, across)):
+    if not {*headers.NOT_TRAITS, *ids, "value", *map(plain_name, options.traits)}.isdisjoint(map(plain_name, across)):
         return False
     names = {plain_name(name) for name in down if len(name) < 30}
     if plain_name(corner) in ids:

@@ -6,7 +6,7 @@ import io
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -27,6 +27,7 @@ _ESCAPED = re.compile(r"'+[=+\-@]")
 _AS_TYPED = {0xA0: " ", 0x200B: ""} | {0xFEE0 + code: chr(code) for code in range(0x21, 0x7F)}
 _QUOTED = re.compile(r'(?<![^\t;,|]) *+"(?:[^"]++|"")*+("?)')  # a quoted cell, and its closing quote if it has one
 _CLOSING = re.compile(r'(?:[^"]++|"")*+"')
+_UNCLOSED = "a quote opens here, and is never closed in its cell. Remove it."
 TextLine = tuple[int, str]
 Row = tuple[int, list[str]]
 
@@ -73,31 +74,40 @@ def read_lines(path: Path) -> Iterator[TextLine]:
 
 
 def _records(path: Path, lines: Iterator[TextLine]) -> Iterator[TextLine]:
-    """Lines, joined by a space wherever one breaks inside a quoted cell."""
+    """Lines, joined wherever one breaks inside a quoted cell."""
     for number, line in lines:
         if '"' not in line or not line.count('"') % 2 or line.startswith("#") or all(_QUOTED.findall(line)):
             yield number, line
-            continue
-        parts = [line]
-        for _, more in lines:
-            parts.append(more)
-            if closing := _CLOSING.match(more):
-                rest = more[closing.end() :]
-                if rest.lstrip(" ")[:1] not in "\t;,|":
-                    break
-                if all(_QUOTED.findall(rest)):
-                    parts.append("")
-                    break
-        record = " ".join(parts[:-1])
-        # Ditto marks, or two stray quotes, make valid CSV that swallows the whole rows between them.
-        if parts[-1] or len(parts) < 3 or not all(_QUOTED.findall(record)) or _are_whole_rows(parts[:-1], record):
-            raise InputError(f"{path}, line {number}: a quote opens here, and is never closed in its cell. Remove it.")
-        yield number, record
+        elif parts := _to_closing_quote(line, lines):
+            yield number, "\n".join(parts)
+        else:
+            raise InputError(f"{path}, line {number}: {_UNCLOSED}")
 
 
-def _are_whole_rows(parts: list[str], record: str) -> bool:
-    delimiter = max(_DELIMITERS[:-1], key=parts[0].count)
-    return delimiter in record and {part.count(delimiter) + 1 for part in parts} == {len(split(record, delimiter))}
+def _to_closing_quote(first: str, lines: Iterator[TextLine]) -> list[str] | None:
+    """The lines of one record, or None unless its open quote closes at the end of a cell."""
+    parts = [first]
+    for _, line in lines:
+        parts.append(line)
+        if closing := _CLOSING.match(line):
+            rest = line[closing.end() :]
+            if rest.lstrip(" ")[:1] not in "\t;,|":
+                break
+            if all(_QUOTED.findall(rest)):
+                return parts
+    return None
+
+
+def _unbroken(path: Path, records: Iterable[TextLine], delimiter: str) -> Iterator[TextLine]:
+    """With spaces for line breaks. Ditto marks, or two stray quotes, are valid CSV that swallows whole rows."""
+    for number, record in records:
+        if "\n" in record:
+            cells = split(record.replace("\n", "\0"), delimiter)
+            inside = sum(cell.count(delimiter) for cell in cells if "\0" in cell)
+            is_even = {line.count(delimiter) for line in record.split("\n")} == {len(cells) - 1}
+            if is_even and inside == (len(cells) - 1) * record.count("\n") > 0:
+                raise InputError(f"{path}, line {number}: {_UNCLOSED}")
+        yield number, record.replace("\n", " ")
 
 
 def clean(cell: str) -> str:
@@ -167,7 +177,9 @@ def open_delimited(path: Path, lines: Iterator[TextLine] | None = None) -> Delim
     if not head:
         raise InputError(f"{path} is empty.")
     with reading(path):
-        delimiter = max(_DELIMITERS, key=lambda candidate: _regularity(head, candidate))
+        flat = [(number, line.replace("\n", " ")) for number, line in head]
+        delimiter = max(_DELIMITERS, key=lambda candidate: _regularity(flat, candidate))
+        head, lines = list(_unbroken(path, head, delimiter)), _unbroken(path, lines, delimiter)
         rows = [split(line, delimiter) or [""] for _, line in head]
     start = header_index(rows)
     header, sample = [clean(cell) for cell in rows[start]], [[clean(cell) for cell in row] for row in rows[start + 1 :]]
