@@ -2,18 +2,23 @@
 
 import numpy as np
 
-from qtlcli.kernels.jit import kernel
+from qtlcli.kernels.jit import helper, kernel
 
 SLOTS = 1024  # of the open-addressed table of known cells
+
+
+@helper
+def _slot(keys: np.ndarray, key: np.uint64) -> int:
+    slot = np.int64((key * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(54))
+    while keys[slot] != key and keys[slot] != 0:
+        slot = (slot + 1) % SLOTS
+    return int(slot)
 
 
 @kernel
 def find_slot(keys: np.ndarray, key: np.uint64) -> int:
     """Where `key` is in the table, or the free slot where it belongs."""
-    slot = np.int64((key * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(54))
-    while keys[slot] != key and keys[slot] != 0:
-        slot = (slot + 1) % SLOTS
-    return int(slot)
+    return _slot(keys, key)
 
 
 @kernel
@@ -28,7 +33,7 @@ def encode_cells(text: np.ndarray, delimiter: int, keys: np.ndarray, codes: np.n
             key = (key << np.uint64(8)) | np.uint64(byte)
             length += 1
             continue
-        slot = find_slot(keys, key)
+        slot = _slot(keys, key)
         if length > 7 or keys[slot] == 0 or filled == len(out):
             return False
         out[filled] = codes[slot]

@@ -1,13 +1,19 @@
-"""The one table of genotype codings, and which of them a file's codes belong to."""
+"""The table of genotype codings, and the codings that name two parents' codes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from qtlcli.data.genotypes import UNNAMED
 from qtlcli.errors import InputError, suggest
 
-_MISSING = {"N", "NN", "U", "UU", "NC", "NOCALL", "UNCALLABLE", "FAILED", "-9", "00", "??", "./.", ".|.", "-/-", "-:-"}
-_SEPARATOR = re.compile(r"[/|:_ ]")
+_MISSING = {
+    *("N", "NN", "U", "UU", "NC", "-9", "00", "??", "---", "./.", ".|.", "-/-", "-:-"),
+    *("NOCALL", "NO CALL", "OTV", "UNCALLABLE", "UNDETERMINED", "FAIL", "FAILED", "INVALID"),
+    *("BAD", "UNUSED", "DUPE", "SHORT", "OVER", "EMPTY", "NTC"),  # what KASP's software says of a well
+}
+SEPARATOR = re.compile(r"[/|:_ ]")
+RULES_OUT = re.compile(r"NOT[ _.]?[A-Z]{1,2}", re.IGNORECASE)  # R/qtl's 'not AA'
 
 
 @dataclass(frozen=True)
@@ -32,25 +38,27 @@ class Numeric:
 class Lettered:
     """Calls that spell out their alleles."""
 
-    letters: str  # '' for numbered alleles, as in 0/1
-    short: Mapping[str, str] = field(default_factory=dict)  # one letter for two alleles
-    partial: str = ""  # calls that only rule one genotype out
+    letters: tuple[str, ...]  # none for numbered alleles, as in 0/1
+    short: Mapping[str, Sequence[str]] = field(default_factory=dict)  # codes that stand for alleles; none if partial
+    parental: bool = False  # the same two alleles at every marker, in the order of `letters`
 
     def alleles(self, token: str) -> tuple[str, ...] | None:
         """The token's alleles; none if part of it is missing; None if it is not of this coding."""
-        token = token.upper()
-        parts = _SEPARATOR.split(token)
-        if self.letters and len(parts) == 1:
-            parts = list(self.short.get(token, token))
-        gaps = [part in ("N", "-", ".", "?") for part in parts]
-        known = [(len(part) == 1 and part in self.letters) if self.letters else part.isdecimal() for part in parts]
-        if token in tuple(self.partial):
+        for spelling in (token, token.upper(), token.removesuffix(".0")):
+            if spelling in self.short:
+                return tuple(self.short[spelling])
+        if RULES_OUT.fullmatch(token):
             return ()
-        if not all(gap or ok for gap, ok in zip(gaps, known)) or len(parts) > 12:
+        parts = SEPARATOR.split(token.upper())
+        if self.letters and len(parts) == 1:
+            parts = list(parts[0])
+        unknown = [part for part in parts if not (part in self.letters if self.letters else part.isdecimal())]
+        if set(unknown) - {"N", "-", ".", "?"} or len(parts) > 12:
             return None
-        return () if any(gaps) else tuple(parts)
+        return () if unknown else tuple(parts)
 
 
+IUPAC = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC"}
 CODINGS: dict[str, Numeric | Lettered] = {
     "0/1": Numeric(0, 1),
     "0/1/2": Numeric(0, 2),
@@ -61,51 +69,64 @@ CODINGS: dict[str, Numeric | Lettered] = {
     "0-6": Numeric(0, 6, ploidy=6),
     "0-8": Numeric(0, 8, ploidy=8),
     "dart": Numeric(0, 2, renumber={1: 2, 2: 1}),
-    "A/H/B": Lettered("AB", {"H": "AB"}, partial="CD"),
-    "nucleotides": Lettered("ACGTID", {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC"}),
-    "X/Y": Lettered("XY"),  # KASP
-    "alleles": Lettered(""),
+    "A/H/B": Lettered(("A", "B"), {"H": "AB", "C": "", "D": "", "AY": "A", "BY": "B"}, parental=True),
+    "nucleotides": Lettered(tuple("ACDGIT"), IUPAC),
+    "X/Y": Lettered(("X", "Y")),  # KASP
+    "alleles": Lettered(()),
 }
-_OTHER_NAMES = {"a/b": "A/H/B", "aa/ab/bb": "A/H/B", "iupac": "nucleotides", "dosage": "0/1/2"}
+POLYPLOID = ("0-4", "0-6", "0-8")
+_OTHER_NAMES = {"a/b": "A/H/B", "aa/ab/bb": "A/H/B", "iupac": "nucleotides", "dosage": "0/1/2", "0/0.5/1": "0/1"}
 
 
-def coding_named(name: str) -> str:
+def coding_name(given: str) -> str:
+    """A coding's name as the table has it, or else the codes that it lists."""
     known = {key.casefold(): key for key in CODINGS} | _OTHER_NAMES
-    if name.casefold() not in known:
-        raise InputError(f"data.coding cannot be {name!r}. {suggest(name, CODINGS)}")
-    return known[name.casefold()]
+    if given.casefold() in known:
+        return known[given.casefold()]
+    codes = [code.strip() for code in given.split("/")]
+    if len(codes) not in (2, 3, 5) or len(set(codes) - {""}) < len(codes) or re.search(r"\d[.,]\d", given):
+        raise InputError(
+            f"data.coding cannot be {given!r}. {suggest(given, CODINGS)} Or list the codes: one parent's, the "
+            "heterozygote's and the other parent's, as in SS/SB/BB."
+        )
+    return "/".join(codes)
+
+
+def coding_of(name: str) -> Numeric | Lettered:
+    return CODINGS.get(name) or _parental(name.split("/"))
 
 
 def is_missing_call(token: str) -> bool:
     return token.upper() in _MISSING
 
 
-def infer_numeric(counts: Mapping[float, int]) -> str:
-    """The narrowest coding that holds the numbers. A stray number widens nothing: it is then reported as unknown."""
-    total = sum(counts.values())
-    whole = all(value.is_integer() for value in counts)
+def _parental(codes: list[str]) -> Lettered:
+    """From the codes in R/qtl's order: AA, AB, BB, not BB, not AA. Two codes are AA and BB, or else AA and AB."""
+    first, middle, *rest = codes
+    one = _allele(first)
+    partner = middle.upper().replace(one, "", 1)
+    if rest:
+        other, meanings = _allele(rest[0]), {middle: 1, rest[0]: 2}
+    elif middle.upper() == "H" or (len(middle) == 2 and len(partner) == 1 and partner != one):
+        other, meanings = partner if len(middle) == 2 else "other", {middle: 1}
+    else:
+        other, meanings = _allele(middle), {middle: 2}
+    if one == other:  # AA, Aa and aa
+        one, other = first, codes[:3][-1]
+    genotypes = ((one, one), (one, other), (other, other))
+    stated: dict[str, Sequence[str]] = {code: genotypes[dosage] for code, dosage in ({first: 0} | meanings).items()}
+    stated |= dict.fromkeys(rest[1:], ())
+    implied: dict[str, Sequence[str]] = {}
+    if len(middle) == 2:
+        implied[middle[::-1]] = stated[middle]
+    if "H" not in (one, other):
+        implied["H"] = genotypes[1]
+    if "Y" not in (one, other):  # hemizygous males
+        implied |= {f"{allele}Y": (allele,) for allele in (one, other)}
+    return Lettered((one, other), implied | {code.upper(): pair for code, pair in stated.items()} | stated, True)
 
-    def share(low: float, high: float = 99) -> float:
-        return sum(count for value, count in counts.items() if low <= value <= high) / total
 
-    for top in (8, 6, 4):
-        # Polyploid dosages fill their range, where a code for missing, such as 3 or 9, stands apart or stops short.
-        if share(2.5, top) > 0.01 and share(top - 0.5, top + 0.25) and share(top - 2.5, top - 1.5):
-            return f"0-{top}"
-    if whole and not share(-9, 0) and share(2):
-        return "1/2/3" if share(3, 3) > 0.01 else "1/2"
-    if share(-1.5, -0.5) > share(1.5):
-        return "-1/0/1"
-    return "0/1/2" if share(1.25, 2.25) else "0/1"
-
-
-def infer_lettered(counts: Mapping[str, int]) -> str:
-    """The coding that explains most calls; on a tie, A/H/B only if B or H is seen."""
-
-    def explained(name: str) -> tuple[int, bool]:
-        coding = CODINGS[name]
-        assert isinstance(coding, Lettered)
-        calls = sum(count for token, count in counts.items() if coding.alleles(token) is not None)
-        return calls, name == "nucleotides"
-
-    return max((name for name, coding in CODINGS.items() if isinstance(coding, Lettered)), key=explained)
+def _allele(homozygote: str) -> str:
+    if re.fullmatch(r"-?\d+", homozygote):
+        return UNNAMED + homozygote
+    return homozygote[0].upper() if re.fullmatch(r"([A-Za-z])\1?", homozygote) else homozygote

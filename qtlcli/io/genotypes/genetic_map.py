@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,16 +11,29 @@ from qtlcli.config.schema import Data
 from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted, listing
+from qtlcli.io.genotypes.columns import find_column
+from qtlcli.io.genotypes.formats.raw import Request
 from qtlcli.io.tables import headers
 from qtlcli.io.tables.numbers import has_digits_only
-from qtlcli.io.tables.table import Table, finish_table, make_table, open_table, plain_name, rows_of
+from qtlcli.io.tables.table import Row, Table, finish_table, make_table, open_table, plain_name, rows_of
 
 _LONGEST_CM = 2_000  # no chromosome has a longer genetic map
-_UNPLACED = re.compile(r"(chr)?(0|un|unk|unknown|unmapped)", re.IGNORECASE)
+_LONGEST_MORGANS = 6  # and few have a longer one than this
+_UNPLACED = re.compile(r"(chr)?(0+|un|unk|unknown|unmapped|unplaced)", re.IGNORECASE)
 
 
 def read_map(path: str | Path, options: Data) -> GeneticMap:
     """Read marker, chromosome and position, by their headers or, with no header, in PLINK's or that order."""
+    genetic_map = _read_map(path, options)
+    if not genetic_map.placed.any():
+        raise InputError(
+            f"{path} places no marker: in every row the position or the chromosome is empty or unknown. "
+            "Fill them in, or leave out --map."
+        )
+    return genetic_map
+
+
+def _read_map(path: str | Path, options: Data) -> GeneticMap:
     source = open_table(path, options)
     if len(source.header) >= 3 and has_digits_only(source.header[2]):
         return _headerless(source.path, [(1, source.header), *rows_of(source)], options)
@@ -40,27 +53,58 @@ def note_map(genetic_map: GeneticMap) -> None:
 
 
 def embedded_map(
-    path: Path,
-    header: list[str],
-    rows: list[list[str]],
-    lines: list[int],
-    key: int,
-    options: Data,
-    physical: bool = False,
+    path: Path, header: list[str], rows: Iterable[Row], key: int, request: Request, physical: bool = False
 ) -> GeneticMap | None:
     """The map in a genotype file's leading columns, if there is one. `physical` formats promise base pairs."""
-    table = Table(path, {name: [cells[index] for cells in rows] for index, name in enumerate(header)}, lines, options)
-    if table.find(*headers.CHROMOSOME) and table.find(*headers.POSITION) and not options.map:
-        return _from_table(table, header[key], options, physical)
-    return None
+    names = [plain_name(name) for name in header]
+    chromosome, position = (find_column(names, kind) for kind in (headers.CHROMOSOME, headers.POSITION))
+    if chromosome is None or position is None or not request.wants_map:
+        return None
+    rows = ((number, [cells[key], cells[chromosome], cells[position]]) for number, cells in rows)
+    table = make_table(path, ["marker", header[chromosome], header[position]], rows, request.options)
+    return _from_table(table, "marker", request.options, physical)
 
 
-def plink_map(markers: list[str], chromosome: Sequence[str], genetic: np.ndarray, bp: np.ndarray) -> GeneticMap:
-    """PLINK gives both kinds of position, with zeros for a kind that is unknown. Its genetic one may be in Morgans."""
-    if not genetic.any() or genetic.max() > _LONGEST_CM:
-        return _placed(markers, chromosome, bp.astype(float), "bp")
-    in_morgans = genetic.max() < 6 and bp.max() > 2e7 and genetic.max() / bp.max() < 5e-8
-    return _placed(markers, chromosome, genetic * (100 if in_morgans else 1), "cM")
+def plink_map(
+    path: Path, markers: list[str], chromosome: Sequence[str], genetic: np.ndarray, bp: np.ndarray, options: Data
+) -> GeneticMap:
+    """PLINK gives both kinds of position, with 0 for one that is unknown. Its genetic one may be in Morgans."""
+    genetic, bp = np.nan_to_num(genetic), np.nan_to_num(bp)
+    if not genetic.any() or genetic.max() > _LONGEST_CM or (options.map_unit == "bp" and bp.any()):
+        return placed(markers, chromosome, np.where(bp < 0, np.nan, bp), "bp")
+    chromosomes = list(placed(markers, chromosome, bp, "bp").chromosomes().values())
+    for rows in chromosomes:
+        genetic[rows[_dummy_zeros(genetic[rows], bp[rows])]] = np.nan
+    known = [rows[~np.isnan(genetic[rows])] for rows in chromosomes]
+    length, megabases = (sum(np.ptp(at[rows]) for rows in known if len(rows)) for at in (genetic, bp / 1e6))
+    unit, longest = options.map_unit, np.nan_to_num(genetic).max()
+    if unit is None and longest < _LONGEST_MORGANS:
+        if megabases > 20 and length < 0.05 * megabases:  # too little recombination to be cM
+            unit = "M"
+        elif length < 0.5 * megabases or len(markers) >= 20:
+            raise InputError(
+                f"{path}: its genetic positions reach only {longest:g}, and PLINK allows Morgans or centimorgans. "
+                "Say which: --set data.map_unit=M or --set data.map_unit=cM."
+            )
+    return placed(markers, chromosome, genetic * (100 if unit == "M" else 1), "cM")
+
+
+def _dummy_zeros(genetic: np.ndarray, bp: np.ndarray) -> np.ndarray:
+    """Which zeros of one chromosome, in physical order, mean 'unknown'. A true zero lies at the start of its map."""
+    zero = genetic == 0
+    if bp[0] == bp[-1] or not zero.any():
+        return np.zeros(len(zero), bool)
+    if zero.all():
+        return zero
+    known, at = genetic[~zero], bp[~zero]
+    if known[-1] < known[0]:  # the two maps run opposite ways
+        known, at, bp = known[::-1], -at[::-1], -bp
+    if known.min() < 0:
+        return zero & (np.abs(np.interp(bp, at, known)) > 1)
+    # Before the first known position, a zero must be within reach at many times the chromosome's rate.
+    rate = (known[-1] - known[0]) / max(at[-1] - at[0], 1)
+    out_of_reach = (rate > 0) & (known[0] > 10) & (known[0] > 20 * rate * (at[0] - bp))
+    return zero & ((bp > at[0]) | out_of_reach)
 
 
 def _headerless(path: Path, rows: list[tuple[int, list[str]]], options: Data) -> GeneticMap:
@@ -71,7 +115,7 @@ def _headerless(path: Path, rows: list[tuple[int, list[str]]], options: Data) ->
     table = make_table(path, header, rows, options)
     if width in (4, 6) and names[0] == "chromosome":
         markers, chromosome = _unique_markers(table, "marker"), table.labels("chromosome")
-        return plink_map(markers, chromosome, table.numbers("position"), table.numbers("column 4"))
+        return plink_map(path, markers, chromosome, table.numbers("position"), table.numbers("column 4"), options)
     return _from_table(table, "marker", options)
 
 
@@ -91,6 +135,8 @@ def _from_table(table: Table, marker: str, options: Data, physical: bool = False
     longest, whole = known.max(initial=0), bool((known % 1 == 0).all())
     if name in headers.MEGABASES + headers.KILOBASES:
         position, unit = np.rint(position * (1e6 if name in headers.MEGABASES else 1e3)), "bp"
+    elif options.map_unit == "M":
+        position, longest, unit = 100 * position, 100 * longest, "cM"
     elif options.map_unit:
         unit = options.map_unit
     elif name in headers.BASE_PAIRS or (
@@ -105,10 +151,11 @@ def _from_table(table: Table, marker: str, options: Data, physical: bool = False
             "Correct it, or use --set data.map_unit=bp."
         )
     chromosome = table.labels(table.find(*headers.CHROMOSOME) or "")
-    return _placed(_unique_markers(table, marker), chromosome, position, unit)
+    return placed(_unique_markers(table, marker), chromosome, position, unit)
 
 
-def _placed(markers: list[str], chromosome: Sequence[str], position: np.ndarray, unit: str) -> GeneticMap:
+def placed(markers: list[str], chromosome: Sequence[str], position: np.ndarray, unit: str) -> GeneticMap:
+    """A map with one spelling of each chromosome, on which markers with no position or on `0` or `Un` are unplaced."""
     spelling: dict[str, str] = {}
     keys = {name: re.sub(r"^(chr(om)?_?)?0*", "", name.casefold()) for name in set(chromosome)}  # Chr01 is 1
     for name, _ in Counter(chromosome).most_common():

@@ -1,1 +1,1 @@
-"""One reader a genotype format. Each returns the file's codes as they stand; `io.codings` says what they mean."""
+"""One reader a genotype format. Each returns the file's codes as they stand; `decode` says what they mean."""

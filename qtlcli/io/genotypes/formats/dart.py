@@ -22,10 +22,14 @@ def recognises(source: Delimited) -> bool:
 
 def read(source: Delimited, request: Request) -> RawCalls:
     names = [plain_name(name) for name in source.header]
-    # The rows above the header have a star over each column that describes the markers.
-    stars = [cell.strip() == "*" for cell in split(source.preamble[-1], source.delimiter)] if source.preamble else []
-    about = stars if any(stars) else [bool(_ABOUT_MARKERS.fullmatch(name)) for name in names]
-    lead = [*about, False].index(False)
-    grid = read_grid(source, lead)
+    # The rows above the header have a star over the columns that describe the markers, though not over every one.
+    above = [[cell.strip() for cell in split(line, source.delimiter)] for line in source.preamble]
+    starred = max((index + 1 for cells in above for index, cell in enumerate(cells) if cell == "*"), default=0)
+    labelled = {index for cells in above if starred for index, cell in enumerate(cells) if cell}
+    about = [
+        index < starred or (index not in labelled and bool(_ABOUT_MARKERS.fullmatch(name)))
+        for index, name in enumerate(names)
+    ]
     key = next(names.index(name) for name in _KEYS if name in names)
+    grid = read_grid(source, max(key + 1, [*about, False].index(False)))
     return replace(grid.lines_in_columns("a DArT report", grid.column(key)), coding="dart")

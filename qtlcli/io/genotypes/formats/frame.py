@@ -1,39 +1,73 @@
-"""A DataFrame of calls: one row a line, indexed by id, and one column a marker."""
+"""A DataFrame of calls, as the lines of the table that it would be saved as."""
+
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from qtlcli.errors import InputError
-from qtlcli.io.genotypes.formats.grid import Vocabulary
-from qtlcli.io.genotypes.formats.raw import RawCalls, Request, check_size
-from qtlcli.io.tables import headers
+from qtlcli.io.genotypes import columns
+from qtlcli.io.genotypes.formats.raw import Request
+from qtlcli.io.genotypes.source import headed
 from qtlcli.io.tables.frame import Frame
 from qtlcli.io.tables.table import plain_name
-from qtlcli.io.tables.text import clean
+from qtlcli.io.tables.text import Delimited
 
-_CELLS_AT_ONCE = 1 << 22
+_CELLS_AT_ONCE = 1 << 21
+_TITLES = {*columns.IDS, *columns.MARKERS, "alleleid", "cloneid"}
 
 
-def read(source: Frame, request: Request) -> RawCalls:
-    table = source.table.T if request.options.layout == "lines-in-columns" else source.table
+def as_table(source: Frame, request: Request) -> Delimited:
+    """The index leads, unless it only numbers the rows and a column names them."""
+    table = source.table
     if table.empty:
         raise InputError(f"{source} has no calls.")
-    if table.index.name is None and plain_name(str(table.columns[0])) in headers.ID:
-        table = table.set_index(table.columns[0])
-    check_size(source, *table.shape)
-    vocabulary, codes = Vocabulary(), np.empty(table.shape[::-1], np.uint16)
-    step = max(1, _CELLS_AT_ONCE // len(table))
-    for start in range(0, len(codes), step):
-        which, distinct = pd.factorize(table.iloc[:, start : start + step].to_numpy().T.ravel())
-        try:
-            known = [vocabulary[_token(cell)] for cell in (*distinct.tolist(), "")]
-        except KeyError as error:
-            raise InputError(f"{source}: over 255 different codes, such as {error}. Leave only calls in it.") from None
-        codes[start : start + step] = np.array(known, np.uint16)[which].reshape(-1, len(table))
-    ids, markers = ([clean(_token(name)) for name in names.tolist()] for names in table.axes)
-    calls = codes if vocabulary.fractional else codes.astype(np.uint8)
-    return RawCalls("a table", ids, markers, calls, vocabulary.tokens)
+    if table.columns.nlevels > 1:
+        raise InputError(f"{source} has more than one level of column names. Keep one, with droplevel.")
+    index = table.index.to_frame(index=False, allow_duplicates=True)
+    header = [name or "" for name in table.index.names]
+    if header == [""] and plain_name(str(table.columns.name)) in columns.IDS:  # a table that was transposed
+        header = ["marker"]
+    elif header == [""] and table.index.dtype.kind == "i" and _names_its_rows(table):
+        index, header = index.iloc[:, :0], []
+    elif header == [""] and table.index.equals(pd.RangeIndex(len(table))):
+        _refuse_row_numbers(source, request)
+    first = "\t".join(map(_cell, [*header, *table.columns.tolist()]))
+    return headed(Path(source), "\t", enumerate(chain([first], _lines(index, table)), 1))
 
 
-def _token(cell: object) -> str:
-    return str(int(cell)) if isinstance(cell, bool) or (isinstance(cell, float) and cell.is_integer()) else str(cell)
+def _names_its_rows(table: pd.DataFrame) -> bool:
+    first = table.iloc[:, 0]
+    if any(plain_name(str(name)) in _TITLES for name in table.columns[:12]):
+        return True
+    has_map_rows = first.iloc[:1].isna().all() and table.iloc[0].notna().any() and table.iloc[2:, 0].notna().any()
+    is_text = first.dtype.kind == "O" and first.is_unique and (len(first) > 9 or first.astype(str).str.len().max() > 3)
+    return is_text or (has_map_rows and table.iloc[:2, 0].isna().all() and table.iloc[:, -1].dtype.kind == "O")
+
+
+def _refuse_row_numbers(source: Frame, request: Request) -> None:
+    """They may be joined only to the very same numbers, or where they count markers and the columns are the ids."""
+    numbers = set(map(str, range(len(source.table))))
+    if request.ids and set(request.ids) != numbers and numbers & set(request.ids):
+        raise InputError(f"{source} has only row numbers for an index. Index it by the lines' ids, with set_index.")
+
+
+def _lines(index: pd.DataFrame, table: pd.DataFrame) -> Iterator[str]:
+    step = max(1, _CELLS_AT_ONCE // table.shape[1])
+    for start in range(0, len(table), step):
+        labels, cells = (_cells(part.iloc[start : start + step]) for part in (index, table))
+        yield from ("\t".join(first + rest) for first, rest in zip(labels, cells))
+
+
+def _cells(table: pd.DataFrame) -> list[list[str]]:
+    which, distinct = pd.factorize(table.to_numpy().ravel())
+    return np.array([*map(_cell, distinct.tolist()), ""], object)[which].reshape(table.shape).tolist()
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()):
+        return str(int(value))
+    text = " ".join(str(value).replace("\t", " ").splitlines())
+    return '"' + text.replace('"', '""') + '"' if '"' in text else text

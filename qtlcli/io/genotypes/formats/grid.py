@@ -1,6 +1,6 @@
 """Stream the body of a delimited genotype file: a few leading cells of text, then one byte a call."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from qtlcli.errors import InputError
 from qtlcli.io.genotypes.formats.raw import FIRST_NUMBER, RawCalls, check_size, number_codes
+from qtlcli.io.tables.table import Row
 from qtlcli.io.tables.text import Delimited, TextLine, clean, is_blank, is_number, reading, split
 from qtlcli.kernels.cells import SLOTS, encode_cells, find_slot
 
@@ -62,6 +63,10 @@ class CallGrid:
 
     def column(self, index: int) -> list[str]:
         return [cells[index] for cells in self.leading]
+
+    def rows(self) -> Iterator[Row]:
+        """The leading cells, with their lines in the file."""
+        return zip(self.lines, self.leading)
 
     def lines_in_rows(self, layout: str, ids: list[str]) -> RawCalls:
         codes = np.empty(self.codes.shape[::-1], self.codes.dtype)
@@ -120,6 +125,13 @@ def read_grid(
     return CallGrid(names, leading, codes, vocabulary.tokens, numbers)
 
 
+def ragged(source: Delimited, number: int, cells: int, width: int) -> InputError:
+    return InputError(
+        f"{source.path}, line {number}: {cells:,} cells where the header has {width:,}. "
+        "The file is cut short or ragged; export it again."
+    )
+
+
 def _simply_quoted(cells: list[str]) -> bool:
     return all(cell.count('"') in (0, 2) for cell in cells)
 
@@ -127,10 +139,7 @@ def _simply_quoted(cells: list[str]) -> bool:
 def _encode(source: Delimited, number: int, cells: list[str], lead: int, width: int, known: Vocabulary) -> np.ndarray:
     end = lead + width
     if len(cells) < end or any(cell.strip() for cell in cells[end:]):
-        raise InputError(
-            f"{source.path}, line {number}: {len(cells):,} cells where the header has {end:,}. "
-            "The file is cut short or ragged; export it again."
-        )
+        raise ragged(source, number, len(cells), end)
     try:
         return known.encode(cells[lead:end])
     except KeyError as error:

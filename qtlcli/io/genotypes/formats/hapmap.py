@@ -21,7 +21,7 @@ def recognises(source: Delimited) -> bool:
 def read(source: Delimited, request: Request) -> RawCalls:
     grid = read_grid(source, _LEAD, _with_indels_spelt_out(source))
     header = ["marker", "alleles", "chromosome", "position"]
-    genetic_map = embedded_map(source.path, header, grid.leading, grid.lines, 0, request.options, physical=True)
+    genetic_map = embedded_map(source.path, header, grid.rows(), 0, request, physical=True)
     return replace(grid.lines_in_columns("HapMap", grid.column(0)), map=genetic_map)
 
 
