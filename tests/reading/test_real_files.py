@@ -3,6 +3,8 @@
 import pandas as pd
 import pytest
 
+from qtlcli.config.schema import Data
+from qtlcli.io.genotypes.read import embedded_phenotypes, read_genotypes
 from tests.support import QUICK, csvs
 
 DATA_SETS = {
@@ -50,3 +52,34 @@ def test_structure_is_a_covariate_file_with_a_collinear_column(qtlcli, shared):
     names["covariates-file"] = "population_structure.txt"
     shown = qtlcli("check", *(f"--{flag}={shared}/real/formats/mdp_{name}" for flag, name in names.items())).stdout
     assert "taken as bp" in shown and "Dropped the covariate 'Q3'" in shown and "Traits: EarHT, dpoll, EarDia" in shown
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "alleles", "cross"),
+    [
+        ("iron.zip", (66, 284), ["S", "B"], "f2"),
+        ("grav2.zip", (234, 162), ["L", "C"], "ril"),
+        ("hyper.csv", (174, 250), ["A", "B"], None),
+        ("listeria_letters.csv", (133, 120), ["C", "B"], None),
+    ],
+)
+def test_crosses_from_r_are_read_whole(name, shape, alleles, cross, qtlcli, shared):
+    path = shared / "real/crosses" / name
+    genotypes = read_genotypes(path, Data())
+    assert (genotypes.calls.shape, genotypes.alleles[0].tolist(), genotypes.cross) == (shape, alleles, cross)
+    assert genotypes.map.placed.all() and f"Joined: {shape[1]} lines" in qtlcli("check", "--genotypes", path).stdout
+
+
+def test_listeria_s_letters_give_the_calls_of_its_codes(shared):
+    letters, codes = (shared / "real" / name for name in ("crosses/listeria_letters.csv", "formats/listeria.csv"))
+    assert (read_genotypes(letters, Data()).calls == read_genotypes(codes, Data()).calls).all()
+
+
+def test_iron_s_x_agrees_with_its_sex_and_direction(shared):
+    path = str(shared / "real/crosses/iron.zip")
+    genotypes, table = read_genotypes(path, Data()), embedded_phenotypes(path, Data())
+    x = pd.DataFrame(genotypes.calls[genotypes.map.chromosome == "X"].T, genotypes.ids)
+    design = pd.DataFrame(table.columns).set_index("id")
+    seen = {kind: set(x.loc[rows.index].stack()) - {255} for kind, rows in design.groupby(["sex", "pgm"])}
+    males = {("male", "0"): {0, 240}, ("male", "1"): {0, 240}}
+    assert seen == {("female", "0"): {0, 120}, ("female", "1"): {120, 240}} | males

@@ -1,10 +1,13 @@
 """One set of dosages (lines x markers: 0, 1, 2 or NaN), written in every format and coding."""
 
 import gzip
+import json
+import zipfile
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import yaml
 from bed_reader import to_bed
 
 
@@ -31,9 +34,9 @@ def in_columns(calls, folder, places=False):
     return folder / "g.csv"
 
 
-def rqtl(calls, folder, rotated=False):
+def rqtl(calls, folder, rotated=False, codes="AHB", title="id"):
     places = calls.map.set_index("marker").T.set_axis(["", ""])
-    table = pd.concat([places, calls.coded("AHB", "-")]).rename_axis("id").reset_index()
+    table = pd.concat([places, calls.coded(codes, "-")]).rename_axis(title).reset_index()
     table.T.to_csv(folder / "g.csv", header=False) if rotated else table.to_csv(folder / "g.csv", index=False)
     return folder / "g.csv"
 
@@ -87,6 +90,63 @@ def dart(calls, folder):
     return folder / "g.csv"
 
 
+def qtl2(calls, folder, name="cross.yaml", transposed=False):
+    """An F2 if there are heterozygotes, and else doubled haploids."""
+    inbred = not (calls.dosages == 1).any(axis=None)
+    table = calls.coded(["SS", "SB", "BB"], "-")
+    text = (table.T if transposed else table).to_csv(index_label="id")
+    files = {"geno.csv": "# calls\n" + text, "gmap.csv": calls.map.to_csv(index=False)}
+    control = {"gmap": "gmap.csv", "alleles": ["S", "B"], "na.strings": ["-", "NA"], "geno_transposed": transposed}
+    control["genotypes"] = {"SS": 1, "BB": 2} if inbred else {"SS": 1, "SB": 2, "BB": 3}
+    control |= {"geno": "geno.csv", "crosstype": "dh" if inbred else "f2"}
+    if name.endswith(".zip"):
+        with zipfile.ZipFile(folder / name, "w", zipfile.ZIP_DEFLATED) as archive:
+            for member, content in (files | {"cross.json": json.dumps(control, indent="\t")}).items():
+                archive.writestr(zipfile.ZipInfo(f"cross/{member}"), content, zipfile.ZIP_DEFLATED)
+    else:
+        for member, content in (files | {name: yaml.safe_dump(control, sort_keys=False)}).items():
+            (folder / member).write_text(content)
+    return folder / name
+
+
+def one_row_a_call(calls, codes, missing):
+    """Sample, marker and call."""
+    return calls.coded(codes, missing).stack().rename_axis(["sample", "marker"]).reset_index(name="call")
+
+
+def final_report(calls, folder):
+    rows = one_row_a_call(calls, ["AA", "AG", "GG"], "--")
+    table = pd.DataFrame({"SNP Name": rows["marker"], "Sample ID": rows["sample"], "GC Score": 0.9})
+    table["Allele1 - Top"], table["Allele2 - Top"] = rows["call"].str[0], rows["call"].str[1]
+    above = "[Header]\nGSGT Version\t2.0.4\nNum SNPs\t{1}\nNum Samples\t{0}\n[Data]\n".format(*calls.dosages.shape)
+    (folder / "report.txt").write_text(above + table.to_csv(sep="\t", index=False))
+    return folder / "report.txt"
+
+
+def kasp(calls, folder):
+    rows = one_row_a_call(calls, ["C:C", "T:C", "T:T"], "Uncallable")
+    wells = pd.DataFrame({"sample": "NTC", "marker": calls.dosages.columns.repeat(2), "call": "NTC"})
+    rows = pd.concat([rows, wells])
+    table = pd.DataFrame({"MasterPlate": "plate 1", "Call": rows["call"], "X": 0.5, "SNPID": rows["marker"]})
+    assays = "".join(f"{marker},1,T,C\n" for marker in calls.dosages)
+    above = f"KBiosciences genotyping report\n\nSNPs\nSNPID,SNPNum,AlleleY,AlleleX\n{assays}\nData\n"
+    (folder / "kasp.csv").write_text(above + table.assign(SubjectID=rows["sample"]).to_csv(index=False))
+    return folder / "kasp.csv"
+
+
+def axiom(calls, folder, codes="012", missing="-1", suffix=""):
+    table = calls.coded(codes, missing).T.add_suffix(suffix).assign(Chr_id=1, Start=range(1, len(calls.dosages.T) + 1))
+    above = "".join(f"#%parameter-{number}=a, b\n" for number in range(30))
+    (folder / "calls.txt").write_text(above + table.to_csv(sep="\t", index_label="probeset_id"))
+    return folder / "calls.txt"
+
+
+def matrix(calls, folder):
+    table = calls.coded(["AA|0.91", "AB|0.8", "BB|0.75"], "--|0.0").T
+    (folder / "matrix.txt").write_text("[Header]\nGSGT Version\t2.0.4\n[Data]\n" + table.to_csv(sep="\t"))
+    return folder / "matrix.txt"
+
+
 def spreadsheet(calls, folder):
     calls.dosages.to_excel(folder / "g.xlsx", index_label="id")
     return folder / "g.xlsx"
@@ -122,8 +182,20 @@ WRITERS = {
     "raw": raw,
     "DArT": dart,
     "xlsx": spreadsheet,
+    "SS/SB/BB": in_rows(["SS", "SB", "BB"], "-"),
+    "B/H/D": in_rows("BHD", "-"),
+    "AA/Aa/aa": in_rows(["AA", "Aa", "aa"]),
+    "R/qtl letters": lambda calls, folder: rqtl(calls, folder, codes=["CC", "CB", "BB"], title="Line"),
+    "R/qtl csvsr": lambda calls, folder: rqtl(calls, folder, rotated=True, title="Genotype"),
+    "R/qtl2": qtl2,
+    "R/qtl2 zip": lambda calls, folder: qtl2(calls, folder, "cross.zip", transposed=True),
+    "final report": final_report,
+    "KASP": kasp,
+    "Axiom": axiom,
+    "Axiom call codes": lambda calls, folder: axiom(calls, folder, ["AA", "AB", "BB"], "NoCall", "_call_code"),
+    "GenomeStudio matrix": matrix,
 }
-INBRED_WRITERS = {"0/1": in_rows("0?1"), "1/2": in_rows("1?2"), "A/B": in_rows("A?B", "-")}
+INBRED_WRITERS = {"0/1": in_rows("0?1"), "1/2": in_rows("1?2"), "A/B": in_rows("A?B", "-"), "L/C": in_rows("L?C")}
 
 
 def simulated(folder):

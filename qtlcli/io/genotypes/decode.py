@@ -9,7 +9,7 @@ from qtlcli.config.schema import Data
 from qtlcli.data.genotypes import FULL, MISSING, UNNAMED, Genotypes
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted
-from qtlcli.io.genotypes.codings import CODINGS, Lettered, Numeric, coding_name, coding_of
+from qtlcli.io.genotypes.codings import Lettered, Numeric, coding_name, coding_of
 from qtlcli.io.genotypes.formats.raw import FIRST_NUMBER, Expected, RawCalls, note_several_alleles
 from qtlcli.io.genotypes.inference import infer_coding
 from qtlcli.io.genotypes.tally import Tally, slabs
@@ -21,12 +21,13 @@ __all__ = ["Expected", "decode"]
 def decode(path: Path, raw: RawCalls, options: Data, expected: Expected | None = None) -> Genotypes:
     """Decode `raw.codes`, in place where they are bytes."""
     stated = raw.coding if raw.settled else options.coding and coding_name(options.coding)
-    likely = stated or (expected.coding if expected else "")
-    tally = Tally(path, raw, options.missing, likely.split("/") if likely and likely not in CODINGS else ())
+    tally = Tally(path, raw, options.missing)
+    tally.read_as(stated or (expected.coding if expected else ""))
     if not tally.tokens and not raw.imputed:
         raise InputError(f"{path}: every call is missing.")
     name = stated or infer_coding(tally, expected)
     coding = coding_of(name)
+    tally.read_as(name)
     if isinstance(coding, Numeric):
         calls, ploidy = _dosages(tally, name, coding), coding.ploidy
         alleles = raw.allele_names

@@ -14,6 +14,7 @@ from qtlcli.io.genotypes.formats.raw import Expected
 from qtlcli.io.genotypes.tally import Tally
 
 _STRAY = 0.01  # a code that is rarer than this is a slip, and decides nothing
+_COMMON = 0.15  # and one that is commoner than this is as common as a genotype
 _FOUR_WAY = ({"AC", "AD", "BC", "BD"}, {"LM", "LL", "NN", "NP", "HH", "HK", "KK"})  # R/qtl's codes, and JoinMap's
 
 
@@ -23,7 +24,11 @@ def infer_coding(tally: Tally, expected: Expected | None) -> str:
     spelt = 2 * values.total() <= tokens.total()
     if not spelt and tally.raw.coding:
         return tally.raw.coding
-    own = _infer_lettered(tokens, len(tally.raw.markers)) if spelt else _infer_numeric(values)
+    own = (
+        (_parent_called_n(tally) or _infer_lettered(tokens, len(tally.raw.markers)))
+        if spelt
+        else _infer_numeric(values)
+    )
     if expected and (own == expected.coding or _fits(tally, own, expected)):
         return expected.coding
     if spelt:
@@ -66,7 +71,7 @@ def _infer_lettered(counts: Counter[str], markers: int) -> str:
 
     letter = min(counts)[0].upper()
     dominant = [letter * 2, letter + letter.lower(), letter.lower() * 2]
-    if dominant[1] in counts and set(counts) <= {*dominant, dominant[1][::-1]}:
+    if len(counts) > 1 and set(counts) <= {*dominant, dominant[1][::-1]}:
         return "/".join(dominant)
     best = max((name for name, coding in CODINGS.items() if isinstance(coding, Lettered)), key=explained)
     calls = _common_calls(counts)
@@ -86,12 +91,22 @@ def _infer_lettered(counts: Counter[str], markers: int) -> str:
     return "/".join([first, *"H" * has_h, *second])
 
 
-def _common_calls(counts: Counter[str]) -> set[str]:
+def _parent_called_n(tally: Tally) -> str | None:
+    """N is an allele where it is often paired with the file's only other letter. NA and ND alone prove nothing."""
+    calls = _common_calls(tally.of(tally.seen), _COMMON)
+    letters = _letters(_common_calls(tally.of(tally.seen)) - {"NA"})
+    if len(letters) != 1 or "H" in calls:
+        return None
+    pairs = sorted(calls & {"N" + letters[0], letters[0] + "N"} - {"NA"} - (set() if "NN" in calls else {"ND", "NC"}))
+    return "/".join([pairs[0][0] * 2, pairs[0], pairs[0][1] * 2]) if pairs else None
+
+
+def _common_calls(counts: Counter[str], share: float = _STRAY) -> set[str]:
     """The calls of one or two letters, in capitals and without separators, less the strays."""
     calls: Counter[str] = Counter()
     for token, count in counts.items():
         calls[SEPARATOR.sub("", token.upper())] += count
-    least = _STRAY * calls.total()
+    least = share * calls.total()
     return {call for call, count in calls.items() if count > least and len(call) <= 2 and call.isalpha()}
 
 
@@ -114,11 +129,13 @@ def _refuse_doubtful_letters(tally: Tally, own: str) -> None:
         second = max(others, key=lambda letter: (letter != first, tokens[letter]))
         partial = [letter for letter in others if letter not in (first, second)]
         _ask(tally, doubt, "/".join([first, "H", second, *partial, *["X"] * len(partial)]), own)
+    if own not in CODINGS and "H" not in calls:
+        return
     # N and U usually mean missing, but a cross that has only one other letter may have a parent called so.
     for token, count in tally.of(tally.seen).items():
-        is_common = token in ("N", "NN", "U", "UU") and count > 0.15 * (tokens.total() + count)
+        is_common = token in ("N", "NN", "U", "UU") and count > _COMMON * (tokens.total() + count)
         if is_common and len(letters) == 1 and calls != {"A", "H"}:
-            middle = "H" if len(token) == 1 else letters[0] + token[0]
+            middle = "H" if len(token) == 1 else token[0] + letters[0]
             raise InputError(
                 f"{tally.path}: {token} may be a parent's code, or mean missing. Say which: "
                 f"--set data.coding={letters[0] * len(token)}/{middle}/{token} or --set data.missing={token}."
@@ -161,7 +178,7 @@ def _fits(tally: Tally, own: str, expected: Expected) -> bool:
     if isinstance(theirs, Lettered):
         calls = tally.of({code: theirs.alleles(token) for code, token in tally.tokens.items()})
         fits = bool(theirs.letters) and None not in calls
-        if fits and own not in CODINGS and calls[()] > 0.15 * calls.total():
+        if fits and own not in CODINGS and calls[()] > _COMMON * calls.total():
             _ask(
                 tally, f"its codes look like {own}, but the model was fitted on {expected.coding}", own, expected.coding
             )

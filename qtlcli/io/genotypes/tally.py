@@ -8,7 +8,7 @@ from typing import NoReturn, TypeVar
 import numpy as np
 
 from qtlcli.errors import InputError
-from qtlcli.io.genotypes.codings import is_missing_call
+from qtlcli.io.genotypes.codings import CODINGS, is_missing_call
 from qtlcli.io.genotypes.formats.raw import FIRST_NUMBER, RawCalls, code_numbers
 from qtlcli.io.tables.numbers import is_missing
 from qtlcli.io.tables.text import is_number
@@ -18,9 +18,9 @@ Key = TypeVar("Key")
 
 
 class Tally:
-    """`tokens` and `values` are by code, without those that mean missing. The `named` tokens are calls regardless."""
+    """`tokens` and `values` are by code, without those that mean missing. `seen` has all but data.missing."""
 
-    def __init__(self, path: Path, raw: RawCalls, missing: Collection[str], named: Collection[str]) -> None:
+    def __init__(self, path: Path, raw: RawCalls, missing: Collection[str]) -> None:
         self.path, self.raw = path, raw
         self.wide = raw.codes.dtype != np.uint8
         self.counts = np.zeros((len(raw.markers), 0 if self.wide else len(raw.tokens)), np.int32)
@@ -32,10 +32,16 @@ class Tally:
         self.totals = np.asarray(totals)
         self.seen = {code: self.token(code) for code in np.flatnonzero(totals).tolist()}
         self.seen = {code: token for code, token in self.seen.items() if token not in missing}
+        self.read_as("")
+
+    def read_as(self, coding: str) -> None:
+        """Codes that a coding lists are calls, though they usually mean missing, as NN does."""
+        codes = [] if coding in CODINGS else coding.upper().split("/")
+        named = {*codes, *(code[::-1] for code in codes if len(code) == 2 and code != "AN")} - {""}
         self.tokens = {
             code: token
             for code, token in self.seen.items()
-            if token in named or not (is_missing(token) or is_missing_call(token))
+            if token.upper() in named or not (is_missing(token) or is_missing_call(token))
         }
         self.values = {code: float(t.replace(",", ".")) for code, t in self.tokens.items() if is_number(t)}
 

@@ -26,7 +26,7 @@ def as_table(source: Frame, request: Request) -> Delimited:
         raise InputError(f"{source} has no calls.")
     if table.columns.nlevels > 1:
         raise InputError(f"{source} has more than one level of column names. Keep one, with droplevel.")
-    index = table.index.to_frame(index=False, allow_duplicates=True)
+    index = table.index.set_names([None] * table.index.nlevels).to_frame(index=False)
     header = [name or "" for name in table.index.names]
     if header == [""] and plain_name(str(table.columns.name)) in columns.IDS:  # a table that was transposed
         header = ["marker"]
@@ -42,9 +42,8 @@ def _names_its_rows(table: pd.DataFrame) -> bool:
     first = table.iloc[:, 0]
     if any(plain_name(str(name)) in _TITLES for name in table.columns[:12]):
         return True
-    has_map_rows = first.iloc[:1].isna().all() and table.iloc[0].notna().any() and table.iloc[2:, 0].notna().any()
-    is_text = first.dtype.kind == "O" and first.is_unique and (len(first) > 9 or first.astype(str).str.len().max() > 3)
-    return is_text or (has_map_rows and table.iloc[:2, 0].isna().all() and table.iloc[:, -1].dtype.kind == "O")
+    # Calls repeat, and are short.
+    return first.dtype.kind == "O" and first.is_unique and (len(first) > 9 or first.astype(str).str.len().max() > 3)
 
 
 def _refuse_row_numbers(source: Frame, request: Request) -> None:

@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 
 import numpy as np
@@ -22,7 +23,7 @@ from qtlcli.io.tables.table import Row, plain_name
 from qtlcli.io.tables.text import Delimited, clean, is_blank, split
 from qtlcli.memory import require_memory
 
-_ROWS_AT_ONCE = 100_000
+_ROWS_AT_ONCE = 30_000
 _MARKERS = ("snpname", "snpid", *(name for name in columns.MARKERS if name not in ("name", "id")))
 _SAMPLES = ("sampleid", "subjectid", "samplename", *columns.IDS, "dna")
 _CALLS = ("call", "snpcall", "genotypecall", "allelecall", "callcode", "gtype", "gt", "result", "dosage")
@@ -41,9 +42,12 @@ class _Columns:
 class _Numbering(dict[str, int]):
     """Numbers names in the order of their first rows."""
 
+    def __init__(self) -> None:
+        self._number = cache(lambda cell: self.setdefault(clean(cell), len(self)))
+
     def of(self, cells: pd.Series) -> np.ndarray:
         which, distinct = pd.factorize(cells.to_numpy())
-        return np.array([self.setdefault(clean(cell), len(self)) for cell in distinct], np.int32)[which]
+        return np.fromiter(map(self._number, distinct), np.int32)[which]
 
 
 def recognises(source: Delimited) -> bool:

@@ -7,8 +7,8 @@ from qtlcli.errors import InputError
 
 _AS_SNPS = "Give the lines' SNP calls as a table or VCF instead, to analyse them as a panel"
 FOUR_WAY = (
-    "a four-way (outbred) cross, which is not read. Write each parent's two alleles as a marker of its own, coded A "
-    "and B (mother: AC and AD are A; father: AC and BC are A), or give the SNP calls as a table or VCF."
+    "a four-way (outbred) cross, which is not read. Write each parent's two alleles as a marker of its own, on a "
+    "map of its own, coded A and B (mother: AC and AD are A; father: AC and BC are A); or give SNP calls instead."
 )
 MULTI_PARENT = (
     f"whose founder haplotypes are not read. {_AS_SNPS}: its genotype file will do as --genotypes, with --map "
