@@ -40,7 +40,8 @@ def decode(path: Path, raw: RawCalls, options: Data, expected: Expected | None =
         calls[rows], alleles[rows] = dosages.calls, dosages.alleles
     if ploidy > 2 and not any((slab % (FULL // 2))[slab != MISSING].any() for slab in slabs(calls)):
         ploidy = 2  # only AAAA, AABB and BBBB: a diploid's calls, written out longer
-    return Genotypes(raw.ids, raw.markers, calls, np.asarray(alleles, dtype=object), name, ploidy, raw.map, raw.cross)
+    alleles = np.asarray(alleles, dtype=object)
+    return Genotypes(raw.ids, raw.markers, calls, alleles, name, ploidy, map=raw.map, cross=raw.cross)
 
 
 def _dosages(tally: Tally, name: str, coding: Numeric) -> np.ndarray:

@@ -28,10 +28,10 @@ def as_table(source: Frame, request: Request) -> Delimited:
         raise InputError(f"{source} has more than one level of column names. Keep one, with droplevel.")
     index = table.index.set_names([None] * table.index.nlevels).to_frame(index=False)
     header = [name or "" for name in table.index.names]
-    if header == [""] and plain_name(str(table.columns.name)) in columns.IDS:  # a table that was transposed
-        header = ["marker"]
-    elif header == [""] and table.index.dtype.kind == "i" and _names_its_rows(table):
+    if header == [""] and table.index.dtype.kind == "i" and _names_its_rows(table):
         index, header = index.iloc[:, :0], []
+    elif header == [""] and plain_name(str(table.columns.name)) in columns.IDS:  # a table that was transposed
+        header = ["marker"]
     elif header == [""] and table.index.equals(pd.RangeIndex(len(table))):
         _refuse_row_numbers(source, request)
     first = "\t".join(map(_cell, [*header, *table.columns.tolist()]))
@@ -47,7 +47,7 @@ def _names_its_rows(table: pd.DataFrame) -> bool:
 
 
 def _refuse_row_numbers(source: Frame, request: Request) -> None:
-    """They may be joined only to the very same numbers, or where they count markers and the columns are the ids."""
+    """They may be joined only to the very same numbers."""
     numbers = set(map(str, range(len(source.table))))
     if request.ids and set(request.ids) != numbers and numbers & set(request.ids):
         raise InputError(f"{source} has only row numbers for an index. Index it by the lines' ids, with set_index.")
