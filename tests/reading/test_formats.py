@@ -234,7 +234,7 @@ def test_a_dataframe_s_row_numbers_are_not_joined_to_ids():
 
 
 def test_a_map_without_positions_says_so(read, tmp_path):
-    for rows, cause in (("m1,1,\nm2,1,\n", "position or the chromosome is empty"), ("m1,1,\nm9,1,5\n", "no position")):
+    for rows, cause in (("m1,1,\nm2,1,\n", "positions .* all empty"), ("m1,1,\nm9,1,5\n", "no position")):
         (tmp_path / "map.csv").write_text("marker,chromosome,position\n" + rows)
         with pytest.raises(InputError, match=cause):
             read("id,m1,m2\na,0,2\nb,2,0\n", map=str(tmp_path / "map.csv"))

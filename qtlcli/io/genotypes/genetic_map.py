@@ -24,25 +24,24 @@ _UNPLACED = re.compile(r"(chr)?(0+|un|unk|unknown|unmapped|unplaced)", re.IGNORE
 
 def read_map(path: str | Path, options: Data) -> GeneticMap:
     """Read marker, chromosome and position, by their headers or, with no header, in PLINK's or that order."""
-    genetic_map = _read_map(path, options)
-    if not genetic_map.placed.any():
-        raise InputError(
-            f"{path} places no marker: in every row the position or the chromosome is empty or unknown. "
-            "Fill them in, or leave out --map."
-        )
-    return genetic_map
-
-
-def _read_map(path: str | Path, options: Data) -> GeneticMap:
     source = open_table(path, options)
     if len(source.header) >= 3 and has_digits_only(source.header[2]):
-        return _headerless(source.path, [(1, source.header), *rows_of(source)], options)
+        return _placing_some(path, _headerless(source.path, [(1, source.header), *rows_of(source)], options))
     table = finish_table(source, options)
     first, *others = table.columns
     marker = table.find(*headers.MARKER) or first
     if table.find(*headers.CHROMOSOME) and table.find(*headers.POSITION):
-        return _from_table(table, marker, options)
+        return _placing_some(path, _from_table(table, marker, options))
     raise InputError(f"{path} needs the columns marker, chromosome and position. It has {listing([first, *others])}.")
+
+
+def _placing_some(path: str | Path, genetic_map: GeneticMap) -> GeneticMap:
+    if not genetic_map.placed.any():
+        raise InputError(
+            f"{path} places no marker: its positions or its chromosomes are all empty or unknown. "
+            "Fill them in, or leave out --map."
+        )
+    return genetic_map
 
 
 def note_map(genetic_map: GeneticMap) -> None:
