@@ -97,6 +97,16 @@ def test_one_stray_letter_does_not_turn_a_parent_into_a_partial_call(read):
         read(by_lines([*"BHD" * 40, "A"]))
 
 
+@pytest.mark.parametrize("slip", ["AA.", "AAB"])
+def test_a_slip_of_the_hand_is_not_a_partial_or_polyploid_call(slip, read):
+    with pytest.raises(InputError, match=f"unknown code '{slip}'"):
+        read(by_lines(["AA", "AB", "BB"] * 2).replace("AB", slip, 1))
+
+
+def test_a_chromosome_written_as_a_float_is_its_number(read):
+    assert read("marker,chr,cM,a,b\nm1,1.0,0,A,B\nm2,1,5,B,A\n").map.chromosome.tolist() == ["1", "1"]
+
+
 def test_new_lines_are_read_in_the_letters_of_the_training_file(read):
     def model(coding, alleles):
         return Expected(coding, {f"m{n}": alleles for n in range(1, 7)}, True)

@@ -75,6 +75,13 @@ def test_split_sites_are_named_by_allele_and_unknown_chromosomes_unplaced(vcf):
     assert genotypes.map.placed.tolist() == [True] * 4 + [False] * 2
 
 
+def test_a_bad_record_on_an_undeclared_contig_is_refused(vcf):
+    with pytest.raises(InputError, match="the record after m1 is damaged"):
+        read_genotypes(vcf("1 1 m1 A C GT 0/0 0/1", "2 1 m2 A C GT 0/x 0/1"), Data())
+    with pytest.raises(InputError, match="line 8: 10 cells where the header has 11"):
+        read_genotypes(vcf("1 1 m1 A C GT 0/0 0/1", "2 1 m2 A C GT 0/0"), Data())
+
+
 @pytest.mark.parametrize(("name", "mode"), [("g.vcf.gz", "wz"), ("g.bcf", "wb")])
 def test_bgzf_without_its_end_block_is_cut_short(name, mode, vcf, tmp_path):
     source, path = VCF(vcf("1 1 m1 A C GT 0/0 0/1")), tmp_path / name

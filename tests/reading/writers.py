@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import yaml
 from bed_reader import to_bed
+from cyvcf2 import VCF, Writer
 
 
 @dataclass
@@ -60,6 +61,17 @@ def vcf(calls, folder, codes=("0/0", "0|1", "1/1"), missing="./.", alleles="C\tT
         lines.append("\t".join([f"1\t{1000 * index}\t{marker}\t{alleles}\t.\tPASS\t.\t{field}", *column]))
     (folder / "g.vcf.gz").write_bytes(gzip.compress("\n".join([*lines, ""]).encode()))
     return folder / "g.vcf.gz"
+
+
+def bcf(calls, folder):
+    text = gzip.decompress(vcf(calls, folder).read_bytes()).replace(b"\n", b"\n##contig=<ID=1>\n", 1)
+    (folder / "g.vcf").write_bytes(text)
+    source = VCF(folder / "g.vcf")
+    writer = Writer(str(folder / "g.bcf"), source, "wb")
+    for site in source:
+        writer.write_record(site)
+    writer.close()
+    return folder / "g.bcf"
 
 
 def bed(calls, folder):
@@ -178,6 +190,7 @@ WRITERS = {
     "VCF": vcf,
     "VCF tetraploid": lambda calls, folder: vcf(calls, folder, ["0/0/0/0", "0/1/0/1", "1/1/1/1"], "./././."),
     "VCF dosages": lambda calls, folder: vcf(calls, folder, "012", ".", field="DS"),
+    "BCF": bcf,
     "bed": bed,
     "raw": raw,
     "DArT": dart,

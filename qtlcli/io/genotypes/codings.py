@@ -53,7 +53,7 @@ class Lettered:
         if self.letters and len(parts) == 1:
             parts = list(parts[0])
         unknown = [part for part in parts if not (part in self.letters if self.letters else part.isdecimal())]
-        if set(unknown) - {"N", "-", ".", "?"} or len(parts) > 12:
+        if set(unknown) - {"N", "-", ".", "?"} or len(parts) > 12 or (unknown and len(parts) == len(token) == 3):
             return None
         return () if unknown else tuple(parts)
 

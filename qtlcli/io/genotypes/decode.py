@@ -70,6 +70,8 @@ def _spelt_calls(
         if alleles is None or (len(alleles) == 1 and not coding.letters and tally.raw.allele_names is None):
             tally.refuse(code, name)
         spelt[code] = alleles
+    if not tally.raw.settled:
+        _refuse_stray_ploidy(tally, name, spelt)
     if not coding.letters and tally.raw.allele_names is None and _zero_is_missing(spelt):
         spelt = {code: () if "0" in alleles else alleles for code, alleles in spelt.items()}
     if partial := sum(tally.totals[code] for code, alleles in spelt.items() if not alleles):
@@ -100,6 +102,13 @@ def _spelt_calls(
         alleles_of[np.take_along_axis(seen, pair, axis=1) == 0] = ""
     recode(tally.raw.codes, meaning)
     return tally.raw.codes, alleles_of, max([2, *map(len, spelt.values())])
+
+
+def _refuse_stray_ploidy(tally: Tally, name: str, spelt: Mapping[int, tuple[str, ...]]) -> None:
+    """A rare AAB among diploid calls is a slip, and must not make the file triploid."""
+    lengths = tally.of({code: len(alleles) > 2 for code, alleles in spelt.items()})
+    if 0 < lengths[True] <= 3 and lengths[False] > 20:
+        tally.refuse(next(code for code, alleles in spelt.items() if len(alleles) > 2), name)
 
 
 def _wanted(markers: list[str], names: np.ndarray, expected: Expected) -> np.ndarray:

@@ -156,6 +156,7 @@ def _from_table(table: Table, marker: str, options: Data, physical: bool = False
 def placed(markers: list[str], chromosome: Sequence[str], position: np.ndarray, unit: str) -> GeneticMap:
     """A map with one spelling of each chromosome, on which markers with no position or on `0` or `Un` are unplaced."""
     spelling: dict[str, str] = {}
+    chromosome = [name[:-2] if name.endswith(".0") and name[:-2].isdigit() else name for name in chromosome]
     keys = {name: re.sub(r"^(chr(om)?_?)?0*", "", name.casefold()) for name in set(chromosome)}  # Chr01 is 1
     for name, _ in Counter(chromosome).most_common():
         spelling.setdefault(keys[name], "" if _UNPLACED.fullmatch(name) else name)

@@ -122,13 +122,10 @@ def _refuse_doubtful_letters(tally: Tally, own: str) -> None:
     letters = _letters(calls)
     if calls >= _FOUR_WAY[0] or (len(calls & _FOUR_WAY[1]) > 2 and len(letters) > 2):
         raise InputError(f"{tally.path} has the calls of {unread.FOUR_WAY}")
-    if own == "A/H/B" and {"C", "D"} & set(letters) and not {"A", "B"} <= set(letters):
+    if own == "A/H/B" and set(letters) in ({*"ACD"}, {*"BCD"}):
         doubt = "it lacks one of A and B, so C or D may be a parent's letter rather than a partial call"
-        others = [letter for letter in "CD" if letter in letters]
-        first = next((letter for letter in "AB" if letter in letters), others[0])
-        second = max(others, key=lambda letter: (letter != first, tokens[letter]))
-        partial = [letter for letter in others if letter not in (first, second)]
-        _ask(tally, doubt, "/".join([first, "H", second, *partial, *["X"] * len(partial)]), own)
+        parent, partial = sorted("CD", key=lambda letter: -tokens[letter] - tokens[letter.lower()])
+        _ask(tally, doubt, f"{letters[0]}/H/{parent}/{partial}/X", own)
     if own not in CODINGS and "H" not in calls:
         return
     # N and U usually mean missing, but a cross that has only one other letter may have a parent called so.

@@ -17,6 +17,7 @@ from qtlcli.io.tables.table import plain_name
 
 _ALLELE_COLUMNS = re.compile(r"(.+)[._-][1aA]\t\1[._-][2bB]|(.+)\t\2[._]1")
 _ALSO_NAMES = {"ref", "alt", "cm", "bp", "mb", "kb", "lg"}  # too short to rule out as a line's name
+_SUMMARIES = {"total", "mean", "average", "missing", "heterozygosity"}
 _CONTROL = re.compile(r"(ntc|blank|empty|water|h2o|neg(ative)?(control)?|notemplate(control)?)\d*|")
 
 
@@ -58,7 +59,8 @@ def check_names(path: Path, raw: RawCalls) -> None:
                 )
             raise InputError(f"{path}: duplicate {noun} {listing(repeated)}. {advice}")
         words = [name for name in names if not name[-1].isdigit()] if raw.line_of and not raw.settled else []
-        if strays := [name for name in words if plain_name(name) in others and plain_name(name) not in _ALSO_NAMES]:
+        others = (others | _SUMMARIES) - _ALSO_NAMES
+        if strays := [name for name in words if plain_name(name) in others]:
             raise InputError(f"{path}: {strays[0]!r} stands among the {noun}. Remove it, or make it a leading column.")
     pairs = zip(raw.markers[::2], raw.markers[1::2])
     if len(raw.markers) > 5 and all(_ALLELE_COLUMNS.fullmatch(f"{first}\t{second}") for first, second in pairs):

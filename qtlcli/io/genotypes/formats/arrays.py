@@ -40,7 +40,7 @@ def read(source: Delimited, request: Request) -> RawCalls:
                 continue
             cells = split(_SCORE.sub("", line) if "|" in line and not axiom else line, source.delimiter)
             if len(cells) <= max([*samples, *about]) or any(cells[len(header) :]):
-                raise ragged(source, number, len(cells), len(header))
+                raise ragged(source.path, number, len(cells), len(header))
             leading.append((number, [clean(cells[at]) for at in about]))
             yield number, "\t".join(["row", *[cells[at] for at in samples]])
 

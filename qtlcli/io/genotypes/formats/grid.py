@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -125,9 +126,9 @@ def read_grid(
     return CallGrid(names, leading, codes, vocabulary.tokens, numbers)
 
 
-def ragged(source: Delimited, number: int, cells: int, width: int) -> InputError:
+def ragged(path: Path, number: int, cells: int, width: int) -> InputError:
     return InputError(
-        f"{source.path}, line {number}: {cells:,} cells where the header has {width:,}. "
+        f"{path}, line {number}: {cells:,} cells where the header has {width:,}. "
         "The file is cut short or ragged; export it again."
     )
 
@@ -139,7 +140,7 @@ def _simply_quoted(cells: list[str]) -> bool:
 def _encode(source: Delimited, number: int, cells: list[str], lead: int, width: int, known: Vocabulary) -> np.ndarray:
     end = lead + width
     if len(cells) < end or any(cell.strip() for cell in cells[end:]):
-        raise ragged(source, number, len(cells), end)
+        raise ragged(source.path, number, len(cells), end)
     try:
         return known.encode(cells[lead:end])
     except KeyError as error:

@@ -135,7 +135,7 @@ def _chunks(source: Delimited, wanted: list[int]) -> Iterator[tuple[np.ndarray, 
             batch = [row for row in batch if row[0] not in odd or not (is_blank(row[1]) or row[1].startswith("#"))]
             for number, cells in ((number, split(line, delimiter)) for number, line in batch if number in odd):
                 if len(cells) < needed or any(cell.strip() for cell in cells[width:]):
-                    raise ragged(source, number, len(cells), width)
+                    raise ragged(source.path, number, len(cells), width)
         if not batch:
             continue
         text = io.StringIO("\n".join([delimiter.join("x" * width), *[line for _, line in batch], ""]))

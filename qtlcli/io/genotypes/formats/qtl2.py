@@ -151,7 +151,7 @@ def _rows(cross: Cross, name: str) -> tuple[list[str], list[Row]]:
     rows, width = [(number, cells) for number, cells in rows_of(source) if any(cells)], len(source.header)
     for number, cells in rows:
         if len(cells) < width or any(cells[width:]):
-            raise ragged(source, number, len(cells), width)
+            raise ragged(source.path, number, len(cells), width)
     return source.header, [(at, [c[0], *("" if cell in missing else cell for cell in c[1:width])]) for at, c in rows]
 
 

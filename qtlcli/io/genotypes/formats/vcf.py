@@ -1,5 +1,6 @@
 """VCF and BCF, through htslib. Calls come from GT, or from DS where a site has no GT."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted, listing
 from qtlcli.io.genotypes.codings import POLYPLOID
-from qtlcli.io.genotypes.formats.grid import Vocabulary
+from qtlcli.io.genotypes.formats.grid import Vocabulary, ragged
 from qtlcli.io.genotypes.formats.raw import (
     RawCalls,
     Request,
@@ -106,11 +107,12 @@ def _records(path: Path, request: Request) -> tuple[list[str], _Sites]:
     from cyvcf2.cyvcf2 import set_htslib_log_level
 
     set_htslib_log_level(0)
-    if path.suffix.casefold() != ".bcf":
-        _check_samples(path)
+    undeclared = [] if path.suffix.casefold() == ".bcf" else _check_text(path)
     sites = _Sites(0, request)
     try:
         source = VCF(str(path.absolute()), gts012=True, strict_gt=True)
+        for contig in undeclared:  # cyvcf2 hands over a record that htslib failed to parse, if its contig is new
+            source.add_to_header(f"##contig=<ID={contig}>")
         ids = [clean(sample) for sample in source.samples]
         sites.samples = len(ids)
         for site in source:
@@ -161,11 +163,27 @@ def _commonest_pair(codes: np.ndarray, ploidy: int) -> tuple[np.ndarray, list[in
     return np.where(called, number_codes(second.clip(0, 13)), 0), pair, bool((both <= ploidy - 0.5).any())
 
 
-def _check_samples(path: Path) -> None:
-    """htslib refuses these files too, but without saying why."""
-    header = next((line for _, line in read_lines(path) if line and not line.startswith("##")), "")
-    samples = header.split("\t")[9:]
+def _check_text(path: Path) -> list[str]:
+    """Refuse what htslib would, but say why. Returns the contigs that the header does not declare."""
+    lines, header, declared = read_lines(path), "", set()
+    for _, header in lines:
+        if contig := re.match(r"##contig=<(?:.*,)?ID=([^,>]+)", header):
+            declared.add(contig[1])
+        elif header and not header.startswith("##"):
+            break
+    samples = header.rstrip("\t").split("\t")[9:]
     if not header.startswith("#CHROM") or not samples:
         raise InputError(f"{path} has no tab-separated #CHROM line that names samples. Is it a whole VCF?")
     if repeated := [name for name, count in Counter(samples).items() if count > 1]:
         raise InputError(f"{path}: duplicate ids {listing(repeated)}. Rename or remove the copies.")
+    first_lines: dict[str, int] = {}
+    for number, line in lines:
+        if line and (cells := line.rstrip("\t").count("\t") + 1) != 9 + len(samples):
+            raise ragged(path, number, cells, 9 + len(samples))
+        if line:
+            first_lines.setdefault(line[: line.index("\t")], number)
+    undeclared = [contig for contig in first_lines if contig not in declared]
+    for contig in undeclared:
+        if not re.fullmatch(r"[^\s,<>\"]+", contig):
+            raise InputError(f"{path}, line {first_lines[contig]}: {contig!r} cannot name a chromosome. Correct it.")
+    return undeclared
