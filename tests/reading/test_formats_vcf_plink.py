@@ -82,6 +82,12 @@ def test_a_bad_record_on_an_undeclared_contig_is_refused(vcf):
         read_genotypes(vcf("1 1 m1 A C GT 0/0 0/1", "2 1 m2 A C GT 0/0"), Data())
 
 
+def test_blank_lines_are_passed_over(vcf):
+    path = vcf("1 1 m1 A C GT 0/0 0/1", "2 1 m2 A C GT 1/1 0/1")
+    path.write_text(path.read_text().replace("0/1\n", "0/1\n\n"))
+    assert dosages(read_genotypes(path, Data())) == [[0, 1], [2, 1]]
+
+
 @pytest.mark.parametrize(("name", "mode"), [("g.vcf.gz", "wz"), ("g.bcf", "wb")])
 def test_bgzf_without_its_end_block_is_cut_short(name, mode, vcf, tmp_path):
     source, path = VCF(vcf("1 1 m1 A C GT 0/0 0/1")), tmp_path / name

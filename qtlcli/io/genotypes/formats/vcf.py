@@ -1,7 +1,5 @@
 """VCF and BCF, through htslib. Calls come from GT, or from DS where a site has no GT."""
 
-import re
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from qtlcli.data.notes import NOTES
-from qtlcli.errors import InputError, counted, listing
+from qtlcli.errors import InputError, counted
 from qtlcli.io.genotypes.codings import POLYPLOID
-from qtlcli.io.genotypes.formats.grid import Vocabulary, ragged
+from qtlcli.io.genotypes.formats.grid import Vocabulary
 from qtlcli.io.genotypes.formats.raw import (
     RawCalls,
     Request,
@@ -21,8 +19,9 @@ from qtlcli.io.genotypes.formats.raw import (
     number_codes,
     site_names,
 )
+from qtlcli.io.genotypes.formats.vcf_text import checked
 from qtlcli.io.genotypes.genetic_map import placed
-from qtlcli.io.tables.text import clean, read_lines
+from qtlcli.io.tables.text import clean
 
 _DIPLOID = ["0/0", "0/1", "1/1", "./."]  # in the order of cyvcf2's gt_types
 _NO_CALL = 3
@@ -81,7 +80,8 @@ class _Sites:
 
 
 def read(path: Path, request: Request) -> RawCalls:
-    ids, sites = _records(path, request)
+    with checked(path) as (readable, undeclared):
+        ids, sites = _records(readable, undeclared, request)
     if not sites.places:
         raise InputError(f"{path} has a header but no calls.")
     if sites.uncalled == len(sites.places):
@@ -102,16 +102,15 @@ def read(path: Path, request: Request) -> RawCalls:
     return imputed if len(rows) == len(markers) else replace(raw, imputed=(rows, imputed))
 
 
-def _records(path: Path, request: Request) -> tuple[list[str], _Sites]:
+def _records(path: Path, undeclared: list[str], request: Request) -> tuple[list[str], _Sites]:
     from cyvcf2 import VCF
     from cyvcf2.cyvcf2 import set_htslib_log_level
 
     set_htslib_log_level(0)
-    undeclared = [] if path.suffix.casefold() == ".bcf" else _check_text(path)
     sites = _Sites(0, request)
     try:
         source = VCF(str(path.absolute()), gts012=True, strict_gt=True)
-        for contig in undeclared:  # cyvcf2 hands over a record that htslib failed to parse, if its contig is new
+        for contig in undeclared:
             source.add_to_header(f"##contig=<ID={contig}>")
         ids = [clean(sample) for sample in source.samples]
         sites.samples = len(ids)
@@ -161,29 +160,3 @@ def _commonest_pair(codes: np.ndarray, ploidy: int) -> tuple[np.ndarray, list[in
     called = both > ploidy - 0.5
     second = np.where(called, dosages[:, pair[1]] * ploidy / np.maximum(both, 1), 0)
     return np.where(called, number_codes(second.clip(0, 13)), 0), pair, bool((both <= ploidy - 0.5).any())
-
-
-def _check_text(path: Path) -> list[str]:
-    """Refuse what htslib would, but say why. Returns the contigs that the header does not declare."""
-    lines, header, declared = read_lines(path), "", set()
-    for _, header in lines:
-        if contig := re.match(r"##contig=<(?:.*,)?ID=([^,>]+)", header):
-            declared.add(contig[1])
-        elif header and not header.startswith("##"):
-            break
-    samples = header.rstrip("\t").split("\t")[9:]
-    if not header.startswith("#CHROM") or not samples:
-        raise InputError(f"{path} has no tab-separated #CHROM line that names samples. Is it a whole VCF?")
-    if repeated := [name for name, count in Counter(samples).items() if count > 1]:
-        raise InputError(f"{path}: duplicate ids {listing(repeated)}. Rename or remove the copies.")
-    first_lines: dict[str, int] = {}
-    for number, line in lines:
-        if line and (cells := line.rstrip("\t").count("\t") + 1) != 9 + len(samples):
-            raise ragged(path, number, cells, 9 + len(samples))
-        if line:
-            first_lines.setdefault(line[: line.index("\t")], number)
-    undeclared = [contig for contig in first_lines if contig not in declared]
-    for contig in undeclared:
-        if not re.fullmatch(r"[^\s,<>\"]+", contig):
-            raise InputError(f"{path}, line {first_lines[contig]}: {contig!r} cannot name a chromosome. Correct it.")
-    return undeclared
