@@ -161,6 +161,15 @@ def test_layouts_from_instruments(text, ids, expected, read):
     assert (genotypes.ids, dosages(genotypes)) == (ids, expected)
 
 
+def test_clones_that_the_phenotypes_name_are_lines_and_not_dart_markers(read):
+    genotypes = read("CloneID,m1,m2\na,0,1\nb,2,1\n", ids=["a", "b"])
+    assert (genotypes.ids, dosages(genotypes)) == (["a", "b"], [[0, 2], [1, 1]])
+
+
+def test_entry_numbers_do_not_displace_ids_that_match(read):
+    assert read("id,entry,m1\n3,1,0\n1,2,1\n9,3,2\n", ids=["1", "2", "3"]).ids == ["3", "1", "9"]
+
+
 def test_repeated_wells_must_agree(read, caplog):
     rows = ["a,A:G", "a,G:A", "b,A:A", "b,?", "c,G:G", "c,A:A", "d,Bad", "d,G:G"]
     assert dosages(read("SNPID,SubjectID,Call\n" + "".join(f"m1,{row}\n" for row in rows))) == [[1, 0, None, 2]]

@@ -8,7 +8,7 @@ from qtlcli.io.tables import headers
 from qtlcli.io.tables.table import plain_name
 
 IDS = (*(name for name in headers.ID if name != "trait"), "samplename", "subjectid", "individualid", "dnaassay")
-INDIVIDUALS = ("mouse", "mouseid", "rat", "plant", "plantid", "strain", "ril", "dh", "progeny", "index", "number", "no")
+INDIVIDUALS = ("mouse", "mouseid", "rat", "plant", "plantid", "strain", "ril", "dh", "progeny")
 MARKERS = (*headers.MARKER, "probesetid", "assay", "assayid")
 PROBESET = re.compile(r"AX[-.]\d+")
 ABOUT_MARKERS = {*headers.ABOUT_MARKERS, "allele1", "allele2", "allelea", "alleleb", "a1a2", "refallele", "altallele"}
@@ -21,6 +21,7 @@ _GROUPS = (
 ABOUT_LINES = {
     *headers.ABOUT_LINES,
     *(group + suffix for group in _GROUPS for suffix in ("", "id", "no", "number", "name", "code")),
+    *("masterplate", "masterwell", "daughterplate", "daughterwell", "date"),
     *("lat", "lon", "latitude", "longitude", "age", "pgm", "ploidy", "parent1", "parent2", "phenotype", "pheno"),
 }
 

@@ -72,7 +72,8 @@ def embedded_phenotypes(path: str, options: Data) -> Table | None:
         return None
     else:
         source = opened
-    return rqtl.read(source, Request(options)).phenotypes if _reader(source) is rqtl else None
+    table = rqtl.read(source, Request(options)).phenotypes if _reader(source) is rqtl else None
+    return table if table and len(table.columns) > 1 else None
 
 
 def companions(path: Path) -> list[Path]:

@@ -61,9 +61,13 @@ class Tally:
         marker = next(row for row, codes in enumerate(raw.codes) if code in codes)
         line = int(np.argmax(raw.codes[marker] == code))
         where = f", line {raw.line_of(marker, line)}" if raw.line_of else ""
-        advice = "Correct it, list it under data.missing, set data.coding, or remove the column if it is no marker."
+        advice = (
+            "Correct it, list it under data.missing, set data.coding (which may list the codes, as in SS/SB/BB), "
+            "or remove the column if it is no marker."
+        )
         if raw.settled:
-            advice = "Correct it. For a polyploid's dosages, use --set data.coding=0-4, 0-6 or 0-8."
+            advice = "Correct it" + ", or for a polyploid use --set data.coding=0-4, 0-6 or 0-8" * (raw.layout == "VCF")
+            advice += "."
         raise InputError(
             f"{self.path}{where}: unknown code {self.token(code)!r} for {raw.ids[line]!r} at marker "
             f"{raw.markers[marker]!r}, among {coding} calls. {advice}"

@@ -32,7 +32,7 @@ def read(source: Delimited, request: Request) -> RawCalls:
     if not in_rows:
         raw = grid.lines_in_columns("a table with lines in columns", grid.column(keys[0]))
         return replace(raw, map=embedded_map(source.path, source.header[:lead], grid.rows(), keys[0], request))
-    key = max(keys, key=lambda index: sum(name in request.ids for name in set(grid.column(index))))
+    key = max(keys, key=lambda index: any(name in request.ids for name in grid.column(index)))
     ids = grid.column(key)
     for family in (index for index in range(lead) if names[index] in headers.FAMILY):
         ids = within_families(grid.column(family), ids)

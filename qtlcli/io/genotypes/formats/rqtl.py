@@ -104,12 +104,16 @@ def _id_column(names: list[str], rows: list[list[str]], request: Request) -> int
         for index, cells in distinct.items()
         if folded[index] == title and not any(is_number(cell) and not cell.isdigit() for cell in cells)
     ]
-    text = [index for index, cells in distinct.items() if sum(map(_is_value, cells)) < len(cells) / 2]
+    text = [
+        index
+        for index, cells in distinct.items()
+        if folded[index] not in columns.ABOUT_LINES and sum(map(_is_value, cells)) < len(cells) / 2
+    ]
     matches = {index: sum(cell in request.ids for cell in cells) for index, cells in distinct.items()}
     # In csvs the one column is the ids, whatever its name. Here it could be a trait, unless the other file agrees.
     confirmed = [0] if len(names) == 1 and matches.get(0, 0) > 0.9 * max(len(rows), len(request.ids)) else []
     candidates = [*named, *text, *confirmed]
-    return max(candidates, key=lambda index: matches[index]) if candidates else None
+    return max(candidates, key=lambda index: matches[index] > 0) if candidates else None
 
 
 def _is_value(cell: str) -> bool:
