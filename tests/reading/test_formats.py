@@ -219,6 +219,14 @@ def test_a_pipe_is_read_once(form, tmp_path):
     assert dosages(read_genotypes(pipe, Data())) == dosages(read_genotypes(path, Data()))
 
 
+@pytest.mark.parametrize("form", ["VCF", "bed", "R/qtl2 zip"])
+def test_a_path_need_not_be_utf8(form, tmp_path):
+    path = WRITERS[form](random_calls(2), tmp_path)
+    odd = tmp_path / os.fsdecode(b"caf\xe9")
+    odd.symlink_to(tmp_path)
+    assert dosages(read_genotypes(odd / path.name, Data())) == dosages(read_genotypes(path, Data()))
+
+
 FRAMES = {
     "indexed": lambda table: table,
     "unnamed index": lambda table: table.rename_axis(None),

@@ -36,11 +36,27 @@ def is_pipe(path: Path) -> bool:
 def scratch(shown: Path) -> Iterator[Path]:
     """A temporary place for a copy of `shown`. Errors name the original."""
     with TemporaryDirectory(prefix="qtlcli-") as folder:
-        copy = Path(folder, shown.name)
+        copy = Path(folder, _in_utf8(shown.name))
         try:
             yield copy
         except InputError as error:
             raise InputError(str(error).replace(str(copy), str(shown))) from None
+
+
+@contextmanager
+def named_in_utf8(path: Path) -> Iterator[str]:
+    """An absolute path to the file, through a link if need be: cyvcf2 and bed-reader take no other encoding."""
+    name = str(path.absolute())
+    if name == _in_utf8(name):
+        yield name
+        return
+    with scratch(path) as link:
+        link.symlink_to(name)
+        yield str(link)
+
+
+def _in_utf8(name: str) -> str:
+    return name.encode(errors="replace").decode()
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from qtlcli.errors import InputError, counted, listing
 from qtlcli.io.genotypes.formats.grid import read_grid
 from qtlcli.io.genotypes.formats.raw import RawCalls, Request, check_size, site_names
 from qtlcli.io.genotypes.genetic_map import plink_map
+from qtlcli.io.genotypes.source import named_in_utf8
 from qtlcli.io.tables.ids import within_families
 from qtlcli.io.tables.table import plain_name
 from qtlcli.io.tables.text import Delimited, clean, read_lines, reading
@@ -43,7 +44,11 @@ def read_bed(path: Path, request: Request) -> RawCalls:
     if not len(kept):
         raise InputError(f"{bim}: every position is negative, which excludes a marker. Write 0 for an unknown one.")
     try:
-        with reading(path), open_bed(path, len(names), len(given), num_threads=1) as bed:
+        with (
+            reading(path),
+            named_in_utf8(path) as name,
+            open_bed(Path(name), len(names), len(given), num_threads=1) as bed,
+        ):
             codes = bed.read(np.s_[:, kept], dtype="int8", order="F").T.view(np.uint8)
     except ValueError as error:
         raise InputError(f"Cannot read {path}: {error}. Are its .bed, .bim and .fam whole, and of one set?") from None

@@ -21,6 +21,7 @@ from qtlcli.io.genotypes.formats.raw import (
 )
 from qtlcli.io.genotypes.formats.vcf_text import checked
 from qtlcli.io.genotypes.genetic_map import placed
+from qtlcli.io.genotypes.source import named_in_utf8
 from qtlcli.io.tables.text import clean
 
 _DIPLOID = ["0/0", "0/1", "1/1", "./."]  # in the order of cyvcf2's gt_types
@@ -109,7 +110,8 @@ def _records(path: Path, undeclared: list[str], request: Request) -> tuple[list[
     set_htslib_log_level(0)
     sites = _Sites(0, request)
     try:
-        source = VCF(str(path.absolute()), gts012=True, strict_gt=True)
+        with named_in_utf8(path) as name:
+            source = VCF(name, gts012=True, strict_gt=True)
         for contig in undeclared:
             source.add_to_header(f"##contig=<ID={contig}>")
         ids = [clean(sample) for sample in source.samples]
