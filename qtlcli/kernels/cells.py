@@ -7,18 +7,18 @@ from qtlcli.kernels.jit import helper, kernel
 SLOTS = 1024  # of the open-addressed table of known cells
 
 
-@kernel
-def find_slot(keys: np.ndarray, key: np.uint64) -> int:
-    """Where `key` is in the table, or the free slot where it belongs."""
-    return _slot(keys, key)
-
-
 @helper
 def _slot(keys: np.ndarray, key: np.uint64) -> int:
     slot = np.int64((key * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(54))
     while keys[slot] != key and keys[slot] != 0:
         slot = (slot + 1) % SLOTS
     return int(slot)
+
+
+@kernel
+def find_slot(keys: np.ndarray, key: np.uint64) -> int:
+    """Where `key` is in the table, or the free slot where it belongs."""
+    return _slot(keys, key)
 
 
 @kernel
