@@ -6,14 +6,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from qtlcli.learn.models import MODELS
-from qtlcli.learn.training import Lines
-from qtlcli.qtl.genome import Genome
 
 from benchmarks.measure import REAL, chosen, real, shared
+from qtlcli.analyses.inputs import load_cohort
 from qtlcli.config import load_settings
+from qtlcli.markers.genome import Genome
+from qtlcli.markers.imputation import learn_imputer
+from qtlcli.prediction.trainer import MODELS
 from qtlcli.qtl.methods import METHODS
-from qtlcli.workflows import evaluate, inputs, select
+from qtlcli.workflows import evaluate, select
 
 SCRATCH = tempfile.TemporaryDirectory()
 HERE = Path(SCRATCH.name)
@@ -45,8 +46,8 @@ def predictions():
 def simulate(effects, count, seed, heritability=0.6, transform=lambda values: values):
     """Traits with six loci at markers at least 40 cM apart. Returns the config keys, and the loci."""
     settings, random = load_settings(overrides=real("barley")), np.random.default_rng(seed)
-    cohort = inputs.load(settings)
-    genome = Genome(Lines(cohort, np.arange(len(cohort.trial.ids)), settings))
+    cohort = load_cohort(settings)
+    genome = Genome(cohort.population.genotypes, learn_imputer(cohort.population.genotypes))
     axis, traits, truth = 1e4 * genome.chromosome + genome.map.position, {}, {}
     while len(traits) < count:
         loci = random.choice(len(axis), 6, replace=False)
@@ -56,7 +57,7 @@ def simulate(effects, count, seed, heritability=0.6, transform=lambda values: va
             name = f"t{len(traits)}"
             traits[name] = transform(genetic / genetic.std() * np.sqrt(heritability) + noise)
             truth[name] = list(zip(genome.map.chromosome[loci], genome.map.position[loci]))
-    pd.DataFrame(traits, cohort.trial.ids).to_csv(HERE / "traits.csv", index_label="id")
+    pd.DataFrame(traits, cohort.values.ids).to_csv(HERE / "traits.csv", index_label="id")
     return real("barley") | {"data.phenotypes": str(HERE / "traits.csv")}, truth
 
 
@@ -91,12 +92,12 @@ def noise():
     """The share of traits with no loci that get any."""
     keys, truth = simulate(EFFECTS["normal"], 600, seed=13, heritability=0)
     found = run(select, "qtl.csv", keys | {"methods": list(METHODS)})
-    supported = found[found["p_genomewide"] < 0.05]
+    significant = found[found["p_genomewide"] < 0.05]
     counts = {
-        name: rows.groupby("method")["trait"].nunique() for name, rows in (("listed", found), ("p < 0.05", supported))
+        name: rows.groupby("method")["trait"].nunique() for name, rows in (("listed", found), ("p < 0.05", significant))
     }
     table = pd.DataFrame(counts)
-    table.loc["any method"] = found["trait"].nunique(), supported["trait"].nunique()
+    table.loc["any method"] = found["trait"].nunique(), significant["trait"].nunique()
     show(table / len(truth))
 
 

@@ -12,21 +12,20 @@ import sys
 import tempfile
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import pandas as pd
-from qtlcli.io.cohort import read_cohort
-from qtlcli.learn.models import MODELS
-from qtlcli.learn.training import Lines
-from qtlcli.qtl.cross import genotype_grid
-from qtlcli.qtl.genome import Genome
 
 from benchmarks import families
 from benchmarks.measure import QTLCLI, chosen, flags, in_process, process, real, shared
+from qtlcli.analyses.inputs import load_cohort, trainers_for
 from qtlcli.config import load_settings
+from qtlcli.markers.genome import Genome
+from qtlcli.markers.probabilities import genotype_probabilities
 from qtlcli.prediction.ranks import Distribution
 from qtlcli.prediction.study.fcbf import PackedCalls
+from qtlcli.prediction.trainer import MODELS
 from qtlcli.qtl import cim
+from qtlcli.qtl.lod import draw_permutations
 from qtlcli.runtime.pool import one_blas_thread
 
 SCRATCH = tempfile.TemporaryDirectory()
@@ -42,21 +41,23 @@ def evaluate(data, models, cores):
     return process([*command, "-q", "--no-report", f"-j{cores}", "-o", HERE / "out"], cores, repeats=3)
 
 
-def lines_of(data):
+def trainer_of(data):
     settings = load_settings(overrides=real(data))
-    cohort = read_cohort(settings)
-    return Lines(cohort, np.flatnonzero(cohort.has_value(next(iter(cohort.trial.traits)))), settings)
+    cohort = load_cohort(settings)
+    return trainers_for(cohort, settings).on(list(cohort.values.traits))
 
 
 def r_peer(name, package):
     rscript = shutil.which(os.environ.get("RSCRIPT", "Rscript"))
     if not rscript or subprocess.run([rscript, "-e", f"library({package})"], capture_output=True).returncode:
         return None
-    lines = lines_of("barley")
-    cohort, dosages = lines.cohort, lines.panel.dosages(lines.calls, np.arange(len(lines.panel)))
-    dosages = np.where(lines.panel.flip, 1 - dosages, dosages)
-    pd.DataFrame(dosages, cohort.trial.ids, cohort.genotypes.markers).fillna(0.5).to_csv(HERE / "dosages.csv")
-    pd.DataFrame(cohort.trial.traits, cohort.trial.ids).to_csv(HERE / "values.csv")
+    trainer = trainer_of("barley")
+    imputer, values = trainer.dosages.imputer, trainer.training.values
+    shares, markers = trainer.dosages.shares(np.arange(len(imputer))), trainer.training.population.genotypes.markers
+    pd.DataFrame(np.where(imputer.flip, 1 - shares, shares), values.ids, markers).fillna(0.5).to_csv(
+        HERE / "dosages.csv"
+    )
+    pd.DataFrame(values.traits, values.ids).to_csv(HERE / "values.csv")
     shutil.copyfile(real("barley")["data.map"], HERE / "map.csv")
     command = [rscript, Path(__file__).with_name("peers.R").resolve(), name, HERE]
     return float(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()[-1])
@@ -66,7 +67,7 @@ def study():
     models = [name for name in MODELS if name not in ("gblup", "nd-bayes")]
     (one, peak), (two, peak_of_two) = (evaluate("barley", models, cores) for cores in (1, 2))
     command = [sys.executable, shared() / "baseline" / "stock.py", shared() / "real" / "barley"]
-    stock = [process([*command, trait], cores=1) for trait in lines_of("barley").cohort.trial.traits]
+    stock = [process([*command, trait], cores=1) for trait in trainer_of("barley").training.values.traits]
     return [
         row("Barley Tables 1-4, 8 traits, one core", "stock.py", one, sum(run[0] for run in stock), peak, stock[0][1]),
         row("The same on two cores", "our one core", two, one, peak_of_two),
@@ -110,22 +111,22 @@ def fcbf():
     specification = importlib.util.spec_from_file_location("method", shared() / "baseline" / "method.py")
     baseline = importlib.util.module_from_spec(specification)
     specification.loader.exec_module(baseline)
-    lines = lines_of("mice")
-    values = lines.cohort.trial.traits["hdl"][lines.rows]
+    trainer = trainer_of("mice")
+    values = trainer.training.values.traits["hdl"]
     ranks = Distribution.of(values, 5).place(values)[1]
-    ours = in_process(lambda: PackedCalls.of(lines.panel, lines.calls).fcbf(lines.rows, ranks))
-    dosages = lines.calls[:, lines.rows].T // 120
+    ours = in_process(lambda: PackedCalls.of(trainer.dosages).fcbf(np.arange(len(ranks)), ranks))
+    dosages = trainer.dosages.calls.T // 120
     theirs = in_process(lambda: baseline.fcbf(dosages, ranks), repeats=2)
     return [row("One FCBF with its packing, mice `hdl` (in process)", "method.py", ours, theirs)]
 
 
 def permutations():
-    lines = lines_of("barley")
-    grid, plain = genotype_grid(Genome(lines), "dh"), msgspec.structs.replace(lines.settings.loci, cofactors=0)
+    trainer = trainer_of("barley")
+    grid = genotype_probabilities(Genome(trainer.training.population.genotypes, trainer.dosages.imputer), "dh", step=1)
 
     def scan_all():
-        orders = Genome(lines).permutations
-        return [cim.scan(grid, values, orders, plain) for values in lines.cohort.trial.traits.values()]
+        orders = draw_permutations(trainer.dosages.lines, 1000, np.random.default_rng(1))
+        return [cim.scan(y, grid, orders, cofactors=0, window=10) for y in trainer.training.values.traits.values()]
 
     work = "1,000 Haley-Knott permutations, 8 barley traits, 1 cM (in process)"
     return [row(work, "R/qtl2 scan1perm", in_process(scan_all), r_peer("qtl2", "qtl2"))]
@@ -157,8 +158,6 @@ def start_up():
 def main():
     logging.basicConfig(handlers=[logging.NullHandler()])
     one_blas_thread()
-    for library in ("OPENBLAS", "OMP", "MKL", "RAYON"):
-        del os.environ[f"{library}_NUM_THREADS"]  # peers choose their own threads
     parts = (study, mice, bglr, fcbf, permutations, families.adtree, families.linkage, reading, start_up)
     print("| Work | Ours (s) | MB | Peer | Peer (s) | MB | Ratio |\n|---|--:|--:|---|--:|--:|--:|")
     for part in chosen({part.__name__: part for part in parts}):

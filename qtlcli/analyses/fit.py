@@ -2,11 +2,17 @@
 
 import logging
 
+import numpy as np
+
 from qtlcli.analyses import inputs
 from qtlcli.analyses.cross_validation import cross_validate, outer_folds
 from qtlcli.analyses.describe import log_models
 from qtlcli.analyses.job import Job
+from qtlcli.data.genotypes import Genotypes
 from qtlcli.errors import InputError, known
+from qtlcli.markers.genome import genome_order
+from qtlcli.markers.phase import LinkedPairs
+from qtlcli.markers.quality import MarkerSums
 from qtlcli.prediction.fitting import fit_batch
 from qtlcli.prediction.model import FittedModel
 from qtlcli.prediction.tables import EXTRA_SCORES
@@ -38,7 +44,13 @@ def fit(job: Job) -> FittedModel:
         adjusted_for=inputs.adjustments(cohort.values, settings),
         traits=traits,
         batches=[result.batch for result in results if result.batch],
+        linked=_linked_pairs(genotypes),
         scores=scores,
     )
     log_models(model)
     return model
+
+
+def _linked_pairs(genotypes: Genotypes) -> LinkedPairs:
+    usable = np.flatnonzero(MarkerSums.of(genotypes).usable)
+    return LinkedPairs.of(genotypes.markers, genotypes.calls, usable[genome_order(usable, genotypes.map)])

@@ -17,6 +17,7 @@ from qtlcli.io.genotypes.read import embedded_phenotypes, read_genotypes
 from qtlcli.io.plots import read_plots
 from qtlcli.io.tables.ids import report_unmatched
 from qtlcli.io.tables.phenotypes import id_column, read_phenotypes
+from qtlcli.io.tables.rotated import lines_in_rows
 from qtlcli.io.tables.table import Table
 from qtlcli.markers.genome import Genome
 from qtlcli.markers.imputation import learn_imputer
@@ -45,7 +46,9 @@ def load_cohort(settings: Settings, table: Table | None = None) -> Cohort:
     data, path = settings.data, require(settings.data.genotypes, "genotypes")
     table = table or phenotype_table(settings)
     genotypes = read_genotypes(path, data, table.columns[id_column(table, data.id)])
-    cohort = _join(read_plots(table, data, settings.cv.group, genotypes.ids), genotypes, settings)
+    cohort = _join(
+        read_plots(lines_in_rows(table, genotypes.ids), data, settings.cv.group, genotypes.ids), genotypes, settings
+    )
     if not note_dropped_markers(cohort.population.genotypes):
         raise InputError(f"{path}: no marker varies among the {counted(len(cohort.values.ids), 'joined line')}.")
     return cohort
@@ -64,8 +67,8 @@ def _join(plots: Plots, genotypes: Genotypes, settings: Settings) -> Cohort:
     NOTES.info("Joined: %s with genotypes and phenotypes.", counted(len(rows), "line"))
     values = values.take(rows)
     genotypes = genotypes.take_lines(np.array([column[name] for name in values.ids], dtype=int))
-    groups, sex = (None if labels is None else labels[rows] for labels in (plots.groups, plots.sex))
-    population = Population(genotypes, settings.data.cross or genotypes.cross, groups, sex)
+    groups, sex, direction = (None if own is None else own[rows] for own in (plots.groups, plots.sex, plots.direction))
+    population = Population(genotypes, settings.data.cross or genotypes.cross, groups, sex, direction)
     if groups is not None and (ungrouped := [name for name, group in zip(values.ids, groups) if not group]):
         NOTES.info("Each a group of its own, having no %r: %s.", settings.cv.group, listing(ungrouped))
         population = replace(population, groups=np.array([own or f"\t{name}" for name, own in zip(values.ids, groups)]))

@@ -12,8 +12,9 @@ from qtlcli.analyses.result import FileResult
 from qtlcli.data.genetic_map import natural_key
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted, listing, suggest
-from qtlcli.io.alignment import Aligned, align, expectation
+from qtlcli.io.genotypes.alignment import Aligned, align, expectation, names_its_alleles
 from qtlcli.io.genotypes.read import read_genotypes
+from qtlcli.markers.phase import rare_alleles_turned
 from qtlcli.prediction.model import Batch, FittedModel, TraitModel
 
 log = logging.getLogger(__name__)
@@ -30,6 +31,10 @@ def predict(job: Job, fitted: FittedModel) -> FileResult:
     tables: dict[str, pd.DataFrame] = {}
     for batch in fitted.batches:
         aligned = align(path, new, batch, fitted.coding)
+        if not (settings.data.same_alleles or names_its_alleles(new)):
+            _refuse_reversed(
+                path, fitted.linked.contradiction(new) or rare_alleles_turned(aligned.calls, batch.imputer)
+            )
         for model in batch.models:
             _check_markers(path, aligned, batch, model, settings.max_missing)
         present = np.flatnonzero(~(aligned.absent | aligned.foreign))
@@ -46,6 +51,15 @@ def predict(job: Job, fitted: FittedModel) -> FileResult:
             "Some intervals are unbounded: the model has too few training lines for --level %g.", settings.level
         )
     return job.single("predictions.csv", table, digits=8)
+
+
+def _refuse_reversed(path: str, sign: str) -> None:
+    if sign:
+        raise InputError(
+            f"{path} seems to count other alleles than the training file: {sign}. That happens where each file counts "
+            "its own minor allele. Export both together, or as VCF or PLINK .bed, which name the alleles. If they "
+            "do count the same ones, and the lines are of another cross, use --set data.same_alleles=true."
+        )
 
 
 def _check_markers(path: str, aligned: Aligned, batch: Batch, model: TraitModel, most: float) -> None:

@@ -13,6 +13,7 @@ from qtlcli.config import Settings
 from qtlcli.data.cohort import Cohort
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, known
+from qtlcli.io.tables.headers import PEOPLE, plain_name
 from qtlcli.mixed.fixed import indicators
 from qtlcli.qtl.methods import METHODS, Search, search_trait
 from qtlcli.qtl.tables import FoundLoci, table5
@@ -37,7 +38,8 @@ def select(job: Job) -> ReportedResult:
 
 
 def plan_search(cohort: Cohort, methods: list[str], settings: Settings) -> Search:
-    if (sex := cohort.population.sex) is not None:
+    sex, named = cohort.population.sex, set(map(plain_name, cohort.values.covariate_names))
+    if sex is not None and 2 <= len(set(sex) - {""}) <= 4 and named.isdisjoint(PEOPLE["sex"]):
         # A difference between the sexes would otherwise pass for loci on X.
         NOTES.info("Loci: sex is regressed out of the traits.")
         covariates = np.column_stack([cohort.values.covariates, indicators(sex)])

@@ -31,7 +31,8 @@ def invoke(workflow: str, flags: Mapping[str, Any], *arguments: Any) -> None:
         config, pairs = given.pop("config", None), given.pop("pairs", ())
         settings = load_settings(config, given, pairs)
         _start_logging(settings.quiet)
-        gc.set_threshold(200_000)  # importing makes many objects and no garbage
+        gc.set_threshold(1_000_000)  # importing makes many objects and no garbage
+        sys.setswitchinterval(2e-4)  # a thread that leaves a short kernel must not wait 5 ms for the GIL
         import_module(f"qtlcli.workflows.{workflow}").run(settings, *arguments)
     except InputError as error:
         _fail(2, str(error))

@@ -42,7 +42,7 @@ common = combine(
     option("-j --jobs", "jobs", "N", "Most threads to use. Default: the cores allowed to this process."),
     option("-q --quiet", "quiet", None, "Print nothing on success.", flag_value="true"),
 )
-genotypes = option("--genotypes", "data.genotypes", "FILE", "Table, R/qtl, HapMap, VCF, or PLINK .bed or .raw.")
+genotypes = option("--genotypes", "data.genotypes", "FILE", "Table, R/qtl, R/qtl2, HapMap, VCF, PLINK or array report.")
 phenotypes = option("--phenotypes", "data.phenotypes", "FILE", "CSV, TSV, xlsx or TASSEL table.")
 genetic_map = option("--map", "data.map", "FILE", "Table of marker, chromosome and position.")
 merlin_files = combine(

@@ -29,6 +29,7 @@ class Data(Section, frozen=True):
     environment: tuple[str, ...] = ()
     population: str | None = None
     coding: str | None = None
+    same_alleles: bool = False
     layout: Literal["lines-in-rows", "lines-in-columns"] | None = None
     map_unit: Literal["cM", "M", "bp"] | None = None
     cross: CrossType | None = None

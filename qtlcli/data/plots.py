@@ -17,6 +17,7 @@ class Plots:
     line_factors: dict[str, np.ndarray]  # one entry a line: those that do not
     groups: np.ndarray | None  # one label a line
     sex: np.ndarray | None  # one label a line
+    direction: np.ndarray | None  # one label a line: of the cross, as in R/qtl's pgm
 
 
 def present(factor: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The lines' genotypes, and what is known of how they were bred."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,11 +14,12 @@ class Population:
     genotypes: Genotypes
     cross: str | None = None  # 'dh', 'bc', 'ril' or 'f2', where that is stated and need not be inferred
     groups: np.ndarray | None = None  # labels of the families or other groups that folds keep whole
-    sex: np.ndarray | None = None  # labels, where sex is known and is not a covariate already
+    sex: np.ndarray | None = None  # labels in lower case, as the file has them; '' where unknown
+    direction: np.ndarray | None = None  # the same, for the direction of the cross: R/qtl's pgm
 
     def take(self, rows: np.ndarray) -> "Population":
         """These lines alone, in this order."""
         if np.array_equal(rows, np.arange(len(self.genotypes.ids))):
             return self
-        groups, sex = (None if labels is None else labels[rows] for labels in (self.groups, self.sex))
-        return replace(self, genotypes=self.genotypes.take_lines(rows), groups=groups, sex=sex)
+        labels = (None if own is None else own[rows] for own in (self.groups, self.sex, self.direction))
+        return Population(self.genotypes.take_lines(rows), self.cross, *labels)

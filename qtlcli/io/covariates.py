@@ -49,10 +49,10 @@ def _refuse_a_slip(plots: Rows, name: str, factor: np.ndarray) -> None:
         )
 
 
-def line_sexes(plots: Rows, used: list[str], lines: int) -> np.ndarray | None:
-    column = plots.table.find(*headers.PEOPLE["sex"])
-    labels = plots.by_line(plots.factor(column, categorical=True), lines) if column and column not in used else None
-    return labels if labels is not None and 2 <= len(set(labels) - {""}) <= 4 else None
+def line_labels(plots: Rows, names: tuple[str, ...], traits: list[str], lines: int) -> np.ndarray | None:
+    """Each line's label in the column with one of these names, if there is one that is fixed for a line."""
+    column = plots.table.find(*names)
+    return plots.by_line(plots.factor(column, categorical=True), lines) if column and column not in traits else None
 
 
 def line_groups(source: Rows, column: str, lines: int) -> np.ndarray:

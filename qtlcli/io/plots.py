@@ -10,7 +10,7 @@ from qtlcli.data.genetic_map import natural_key
 from qtlcli.data.notes import NOTES
 from qtlcli.data.plots import Plots, present
 from qtlcli.errors import InputError, counted, listing, suggest
-from qtlcli.io.covariates import line_groups, line_sexes, split_factors
+from qtlcli.io.covariates import line_groups, line_labels, split_factors
 from qtlcli.io.rows import Rows
 from qtlcli.io.tables import headers
 from qtlcli.io.tables.phenotypes import read_phenotypes, row_ids, trait_columns
@@ -57,8 +57,8 @@ def read_plots(table: Table, options: Data, group: str | None, genotyped: Collec
     if (lost := int((~usable & (plots.line >= 0)).sum())) and len(plot_factors) > (environment in plot_factors):
         NOTES.info("Left out, with a covariate missing: %s.", counted(lost, "row"))
     groups = line_groups(*grouping, len(ids)) if grouping else None
-    sex = line_sexes(plots, [*line_factors, *traits], len(ids))
-    return Plots(ids, plots.line, traits, environment, plot_factors, line_factors, groups, sex)
+    sex, direction = (line_labels(plots, own, list(traits), len(ids)) for own in (headers.PEOPLE["sex"], ("pgm",)))
+    return Plots(ids, plots.line, traits, environment, plot_factors, line_factors, groups, sex, direction)
 
 
 def _with_environment(plots: Rows, options: Data, group: str | None, lines: int) -> tuple[Rows, str | None]:

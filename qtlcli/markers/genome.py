@@ -12,11 +12,11 @@ NEAR_CM = 10.0
 NEAR_R2 = 0.5  # what 'near' means without a cM map
 
 
-def genome_order(imputer: Imputer, genetic_map: GeneticMap | None) -> np.ndarray:
-    """The imputer's markers along the map, and then those with no place on it."""
+def genome_order(rows: np.ndarray, genetic_map: GeneticMap | None) -> np.ndarray:
+    """What sorts these rows of the map along the genome, with unplaced markers last."""
     if genetic_map is None:
-        return np.arange(len(imputer))
-    places = genetic_map.take(imputer.source)
+        return np.arange(len(rows))
+    places = genetic_map.take(rows)
     return np.concatenate([*places.chromosomes().values(), np.flatnonzero(~places.placed)])
 
 
@@ -25,7 +25,7 @@ class Genome:
 
     def __init__(self, genotypes: Genotypes, imputer: Imputer) -> None:
         self.genotypes, self.imputer, self.dosages = genotypes, imputer, Dosages(imputer, genotypes.calls)
-        self.order = genome_order(imputer, genotypes.map)
+        self.order = genome_order(imputer.source, genotypes.map)
         self.source = imputer.source[self.order]
         names = [genotypes.markers[row] for row in self.source]
         self.map = genotypes.map.take(self.source) if genotypes.map else GeneticMap.unplaced(names)

@@ -8,6 +8,7 @@ import pandas as pd
 from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.markers.dosages import Dosages
 from qtlcli.markers.imputation import Imputer
+from qtlcli.markers.phase import LinkedPairs
 from qtlcli.markers.relationships import NewLines
 from qtlcli.prediction.novelty import GenotypeFrequencies, far_from_training, missing_share
 from qtlcli.prediction.prediction import Fit
@@ -61,6 +62,7 @@ class FittedModel:
     adjusted_for: list[str]
     traits: list[str]
     batches: list[Batch]
+    linked: LinkedPairs
     scores: dict[str, dict[str, float]] = field(default_factory=dict)  # by trait, from cross-validation
 
     def in_order(self) -> list[tuple[Batch, TraitModel]]:

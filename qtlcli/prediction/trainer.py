@@ -54,7 +54,7 @@ class Trainer:
 
     @lazy
     def rotated(self) -> RotatedMarkers:
-        order = genome_order(self.dosages.imputer, self.training.population.genotypes.map)
+        order = genome_order(self.dosages.imputer.source, self.training.population.genotypes.map)
         return RotatedMarkers.of(self.dosages, self.relationships.radial, order)
 
     @lazy

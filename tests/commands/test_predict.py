@@ -110,3 +110,16 @@ def test_validated_scores_stay_in_the_file(qtlcli, cross, tmp_path):
 def test_a_panel_can_be_capped(qtlcli, cross, tmp_path):
     qtlcli("fit", "-c", cross / "config.yaml", "--model=nd-svm-selected", "--max-markers=1", "-o", tmp_path / "m.npz")
     assert table(qtlcli("describe", tmp_path / "m.npz"))["trait"].tolist() == ["trait1", "trait2"]
+
+
+@pytest.mark.parametrize("model", ["gblup", "nd-lr-selected"])
+@pytest.mark.parametrize("count", [80, 20, 3])
+def test_a_file_that_counts_its_own_minor_alleles_is_refused(model, count, calls, predictor, tmp_path):
+    def own_minor(dosages):
+        return WRITERS["0/1/2"](replace(calls, dosages=(dosages - 2 * (dosages.mean() > 1)).abs()), tmp_path)
+
+    calls.dosages = (calls.dosages - 2 * (np.random.default_rng(0).random(60) < 0.5)).abs()
+    predict, new = predictor(WRITERS["0/1/2"](calls, tmp_path), model), calls.dosages[:count]
+    assert len(predict(WRITERS["0/1/2"](replace(calls, dosages=new), tmp_path))) == count
+    assert "seems to count other alleles" in predict(own_minor(new), code=2)
+    assert len(predict(own_minor(new), "--set=data.same_alleles=true")) == count

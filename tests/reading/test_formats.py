@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from qtlcli.config.schema import Data
+from qtlcli.data.notes import unlogged
 from qtlcli.errors import InputError
 from qtlcli.io.genotypes.decode import Expected
 from qtlcli.io.genotypes.read import embedded_phenotypes, read_genotypes
@@ -224,7 +225,8 @@ def test_a_path_need_not_be_utf8(form, tmp_path):
     path = WRITERS[form](random_calls(2), tmp_path)
     odd = tmp_path / os.fsdecode(b"caf\xe9")
     odd.symlink_to(tmp_path)
-    assert dosages(read_genotypes(odd / path.name, Data())) == dosages(read_genotypes(path, Data()))
+    with unlogged():  # pytest-xdist cannot carry a log that holds such a name
+        assert dosages(read_genotypes(odd / path.name, Data())) == dosages(read_genotypes(path, Data()))
 
 
 FRAMES = {

@@ -7,6 +7,8 @@ import numpy as np
 
 from qtlcli.data.genotypes import heterozygosity
 from qtlcli.io.models import schema
+from qtlcli.io.models.writing import linked_entry
+from qtlcli.markers.phase import LinkedPairs
 
 Old = dict[str, Any]
 
@@ -16,7 +18,9 @@ def migrate(index: Old, arrays: Mapping[str, np.ndarray]) -> schema.Index:
     old = index["content"]
     same = {name: old[name] for name in ("model", "coding", "beta", "max_width", "adjusted_for", "traits", "scores")}
     batches = [_batch(batch, arrays) for batch in old["batches"]]
-    return schema.Index(format=2, qtlcli=index["qtlcli"], batches=batches, **same)
+    names, calls = old["batches"][0]["markers"], arrays[old["batches"][0]["calls"]["$array"]]
+    linked = linked_entry(LinkedPairs.of(names, calls, np.arange(len(names))))
+    return schema.Index(format=2, qtlcli=index["qtlcli"], batches=batches, linked=linked, **same)
 
 
 def _batch(old: Old, arrays: Mapping[str, np.ndarray]) -> schema.Batch:

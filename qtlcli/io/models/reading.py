@@ -9,6 +9,7 @@ from qtlcli.data.genotypes import FULL
 from qtlcli.io.models import schema
 from qtlcli.markers.imputation import Imputer
 from qtlcli.markers.kinship import Kinship
+from qtlcli.markers.phase import LinkedPairs
 from qtlcli.mixed.eigenbasis import Eigenbasis
 from qtlcli.prediction.genomic.fit import GenomicFit, KinshipTerm
 from qtlcli.prediction.genomic.transformation import Transformation
@@ -28,7 +29,9 @@ class Reader:
         batches = [self._batch(batch) for batch in index.batches]
         _require(set(index.traits) == {model.trait for batch in batches for model in batch.models})
         about = index.model, index.coding, index.beta, index.max_width, index.adjusted_for
-        return FittedModel(*about, index.traits, batches, index.scores)
+        pairs = index.linked.first, index.linked.second, index.linked.correlation, index.linked.discordance
+        _require(len({len(side) for side in pairs}) == 1)
+        return FittedModel(*about, index.traits, batches, LinkedPairs(*pairs), index.scores)
 
     def _get(self, name: schema.Array, kind: type, *shape: int | None) -> np.ndarray:
         array = self._arrays[name]

@@ -119,6 +119,15 @@ class Batch(Entry, frozen=True, kw_only=True):
     covariance: TraitCovariance | None = None  # where the traits were fitted together
 
 
+class LinkedPairs(Entry, frozen=True, kw_only=True):
+    """One entry a pair of markers, by name. They show whether a new file counts the same alleles."""
+
+    first: list[str]
+    second: list[str]
+    correlation: list[float]
+    discordance: list[float]
+
+
 class Index(Entry, frozen=True, kw_only=True):
     format: int
     qtlcli: str  # the version that wrote it
@@ -130,3 +139,4 @@ class Index(Entry, frozen=True, kw_only=True):
     traits: list[str]
     scores: dict[str, dict[str, float]]
     batches: list[Batch]
+    linked: LinkedPairs

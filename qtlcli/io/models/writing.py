@@ -6,9 +6,16 @@ import numpy as np
 
 from qtlcli import __version__
 from qtlcli.io.models import schema
+from qtlcli.markers.phase import LinkedPairs
 from qtlcli.prediction.genomic.fit import GenomicFit, KinshipTerm
 from qtlcli.prediction.model import Batch, FittedModel, TraitModel
 from qtlcli.prediction.study.linear import LinearFit
+
+
+def linked_entry(pairs: LinkedPairs) -> schema.LinkedPairs:
+    return schema.LinkedPairs(
+        first=pairs.first, second=pairs.second, correlation=pairs.correlation, discordance=pairs.discordance
+    )
 
 
 class Writer:
@@ -29,6 +36,7 @@ class Writer:
             traits=model.traits,
             scores=model.scores,
             batches=[self._batch(batch) for batch in model.batches],
+            linked=linked_entry(model.linked),
         )
 
     def _put(self, array: np.ndarray) -> schema.Array:

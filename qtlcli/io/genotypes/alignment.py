@@ -6,6 +6,7 @@ import numpy as np
 
 from qtlcli.data.genotypes import FULL, MISSING, UNNAMED, Genotypes
 from qtlcli.errors import InputError
+from qtlcli.io.genotypes.codings import coding_of
 from qtlcli.io.genotypes.decode import Expected
 from qtlcli.prediction.model import Batch, FittedModel
 
@@ -40,8 +41,6 @@ def align(path: str, new: Genotypes, batch: Batch, coding: str) -> Aligned:
     calls = new.calls[rows]
     calls[swapped] = np.where(calls[swapped] == MISSING, MISSING, FULL - calls[swapped])
     calls[absent | foreign] = MISSING
-    if is_unnamed or new.coding in ("A/H/B", "X/Y"):
-        _refuse_if_reversed(path, calls, batch)
     return Aligned(calls, absent, foreign, swapped)
 
 
@@ -52,15 +51,7 @@ def _agreement(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
     return np.where(((named & (ours != theirs)) | misplaced).any(axis=1), -1, named.sum(axis=1))
 
 
-def _refuse_if_reversed(path: str, calls: np.ndarray, batch: Batch) -> None:
-    """Without allele names, the only sign of a swapped coding is that rare alleles have become common."""
-    rare = np.flatnonzero(batch.imputer.mean < 0.2 * FULL)[:5000]
-    typed = (calls[rare] != MISSING).sum(axis=1)
-    rare, typed = rare[typed >= 20], typed[typed >= 20]
-    share = np.where(calls[rare] == MISSING, 0, calls[rare]).sum(axis=1) / (FULL * typed)
-    reversed_ = np.where(batch.imputer.flip[rare], 1 - share, share) > 0.7
-    if len(rare) >= 20 and reversed_.mean() > 0.25:
-        raise InputError(
-            f"{path}: at {reversed_.mean():.0%} of the markers whose minor allele was rare in training, it is now the "
-            "common one, so the file seems to count other alleles. Code it as the training file, or use VCF for both."
-        )
+def names_its_alleles(genotypes: Genotypes) -> bool:
+    """Whether the calls say which allele is which. Numbers and parents' letters are only a convention."""
+    is_parental = getattr(coding_of(genotypes.coding), "parental", False) or genotypes.coding == "X/Y"
+    return not (is_parental or genotypes.alleles[0, 0].startswith(UNNAMED))
