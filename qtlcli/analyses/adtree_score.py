@@ -13,7 +13,7 @@ from qtlcli.analyses.job import Job
 from qtlcli.analyses.result import ReportedResult
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError
-from qtlcli.io.families.pedigree import PeopleTable, population_rows, read_people
+from qtlcli.io.families.pedigree import PeopleTable, people_file, population_rows, read_people
 from qtlcli.io.families.symptoms import find_label, read_features, read_labels
 from qtlcli.report.adtree import adtree_report
 from qtlcli.report.tree_drawing import tree_text
@@ -25,7 +25,7 @@ def adtree_score(job: Job) -> ReportedResult:
     settings, options = job.settings, job.settings.adtree
     if not settings.data.phenotypes:
         raise InputError("adtree-score needs --phenotypes: a table with one row a person.")
-    people = read_people(settings.data.phenotypes, settings.data)
+    people = read_people(people_file(settings.data), settings.data)
     label = find_label(people, options)
     labels = read_labels(people.table, label, options.affected)
     features = read_features(people, label, options)

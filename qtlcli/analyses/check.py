@@ -3,6 +3,7 @@
 import numpy as np
 
 from qtlcli.analyses import inputs
+from qtlcli.analyses.plots import load_plots, phenotype_tables, values_of
 from qtlcli.config import Settings
 from qtlcli.data.line_values import LineValues
 from qtlcli.data.notes import NOTES
@@ -12,10 +13,7 @@ from qtlcli.io.families.pedigree import read_people
 from qtlcli.io.families.study import read_study
 from qtlcli.io.genotypes.genetic_map import note_map, read_map
 from qtlcli.io.genotypes.read import embedded_phenotypes, read_genotypes
-from qtlcli.io.plots import read_plots
 from qtlcli.io.tables.headers import PEOPLE
-from qtlcli.io.tables.phenotypes import read_phenotypes
-from qtlcli.trials.line_values import line_values
 
 
 def check(settings: Settings) -> None:
@@ -26,21 +24,20 @@ def check(settings: Settings) -> None:
         return
     if not (data.genotypes or data.phenotypes or data.map):
         raise InputError("There is nothing to check. Give --genotypes, --phenotypes, --map, --ped or --config.")
-    table = read_phenotypes(data.phenotypes, data) if data.phenotypes else None
-    if data.genotypes and (joined := table or embedded_phenotypes(data.genotypes, data)):
+    tables = phenotype_tables(settings) if data.phenotypes else []
+    if data.genotypes and (joined := tables or list(filter(None, [embedded_phenotypes(data.genotypes, data)]))):
         cohort = inputs.load_cohort(settings, joined)
         inputs.note_structure(inputs.structure_of(cohort.population))
-        _describe_traits(cohort.values, settings, cohort.population.groups)
+        _describe_traits(cohort.values, settings)
     elif data.genotypes:
         inputs.note_dropped_markers(read_genotypes(data.genotypes, data))
-    elif table:
-        plots = read_plots(table, data, settings.cv.group)
-        _describe_traits(line_values(plots), settings, plots.groups)
+    elif tables:
+        _describe_traits(values_of(load_plots(settings, tables), settings), settings)
     if data.map and not data.genotypes:
         note_map(read_map(data.map, data))
-    if table and table.find(*PEOPLE["father"]) and table.find(*PEOPLE["mother"]):
+    if len(tables) == 1 and tables[0].find(*PEOPLE["father"]) and tables[0].find(*PEOPLE["mother"]):
         try:
-            _describe_pedigree(read_people(inputs.require(data.phenotypes, "phenotypes"), data).pedigree)
+            _describe_pedigree(read_people(data.phenotypes[0], data).pedigree)
         except InputError as error:  # a trial's parents and replicates need not make a pedigree
             NOTES.warning("`adtree-score` and `linkage` would refuse this pedigree. %s", error)
 
@@ -54,11 +51,13 @@ def _describe_pedigree(pedigree: Pedigree) -> None:
     )
 
 
-def _describe_traits(values: LineValues, settings: Settings, groups: np.ndarray | None) -> None:
-    problems = inputs.trait_problems(values, settings, groups=groups)
+def _describe_traits(values: LineValues, settings: Settings) -> None:
+    problems = inputs.trait_problems(values, settings)
     for name, own in values.traits.items():
         known = own[~np.isnan(own)]
         spread = f", from {known.min():.6g} to {known.max():.6g}, mean {known.mean():.6g}" if len(known) else ""
+        if name in values.heritability:
+            spread += f", heritability {values.heritability[name]:.2f}"
         NOTES.info("Trait %r: %s%s.", name, counted(len(known), "line"), spread)
         if why := problems.get(name):
             NOTES.warning("Trait %r cannot be analysed: %s.", name, why)

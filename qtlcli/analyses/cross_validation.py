@@ -11,7 +11,7 @@ from qtlcli.data.cohort import Cohort
 from qtlcli.errors import InputError, counted, require_some
 from qtlcli.io.folds import read_folds
 from qtlcli.prediction.folds import assign_folds
-from qtlcli.prediction.scores import score
+from qtlcli.prediction.scores import families_of, score
 from qtlcli.prediction.trainer import Trainers
 from qtlcli.prediction.validation import Outcome, Validation, collect, validate_fold
 
@@ -23,10 +23,8 @@ def outer_folds(cohort: Cohort, settings: Settings) -> np.ndarray:
     """Repeats x lines, from 1: the user's own, or else assigned from the seed."""
     lines, groups, options = len(cohort.values.ids), cohort.population.groups, settings.cv
     if not options.folds_file:
-        if groups is not None and (count := len(set(groups))) < 3:
-            raise InputError(
-                f"--group {options.group} has {counted(count, 'group')}. Nested folds need at least three."
-            )
+        if groups is not None and (count := len(set(groups))) < 2:
+            raise InputError(f"--group {options.group} has {counted(count, 'group')}. Holding one out needs two.")
         if groups is None and lines < options.folds:
             raise InputError(
                 f"{counted(lines, 'line')} cannot fill {options.folds} folds. Add lines, or lower cv.folds."
@@ -62,6 +60,10 @@ def cross_validate(
         log.warning("%s", caution)
     if np.isinf(outcome.predictions["upper"] - outcome.predictions["lower"]).any():
         log.warning("Some intervals are unbounded: there are too few lines for --level %g.", settings.level)
-    labels = cohort.population.groups
-    groups = None if labels is None else dict(zip(cohort.values.ids, labels.tolist()))
-    return outcome, score(outcome.predictions, settings.ranks, settings.beta, groups)
+    ids, population = cohort.values.ids, cohort.population
+    groups = None if population.groups is None else dict(zip(ids, population.groups.tolist()))
+    families = None if groups else families_of(ids, population.family)
+    scores = score(outcome.predictions, settings.ranks, settings.beta, groups=groups, families=families)
+    if known := cohort.values.heritability:
+        scores["heritability"] = scores["trait"].map(known)
+    return outcome, scores

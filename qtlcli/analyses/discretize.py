@@ -5,12 +5,11 @@ import pandas as pd
 
 from qtlcli.analyses import inputs
 from qtlcli.analyses.job import Job
+from qtlcli.analyses.plots import load_plots, values_of
 from qtlcli.analyses.result import FileResult
-from qtlcli.io.plots import read_plots
 from qtlcli.mixed.fixed import CovariateEffects
 from qtlcli.prediction.feasibility import too_few_values
 from qtlcli.prediction.ranks import Distribution
-from qtlcli.trials.line_values import line_values
 
 
 def discretize(job: Job) -> FileResult:
@@ -19,7 +18,7 @@ def discretize(job: Job) -> FileResult:
     if settings.data.genotypes:
         values = inputs.load_cohort(settings).values
     else:
-        values = line_values(read_plots(inputs.phenotype_table(settings), settings.data, settings.cv.group))
+        values = values_of(load_plots(settings), settings)
     failures = {name: why for name, own in values.traits.items() if (why := too_few_values(own, ranks=settings.ranks))}
     tables = []
     for trait in inputs.usable_traits(job, list(values.traits), failures):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from qtlcli.analyses.job import Job
+from qtlcli.analyses.plots import load_plots, phenotype_tables, values_of
 from qtlcli.config import Settings
 from qtlcli.data.cohort import Cohort
 from qtlcli.data.genotypes import MISSING, Genotypes
@@ -13,10 +14,9 @@ from qtlcli.data.notes import NOTES
 from qtlcli.data.plots import Plots
 from qtlcli.data.population import Population
 from qtlcli.errors import InputError, counted, listing
-from qtlcli.io.genotypes.read import embedded_phenotypes, read_genotypes
-from qtlcli.io.plots import read_plots
+from qtlcli.io.genotypes.read import read_genotypes
 from qtlcli.io.tables.ids import report_unmatched
-from qtlcli.io.tables.phenotypes import id_column, read_phenotypes
+from qtlcli.io.tables.phenotypes import id_column
 from qtlcli.io.tables.rotated import lines_in_rows
 from qtlcli.io.tables.table import Table
 from qtlcli.markers.genome import Genome
@@ -25,7 +25,6 @@ from qtlcli.markers.quality import MarkerSums
 from qtlcli.markers.structure import CROSSES, Structure
 from qtlcli.prediction.feasibility import too_few_lines, too_few_values
 from qtlcli.prediction.trainer import ModelOptions, Trainers
-from qtlcli.trials.line_values import line_values
 
 
 def require(path: str | None, flag: str) -> str:
@@ -34,41 +33,33 @@ def require(path: str | None, flag: str) -> str:
     return path
 
 
-def phenotype_table(settings: Settings) -> Table:
-    """The phenotypes, from their own file or else from inside the genotypes'."""
-    data = settings.data
-    embedded = embedded_phenotypes(data.genotypes, data) if data.genotypes and not data.phenotypes else None
-    return embedded or read_phenotypes(require(data.phenotypes, "phenotypes"), data)
-
-
-def load_cohort(settings: Settings, table: Table | None = None) -> Cohort:
-    """The lines that have both genotypes and phenotypes. `table` is the phenotypes, if they are read already."""
+def load_cohort(settings: Settings, tables: list[Table] | None = None) -> Cohort:
+    """The lines that have both genotypes and phenotypes. `tables` are the phenotypes, if they are read already."""
     data, path = settings.data, require(settings.data.genotypes, "genotypes")
-    table = table or phenotype_table(settings)
-    genotypes = read_genotypes(path, data, table.columns[id_column(table, data.id)])
-    cohort = _join(
-        read_plots(lines_in_rows(table, genotypes.ids), data, settings.cv.group, genotypes.ids), genotypes, settings
-    )
+    tables = tables or phenotype_tables(settings)
+    genotypes = read_genotypes(path, data, [name for own in tables for name in own.columns[id_column(own, data.id)]])
+    plots = load_plots(settings, [lines_in_rows(table, genotypes.ids) for table in tables], genotypes.ids)
+    cohort = _join(plots, genotypes, settings)
     if not note_dropped_markers(cohort.population.genotypes):
         raise InputError(f"{path}: no marker varies among the {counted(len(cohort.values.ids), 'joined line')}.")
     return cohort
 
 
 def _join(plots: Plots, genotypes: Genotypes, settings: Settings) -> Cohort:
-    values = line_values(plots)
-    report_unmatched(genotypes.ids, plots.ids)
+    report_unmatched(genotypes.ids, plots.line.levels)
     called = np.zeros(len(genotypes.ids), bool)
     for row in range(0, len(genotypes.markers), 1024):
         called |= (genotypes.calls[row : row + 1024] != MISSING).any(axis=0)
     if blank := [name for name, ok in zip(genotypes.ids, called) if not ok]:
         NOTES.info("Left out, with every call missing: %s (%s).", counted(len(blank), "id"), listing(blank))
     column = {name: index for index, name in enumerate(genotypes.ids) if called[index]}
-    rows = np.array([row for row, name in enumerate(plots.ids) if name in column], dtype=int)
+    rows = np.array([row for row, name in enumerate(plots.line.levels) if name in column], dtype=int)
     NOTES.info("Joined: %s with genotypes and phenotypes.", counted(len(rows), "line"))
-    values = values.take(rows)
+    values, labels = values_of(plots, settings).take(rows), plots.labels
     genotypes = genotypes.take_lines(np.array([column[name] for name in values.ids], dtype=int))
-    groups, sex, direction = (None if own is None else own[rows] for own in (plots.groups, plots.sex, plots.direction))
-    population = Population(genotypes, settings.data.cross or genotypes.cross, groups, sex, direction)
+    named = labels.groups, labels.sex, labels.direction, labels.family
+    groups, *others = (None if own is None else own[rows] for own in named)
+    population = Population(genotypes, settings.data.cross or genotypes.cross, groups, *others)
     if groups is not None and (ungrouped := [name for name, group in zip(values.ids, groups) if not group]):
         NOTES.info("Each a group of its own, having no %r: %s.", settings.cv.group, listing(ungrouped))
         population = replace(population, groups=np.array([own or f"\t{name}" for name, own in zip(values.ids, groups)]))
@@ -97,15 +88,13 @@ def note_structure(structure: Structure) -> None:
         NOTES.info("Population: not one biparental family, so the evidence for loci allows for kinship.")
 
 
-def trait_problems(
-    values: LineValues, settings: Settings, *, folds: np.ndarray | None = None, groups: np.ndarray | None = None
-) -> dict[str, str]:
+def trait_problems(values: LineValues, settings: Settings, *, folds: np.ndarray | None = None) -> dict[str, str]:
     """Why no model can learn a trait, for each that has a reason."""
     sizes = {"ranks": settings.ranks, "inner_folds": settings.cv.inner_folds}
     covariates = values.covariates.shape[1] + settings.pcs
     reasons = {
         name: too_few_values(own, ranks=settings.ranks)
-        or too_few_lines(values.measured(name), **sizes, covariates=covariates, folds=folds, groups=groups)
+        or too_few_lines(values.measured(name), **sizes, covariates=covariates, folds=folds)
         for name, own in values.traits.items()
     }
     return {name: why for name, why in reasons.items() if why}
@@ -114,7 +103,7 @@ def trait_problems(
 def usable_traits(job: Job, traits: list[str], problems: dict[str, str]) -> list[str]:
     """A trait that the user named must run. Of the default ones, a bad one is set aside, unless all are bad."""
     data = job.settings.data
-    source = data.phenotypes or data.genotypes
+    source = listing(data.phenotypes) or data.genotypes
     if not traits:
         raise InputError(f"{source} has no numeric column that could be a trait. Name one with --trait.")
     if problems and (data.traits or len(problems) == len(traits)):
@@ -125,7 +114,7 @@ def usable_traits(job: Job, traits: list[str], problems: dict[str, str]) -> list
 
 def learnable_traits(job: Job, cohort: Cohort, folds: np.ndarray | None = None) -> list[str]:
     """The traits that models can learn in each of the `folds`."""
-    problems = trait_problems(cohort.values, job.settings, folds=folds, groups=cohort.population.groups)
+    problems = trait_problems(cohort.values, job.settings, folds=folds)
     return usable_traits(job, list(cohort.values.traits), problems)
 
 

@@ -10,6 +10,7 @@ from qtlcli.api.commands import (
     select,
     simulate_cross,
     simulate_families,
+    trial,
 )
 from qtlcli.api.model import Model, describe, fit, load, predict
 from qtlcli.api.options import AnalysisWarning
@@ -33,4 +34,5 @@ __all__ = [
     "select",
     "simulate_cross",
     "simulate_families",
+    "trial",
 ]

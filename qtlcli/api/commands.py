@@ -14,6 +14,7 @@ from qtlcli.analyses import linkage as _linkage
 from qtlcli.analyses import select as _select
 from qtlcli.analyses import simulate_cross as _cross
 from qtlcli.analyses import simulate_families as _families
+from qtlcli.analyses import trial as _trial
 from qtlcli.analyses.result import FileResult, FolderResult, ReportedResult
 from qtlcli.api.options import LINE_SECTIONS, Source, job_for
 
@@ -23,6 +24,12 @@ def check(genotypes: Source = None, phenotypes: Source = None, map: Source = Non
     with job_for(LINE_SECTIONS, options, genotypes=genotypes, phenotypes=phenotypes, map=map) as job:
         _check.check(job.settings)
         return job.single("check.txt", job.messages.text)
+
+
+def trial(phenotypes: Source = None, **options: Any) -> ReportedResult:
+    """From plots to line `values`. Also `by_environment`, `quality`, `variances` and `outliers`."""
+    with job_for(("data",), options, phenotypes=phenotypes) as job:
+        return _trial.trial(job)
 
 
 def discretize(phenotypes: Source = None, **options: Any) -> FileResult:

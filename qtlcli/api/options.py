@@ -1,7 +1,7 @@
 """From keyword arguments to a running job."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from typing import Any, TypeAlias
@@ -16,7 +16,8 @@ from qtlcli.config.load import is_path, keys
 from qtlcli.errors import InputError, failure_lines, suggest
 from qtlcli.io.tables.frame import Frame
 
-Source: TypeAlias = str | PathLike[str] | pd.DataFrame | None
+Table: TypeAlias = str | PathLike[str] | pd.DataFrame
+Source: TypeAlias = Table | Sequence[Table] | None  # only phenotypes may be several
 LINE_SECTIONS = ("data", "cv", "grid", "loci")
 _PLURALS = {"model": "models", "method": "methods", "trait": "traits", "covariate": "covariates"}
 _PLURALS |= {"feature": "features", "locus": "loci"}
@@ -30,16 +31,17 @@ class AnalysisWarning(UserWarning):
 def job_for(sections: Iterable[str], options: Mapping[str, Any], **sources: Source) -> Iterator[Job]:
     """A keyword is a config key, with or without its section, which is then the first of `sections` that has it."""
     given = {name: value for name, value in {**options, **sources}.items() if value is not None}
-    config, frames, overrides = given.pop("config", None), {}, {}
+    config, tables, overrides = given.pop("config", None), {}, {}
     for key, value in _keyed(given, sections):
-        if isinstance(value, pd.DataFrame | pd.Series):
-            if is_path(keys()[key]):
-                frames[key] = Frame.of(pd.DataFrame(value), key.rpartition(".")[2].removesuffix("_file"))
-                continue
-            if isinstance(value, pd.DataFrame):
-                raise InputError(f"{key} takes no DataFrame. Those go in {', '.join(_tables())}.")
-        overrides[key] = value.tolist() if isinstance(value, np.ndarray | np.generic | pd.Index | pd.Series) else value
-    with start_job(_with_frames(load_settings(config, overrides), frames)) as job:
+        parts = list(value) if isinstance(value, list | tuple) else [value]
+        if is_path(keys()[key]) and any(isinstance(part, pd.DataFrame | pd.Series) for part in parts):
+            tables[key] = parts
+        elif isinstance(value, pd.DataFrame):
+            raise InputError(f"{key} takes no DataFrame. Those go in {', '.join(_tables())}.")
+        else:
+            is_array = isinstance(value, np.ndarray | np.generic | pd.Index | pd.Series)
+            overrides[key] = value.tolist() if is_array else value
+    with start_job(_with_frames(load_settings(config, overrides), tables)) as job:
         yield job
     for message in (*job.messages.warnings, *failure_lines(job.failures)):
         warnings.warn(message, AnalysisWarning, stacklevel=4)
@@ -63,11 +65,19 @@ def _tables() -> list[str]:
     return [key.rpartition(".")[2] for key, kind in keys().items() if is_path(kind) and key != "out"]
 
 
-def _with_frames(settings: Settings, frames: Mapping[str, Frame]) -> Settings:
-    for key, frame in frames.items():
+def _with_frames(settings: Settings, tables: Mapping[str, list[Any]]) -> Settings:
+    for key, parts in tables.items():
         section, leaf = key.split(".")
         if leaf in ("ped", "dat", "freq"):
             raise InputError(f"{leaf} takes the path of a MERLIN file, not a DataFrame.")
-        changed = msgspec.structs.replace(getattr(settings, section), **{leaf: frame})
+        if parts[1:] and leaf != "phenotypes":
+            raise InputError(f"{leaf} takes one table. Only phenotypes stack.")
+        roles = [leaf.removesuffix("_file") + f" {number}" * bool(parts[1:]) for number in range(1, len(parts) + 1)]
+        sources = tuple(
+            Frame.of(pd.DataFrame(part), role) if isinstance(part, pd.DataFrame | pd.Series) else str(part)
+            for part, role in zip(parts, roles)
+        )
+        value = sources if leaf == "phenotypes" else sources[0]
+        changed = msgspec.structs.replace(getattr(settings, section), **{leaf: value})
         settings = msgspec.structs.replace(settings, **{section: changed})
     return settings

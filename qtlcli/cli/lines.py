@@ -11,22 +11,21 @@ from qtlcli.cli.options import combine, option
 MODELS = "nd-bayes, gblup, svr, svor, lr, svm, nd-lr, nd-svm, nd-lr-selected, nd-svm-selected"
 
 covariates_file = option("--covariates-file", "data.covariates_file", "FILE", "Further columns, joined by id.")
-trial = combine(
-    shared.genotypes,
-    shared.phenotypes,
-    shared.genetic_map,
+plots = combine(
+    option(
+        "--phenotypes", "data.phenotypes", "FILE", "One row a plot or a line. Repeat to stack seasons.", multiple=True
+    ),
     shared.aliases,
     shared.traits,
-    option(
-        "--environment",
-        "data.environment",
-        "COLUMN",
-        "Repeatable. Default: environment, env, or year and site.",
-        multiple=True,
-    ),
+    option("--environment", "data.environment", "COLUMN", "Repeatable. Default: found from the data.", multiple=True),
+    option("--design", "data.design", "COLUMN", "A replicate, block or set. Repeatable.", multiple=True),
+    option("--row", "data.row", "COLUMN", "Each plot's row in its field, for the trend."),
+    option("--column", "data.column", "COLUMN", "Each plot's column in its field."),
+    option("--keep-outliers", "data.keep_outliers", None, "Do not set gross errors aside.", flag_value="true"),
     option("--covariate", "data.covariates", "COLUMN", "Regress this out of the traits. Repeatable.", multiple=True),
     covariates_file,
 )
+inputs = combine(shared.genotypes, shared.genetic_map, plots)
 pcs = option("--pcs", "pcs", "N", "Regress out N principal components of the genotypes.")
 group = option("--group", "cv.group", "COLUMN", "Keep each group whole in every fold.")
 repeats = option("--repeats", "cv.repeats", "N", "Repeats of the cross-validation. Default: 1, or all in a folds file.")
@@ -36,7 +35,7 @@ out_csv = option("-o --out", "out", "FILE", "Default: standard output.")
 
 
 @click.command()
-@combine(trial, group, shared.merlin_files, shared.common)
+@combine(inputs, group, shared.merlin_files, shared.common)
 def check(**flags: Any) -> None:
     """Show how each input was understood.
 
@@ -48,7 +47,19 @@ def check(**flags: Any) -> None:
 
 
 @click.command()
-@combine(trial, out_csv, shared.common)
+@combine(plots, shared.out_folder("results/trial"), shared.no_report, shared.common)
+def trial(**flags: Any) -> None:
+    """Turn raw plots into line values, and judge the trials.
+
+    \b
+    Example:
+      qtlcli trial --phenotypes 2023.csv --phenotypes 2024.csv -o results/trial
+    """
+    invoke("trial", flags)
+
+
+@click.command()
+@combine(inputs, out_csv, shared.common)
 def discretize(**flags: Any) -> None:
     """Write line values, percentiles and ranks.
 
@@ -60,7 +71,7 @@ def discretize(**flags: Any) -> None:
 
 
 @click.command()
-@trial
+@inputs
 @option(
     "--method", "methods", "NAME", "nd, fcbf, mr, cim, sml or bayes. Repeatable. Default: nd, bayes.", multiple=True
 )
@@ -76,7 +87,7 @@ def select(**flags: Any) -> None:
 
 
 @click.command()
-@trial
+@inputs
 @option("--model", "models", "NAME", f"One of {MODELS}. Default: nd-bayes.", multiple=True)
 @option("--validate", "validate", None, "Also cross-validate, and keep the scores in the file.", flag_value="true")
 @combine(
@@ -126,7 +137,7 @@ def describe(model_file: str, **flags: Any) -> None:
 
 
 @click.command()
-@trial
+@inputs
 @option("--model", "models", "NAME", f"{MODELS}. Repeatable. Default: all, and Table 5.", multiple=True)
 @option("--folds-file", "cv.folds_file", "FILE", "Your own folds: id,repeat1,repeat2,...")
 @combine(repeats, max_markers)
@@ -163,4 +174,4 @@ def cross(**flags: Any) -> None:
     invoke("simulate_cross", flags)
 
 
-COMMANDS = (check, discretize, select, fit, predict, describe, evaluate)
+COMMANDS = (check, trial, discretize, select, fit, predict, describe, evaluate)

@@ -43,7 +43,7 @@ common = combine(
     option("-q --quiet", "quiet", None, "Print nothing on success.", flag_value="true"),
 )
 genotypes = option("--genotypes", "data.genotypes", "FILE", "Table, R/qtl, R/qtl2, HapMap, VCF, PLINK or array report.")
-phenotypes = option("--phenotypes", "data.phenotypes", "FILE", "CSV, TSV, xlsx or TASSEL table.")
+phenotypes = option("--phenotypes", "data.phenotypes", "FILE", "CSV, TSV, xlsx or TASSEL table.", multiple=True)
 genetic_map = option("--map", "data.map", "FILE", "Table of marker, chromosome and position.")
 merlin_files = combine(
     option("--ped", "data.ped", "FILE", "LINKAGE/MERLIN pedigrees and genotypes, in place of --genotypes."),

@@ -67,12 +67,12 @@ def keys() -> dict[str, inspect.Type]:
 def input_files(settings: Settings) -> list[str]:
     """The data files that the settings name."""
     named = (attrgetter(key)(settings) for key, kind in keys().items() if key != "out" and is_path(kind))
-    return [name for name in named if name]
+    return [name for own in named if own for name in _items(own)]
 
 
 def is_path(kind: inspect.Type) -> bool:
-    """Whether a key of this type names a file."""
-    return isinstance(kind, inspect.Metadata)
+    """Whether a key of this type names a file, or several."""
+    return isinstance(kind.item_type if isinstance(kind, inspect.VarTupleType) else kind, inspect.Metadata)
 
 
 class _TextLoader(yaml.BaseLoader):

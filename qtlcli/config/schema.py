@@ -15,7 +15,7 @@ class Data(Section, frozen=True):
     """The input files, and how to read them."""
 
     genotypes: FilePath | None = None
-    phenotypes: FilePath | None = None
+    phenotypes: tuple[FilePath, ...] = ()
     map: FilePath | None = None
     covariates_file: FilePath | None = None
     aliases: FilePath | None = None
@@ -27,6 +27,11 @@ class Data(Section, frozen=True):
     categorical: tuple[str, ...] = ()
     id: str | None = None
     environment: tuple[str, ...] = ()
+    design: tuple[str, ...] = ()
+    row: str | None = None
+    column: str | None = None
+    ignore: tuple[str, ...] = ()
+    keep_outliers: bool = False
     population: str | None = None
     coding: str | None = None
     same_alleles: bool = False

@@ -16,10 +16,11 @@ class Population:
     groups: np.ndarray | None = None  # labels of the families or other groups that folds keep whole
     sex: np.ndarray | None = None  # labels in lower case, as the file has them; '' where unknown
     direction: np.ndarray | None = None  # the same, for the direction of the cross: R/qtl's pgm
+    family: np.ndarray | None = None  # the same, where a column names the lines' families
 
     def take(self, rows: np.ndarray) -> "Population":
         """These lines alone, in this order."""
         if np.array_equal(rows, np.arange(len(self.genotypes.ids))):
             return self
-        labels = (None if own is None else own[rows] for own in (self.groups, self.sex, self.direction))
+        labels = (None if own is None else own[rows] for own in (self.groups, self.sex, self.direction, self.family))
         return Population(self.genotypes.take_lines(rows), self.cross, *labels)

@@ -1,97 +1,96 @@
-"""Give each column of the phenotypes its role."""
+"""Stack the phenotype tables, and join a table of covariates to their rows."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
+import pandas as pd
 
 from qtlcli.config.schema import Data
 from qtlcli.data.genetic_map import natural_key
 from qtlcli.data.notes import NOTES
-from qtlcli.data.plots import Plots, present
-from qtlcli.errors import InputError, counted, listing, suggest
-from qtlcli.io.covariates import line_groups, line_labels, split_factors
-from qtlcli.io.rows import Rows
-from qtlcli.io.tables import headers
-from qtlcli.io.tables.phenotypes import read_phenotypes, row_ids, trait_columns
+from qtlcli.data.plots import Column, Factor, Origin, PlotTable
+from qtlcli.errors import InputError, counted
+from qtlcli.io.tables.hints import hint_of
+from qtlcli.io.tables.ids import respell
+from qtlcli.io.tables.phenotypes import may_be_trait, row_ids
 from qtlcli.io.tables.table import Table, plain_name
 from qtlcli.io.tables.tidying import plausible_numbers
 
 
-def _join(table: Table, column: str, names: list[str], ids: list[str]) -> Rows:
-    number = {name: index for index, name in enumerate(ids)}
-    return Rows(table, column, np.array([number.get(name, -1) for name in names]))
+def stack(tables: Sequence[Table], options: Data, known: Collection[str] = (), stated: str | None = None) -> PlotTable:
+    """Columns of one name become one. The `known` ids show which column holds the ids, and how to spell them."""
+    ids: list[str] = []
+    own_names: dict[str, dict[int, str]] = {}
+    for index, table in enumerate(tables):
+        key, names = row_ids(table, options, known, stated)
+        _require_ids(table, key, names)
+        rows, lines = counted(len(names), "row"), counted(len(set(names) - {""}), "line")
+        NOTES.info("%s: %s of %s, with ids in column %r.", table.path, rows, lines, key)
+        ids += respell(names, {*known, *ids}) if index else names
+        earlier = {plain_name(name): name for name in own_names if plain_name(name)}
+        for name in (name for name in table.columns if name and name != key):
+            same = name if name in own_names else earlier.get(plain_name(name), name)
+            own_names.setdefault(name if index in own_names.get(same, ()) else same, {})[index] = name
+    rows_with_id = np.flatnonzero([bool(name) for name in ids])
+    file = np.repeat(np.arange(len(tables)), [len(table.lines) for table in tables])
+    line = np.concatenate([table.lines for table in tables])
+    origin = Origin([str(table.path) for table in tables], file[rows_with_id], line[rows_with_id])
+    columns = {name: _column(name, tables, own, rows_with_id) for name, own in own_names.items()}
+    return PlotTable(_factor(list(filter(None, ids)), str), columns, origin)
 
 
-def read_plots(table: Table, options: Data, group: str | None, genotyped: Collection[str] = ()) -> Plots:
-    """TextEvery row of `table`. The `genotyped` ids show which column holds the ids, and how to spell them."""
-    column, names = row_ids(table, options, genotyped, options.id)
-    ids = sorted(set(names) - {""}, key=natural_key)
-    plots, environment = _with_environment(_join(table, column, names, ids), options, group, len(ids))
-    table = plots.table
-    sources, covariates = [plots], list(options.covariates)
-    if options.covariates_file:
-        extra = read_phenotypes(options.covariates_file, options, "covariates")
-        sources.append(_join(extra, *row_ids(extra, options, ids), ids))
-        if (sources[1].line < 0).all():
-            raise InputError(f"{extra.path} has no id in common with {table.path}. Use the same ids, or --aliases.")
-        covariates = covariates or [
-            n for n in extra.columns if n not in (sources[1].id_column, group and extra.find(group))
-        ]
-    roles = [_locate(sources, name, "covariate") for name in [*filter(None, [environment]), *covariates]]
-    grouping = _locate(sources, group, "group") if group else None
-    if grouping and any(source is grouping[0] and name == grouping[1] for source, name in roles):
-        raise InputError(f"{group!r} cannot be both the group and a covariate: a held-out group's effect is unknown.")
-    taken = [column, *(name for source, name in filter(None, [*roles, grouping]) if source is plots)]
-    traits = {name: plausible_numbers(table, name) for name in trait_columns(table, options.traits, taken)}
-    _require_labels(plots, traits, [column, *filter(None, [environment])])
-    plot_factors, line_factors = split_factors(roles, plots, len(ids), options, environment)
-    usable = np.logical_and.reduce([plots.line >= 0, *map(present, plot_factors.values())])
-    fitted = f"least-squares means over {listing(plot_factors)}" if plot_factors else "means"
-    NOTES.info(
-        "Phenotypes: %s: %s of %s, with ids in column %r%s. Traits: %s.",
-        *(table.path, counted(len(names), "row"), counted(len(ids), "line"), column),
-        f"; line values are {fitted}" if len(names) > len(ids) else "",
-        listing(traits, 20) or "none",
-    )
-    if (lost := int((~usable & (plots.line >= 0)).sum())) and len(plot_factors) > (environment in plot_factors):
-        NOTES.info("Left out, with a covariate missing: %s.", counted(lost, "row"))
-    groups = line_groups(*grouping, len(ids)) if grouping else None
-    sex, direction = (line_labels(plots, own, list(traits), len(ids)) for own in (headers.PEOPLE["sex"], ("pgm",)))
-    return Plots(ids, plots.line, traits, environment, plot_factors, line_factors, groups, sex, direction)
+def joined(plots: PlotTable, extra: PlotTable) -> dict[str, Column]:
+    """The columns of a table with one row a line, with a cell for each plot."""
+    path, row_of = extra.origin.files[0], {extra.line.levels[code]: row for row, code in enumerate(extra.line.codes)}
+    rows = np.array([row_of.get(name, -1) for name in plots.line.levels])[plots.line.codes]
+    if (rows < 0).all():
+        raise InputError(f"{path} has no id in common with {plots.origin.files[0]}. Use the same ids, or --aliases.")
+    last = np.array([row_of[name] for name in extra.line.levels])[extra.line.codes]
+
+    def factor(column: Column) -> Factor:
+        own = column.factor()
+        if (own.codes != own.codes[last]).any():
+            raise InputError(f"{path}: an id has two values of {column.name!r}. Give each id one row.")
+        return Factor(np.append(own.codes, -1)[rows], own.levels)
+
+    def numbers(column: Column) -> np.ndarray:
+        factor(column)
+        return np.append(column.measurements(), np.nan)[rows]
+
+    return {
+        name: replace(own, may_be_trait=False, factor=partial(factor, own), measurements=partial(numbers, own))
+        for name, own in extra.columns.items()
+    }
 
 
-def _with_environment(plots: Rows, options: Data, group: str | None, lines: int) -> tuple[Rows, str | None]:
-    """The environment column. Several, such as year and site, are joined into a new one."""
-    table = plots.table
-    parts = [table.require(name, "environment") for name in options.environment]
-    if not parts and (named := table.find(*headers.ENVIRONMENT)):
-        parts = [named]
-    if not parts:
-        spoken_for = {plain_name(name) for name in (*options.covariates, *options.traits, group or "")}
-        found = (table.find(name) for name in headers.PARTS_OF_ENVIRONMENT if name not in spoken_for)
-        parts = [name for name in found if name and plots.by_line(plots.factor(name, True), lines) is None]
-    if len(parts) < 2:
-        return plots, next(iter(parts), None)
-    name, labels = (
-        " x ".join(parts),
-        ["\t".join(cells) if all(cells) else "" for cells in zip(*map(table.labels, parts))],
-    )
-    table = replace(table, columns=table.columns | {name: labels}, not_traits=(*table.not_traits, *parts))
-    return replace(plots, table=table), name
+def _require_ids(table: Table, key: str, names: list[str]) -> None:
+    if blank := [row for row, name in enumerate(names) if not name]:
+        for column in (name for name in table.columns if name != key and may_be_trait(table, name)):
+            labels = table.labels(column)
+            if (row := next((row for row in blank if labels[row]), None)) is not None:
+                raise InputError(f"{table.place(row, key)}: empty, in a row that has values. Fill it in.")
 
 
-def _locate(sources: list[Rows], name: str, role: str) -> tuple[Rows, str]:
-    for source in sources:
-        if name in source.table.columns or source.table.find(name):
-            return source, source.table.require(name, role)
-    columns = [column for source in sources for column in source.table.columns]
-    raise InputError(f"{sources[0].table.path} has no {role} column {name!r}. {suggest(name, columns)}")
+def _column(name: str, tables: Sequence[Table], own: dict[int, str], rows: np.ndarray) -> Column:
+    def labels() -> Factor:
+        parts = (table.labels(own[n]) if n in own else [""] * len(table.lines) for n, table in enumerate(tables))
+        return _factor(np.array([cell for part in parts for cell in part], dtype=object)[rows], str.casefold)
+
+    def numbers(read: Callable[[Table, str], np.ndarray]) -> np.ndarray:
+        parts = [read(table, own[n]) if n in own else [np.nan] * len(table.lines) for n, table in enumerate(tables)]
+        return np.concatenate(parts)[rows]
+
+    is_numeric = any(tables[index].is_numeric(column) for index, column in own.items())
+    is_free = any(may_be_trait(tables[index], column) for index, column in own.items())
+    readers = (cache(partial(numbers, read)) for read in (Table.numbers, plausible_numbers))
+    return Column(name, hint_of(name), is_numeric, is_free, cache(labels), next(readers), next(readers))
 
 
-def _require_labels(plots: Rows, traits: dict[str, np.ndarray], columns: list[str]) -> None:
-    measured = np.logical_or.reduce([np.zeros(len(plots.line), bool), *map(present, traits.values())])
-    for column in columns:
-        cells = plots.table.columns[column] if column == plots.id_column else plots.table.labels(column)
-        if len(rows := np.flatnonzero(measured & (np.array(cells) == ""))):
-            raise InputError(f"{plots.table.place(rows[0], column)}: empty, in a row that has values. Fill it in.")
+def _factor(cells: Sequence[str] | np.ndarray, key: Callable[[str], str]) -> Factor:
+    """Cells with one `key` are one level, under the first of their spellings in sorted order."""
+    codes, distinct = pd.factorize(np.asarray(cells, dtype=object))
+    spelling = {key(cell): cell for cell in sorted(distinct, reverse=True) if cell}
+    number = {name: index for index, name in enumerate(sorted(spelling, key=natural_key))}
+    return Factor(np.array([number.get(key(cell), -1) for cell in distinct], int)[codes], [spelling[n] for n in number])

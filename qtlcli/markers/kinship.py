@@ -21,15 +21,15 @@ class Kinship:
     basis: Eigenbasis
 
     @classmethod
-    def of(cls, gram: np.ndarray, kernel: Kernel) -> "Kinship":
-        """From the training lines' inner products (lines x lines, float32)."""
+    def of(cls, gram: np.ndarray, kernel: Kernel, weights: np.ndarray | None = None) -> "Kinship":
+        """From the training lines' inner products (lines x lines, float32), centred by any `weights` (lines)."""
         norms = gram.diagonal().astype(float)
         matrix = _radial(gram, norms, norms) if kernel == "radial" else gram.copy()
-        means = matrix.mean(axis=1, dtype=float)
+        means = _mean(matrix, weights)
         matrix -= means.astype(np.float32)
-        matrix -= (means - means.mean()).astype(np.float32)[:, None]
+        matrix -= (means - _mean(means, weights)).astype(np.float32)[:, None]
         scale = float(matrix.diagonal().mean(dtype=float))
-        return cls(kernel, norms, means, scale, Eigenbasis.of(matrix, scale))
+        return cls(kernel, norms, means, scale, Eigenbasis.of(matrix, scale, weights))
 
     def extend(self, products: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """New lines' kinship with the training lines (new x directions), and with themselves (new).
@@ -37,9 +37,15 @@ class Kinship:
         `products` (new x training) and `own` (new) are their inner products with those lines and with themselves.
         """
         matrix, itself = (_radial(products, own, self.norms), 1.0) if self.kernel == "radial" else (products, own)
-        means = matrix.mean(axis=1)
-        centred = matrix - means[:, None] - (self.means - self.means.mean())
-        return centred @ self.basis.vectors.T / self.scale, (itself - 2 * means + self.means.mean()) / self.scale
+        means, overall = _mean(matrix, self.basis.weights), _mean(self.means, self.basis.weights)
+        centred = matrix - means[:, None] - (self.means - overall)
+        return centred @ self.basis.vectors.T / self.scale, (itself - 2 * means + overall) / self.scale
+
+
+def _mean(rows: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    if weights is None:
+        return rows.mean(axis=-1, dtype=float)
+    return np.einsum("...i,i->...", rows, weights) / len(weights)
 
 
 def _radial(products: np.ndarray, own: np.ndarray, norms: np.ndarray) -> np.ndarray:

@@ -15,8 +15,12 @@ Shortcut = Callable[[], np.ndarray | None]  # gives inner products that are know
 class Relationships:
     """Each is computed on first use, and shared by all traits and models."""
 
-    def __init__(self, dosages: Dosages, shortcut: Shortcut | None = None) -> None:
-        self._dosages, self._shortcut = dosages, shortcut
+    def __init__(self, dosages: Dosages, shortcut: Shortcut | None = None, weights: np.ndarray | None = None) -> None:
+        self._dosages, self._shortcut, self._weights = dosages, shortcut, weights
+
+    def weighted(self, weights: np.ndarray | None) -> "Relationships":
+        """For lines with these relative residual precisions, on the same inner products."""
+        return self if weights is None else Relationships(self._dosages, lambda: self.gram, weights)
 
     @lazy
     def gram(self) -> np.ndarray:
@@ -26,11 +30,11 @@ class Relationships:
 
     @lazy
     def additive(self) -> Kinship:
-        return Kinship.of(self.gram, "additive")
+        return Kinship.of(self.gram, "additive", self._weights)
 
     @lazy
     def radial(self) -> Kinship:
-        return Kinship.of(self.gram, "radial")
+        return Kinship.of(self.gram, "radial", self._weights)
 
     def loadings(self, count: int) -> np.ndarray:
         """Markers x `count`: the leading principal components, on which `project` places any line."""

@@ -18,7 +18,7 @@ class KinshipModel:
     residual: float
 
     def whitening(self) -> np.ndarray:
-        """Lines x lines, symmetric: makes the lines independent, each with the residual variance."""
+        """Symmetric: makes equally weighted lines independent, each with the residual variance."""
         relative = 1 + self.genetic / self.residual * self.basis.values[:, None]
         half = self.basis.vectors * (relative**-0.25).astype(np.float32)
         return half.T @ half
@@ -33,9 +33,11 @@ class KinshipModel:
         """By how much squared errors pass what the model expects, when each of the lines' `folds` is left out."""
         whitened = self.basis.vectors / np.sqrt(self.variances, dtype=np.float32)[:, None]
         weighted, excess = (self.rotated / np.sqrt(self.variances)) @ whitened, 0.0
+        weights = np.ones(len(folds)) if self.basis.weights is None else self.basis.weights
         for fold in np.unique(folds):
             out = folds == fold
-            covariance = np.linalg.inv(whitened[:, out].T @ whitened[:, out] - 1 / (len(folds) * self.residual))
+            of_mean = np.outer(weights[out], weights[out]) / (len(folds) * self.residual)
+            covariance = np.linalg.inv(whitened[:, out].T @ whitened[:, out] - of_mean)
             excess += ((covariance @ weighted[out]) ** 2).sum() - covariance.trace()
         return max(excess, 0.0) / len(folds)
 

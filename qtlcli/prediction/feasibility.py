@@ -23,7 +23,6 @@ def too_few_lines(
     inner_folds: int,
     covariates: int,
     folds: np.ndarray | None = None,
-    groups: np.ndarray | None = None,
 ) -> str:
     """Why the `measured` lines cannot train a model in each of the `folds` (repeats x lines), or nothing."""
     trainings = [measured]
@@ -37,6 +36,4 @@ def too_few_lines(
             f"{counted(least, 'line')} to train on, too few for {ranks} ranks, {inner_folds} inner folds and the "
             f"covariates, which need {needed}; add lines, or lower ranks, cv.inner_folds or pcs"
         )
-    if groups is not None and any(len(set(groups[lines])) < 2 for lines in trainings):
-        return "too few groups; each training set needs two, so use a finer --group"
     return ""

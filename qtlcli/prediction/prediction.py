@@ -55,5 +55,7 @@ class Fit(Protocol):
     def caution(self) -> str:
         """A warning about the fit, or nothing."""
 
-    def predict(self, new: NewLines, distribution: Distribution, level: float) -> Prediction:
-        """With intervals that hold the share `level` of the lines."""
+    def predict(
+        self, new: NewLines, distribution: Distribution, level: float, errors: np.ndarray | None = None
+    ) -> Prediction:
+        """With intervals that hold the share `level` of the lines, whose values will have these standard `errors`."""

@@ -1,5 +1,6 @@
 """Scores of held-out predictions: pooled within a repeat, then averaged over repeats."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
@@ -57,20 +58,51 @@ def _one_repeat(rows: Mapping[str, np.ndarray], k: int, beta: float) -> dict[str
         "within_15": (np.abs(errors) <= 15).mean(),
         "fcbf": rows["fcbf"][folds].mean(),
     }
-    if "group" in rows:
-        group = rows["group"]
-        centred = [
-            v - (np.bincount(group, v) / np.bincount(group).clip(1))[group] for v in (observed, rows["predicted"])
-        ]
-        scores["within_group_correlation"] = correlation(*centred)
+    for name in ("group", "family"):
+        if name in rows:
+            scores[f"within_{name}_correlation"] = correlation(
+                *(_within(v, rows[name]) for v in (observed, rows["predicted"]))
+            )
+    if "family" in rows:
+        scores["family_mean_correlation"] = correlation(observed, _family_means(observed, rows["family"], rows["fold"]))
     return scores
 
 
-def score(predictions: pd.DataFrame, k: int, beta: float, groups: Mapping[str, str] | None = None) -> pd.DataFrame:
+def _within(values: np.ndarray, group: np.ndarray) -> np.ndarray:
+    return values - (np.bincount(group, values) / np.bincount(group).clip(1))[group]
+
+
+def _family_means(observed: np.ndarray, family: np.ndarray, fold: np.ndarray) -> np.ndarray:
+    """What each line's family averages in the other folds: a prediction that needs no markers."""
+    result = np.empty(len(observed))
+    for out in (fold == number for number in np.unique(fold)):
+        sums, lines = (np.bincount(family, weights * ~out) for weights in (observed, np.ones(len(observed))))
+        result[out] = np.where(lines > 0, sums / lines.clip(1), sums.sum() / max(lines.sum(), 1))[family[out]]
+    return result
+
+
+def families_of(ids: list[str], labels: np.ndarray | None) -> dict[str, str] | None:
+    """Each line's family, if most lines are in one of several that have at least five."""
+    sizes = Counter(() if labels is None else filter(None, labels.tolist()))
+    large = [size for size in sizes.values() if size >= 5]
+    if labels is None or len(large) < 2 or 2 * sum(large) < len(ids):
+        return None
+    return {name: label or f"\t{name}" for name, label in zip(ids, labels.tolist())}
+
+
+def score(
+    predictions: pd.DataFrame,
+    k: int,
+    beta: float,
+    *,
+    groups: Mapping[str, str] | None = None,
+    families: Mapping[str, str] | None = None,
+) -> pd.DataFrame:
     """One row a trait and model. With several repeats, each score also has its standard deviation, as `<score>_sd`."""
     columns = {name: predictions[name].to_numpy() for name in predictions.select_dtypes("number")}
-    if groups:
-        columns["group"] = pd.factorize(predictions["id"].map(groups))[0]
+    for name, labels in (("group", groups), ("family", families)):
+        if labels:
+            columns[name] = pd.factorize(predictions["id"].map(labels))[0]
     keys = ["trait", "model"]
     rows = [
         {"trait": trait, "model": model} | _one_repeat({name: v[members] for name, v in columns.items()}, k, beta)

@@ -42,5 +42,5 @@ def comparison(scores: pd.DataFrame) -> pd.DataFrame:
 
 def model_averages(scores: pd.DataFrame) -> pd.DataFrame:
     columns = ["value_correlation", "recall", "radius", "f", "coverage", "markers"]
-    columns += ["within_group_correlation"] * ("within_group_correlation" in scores)
+    columns += [name for name in ("within_group_correlation", "within_family_correlation") if name in scores]
     return scores.groupby("model", sort=False)[columns].mean().reset_index()

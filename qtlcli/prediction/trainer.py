@@ -47,6 +47,7 @@ class Trainer:
         genotypes = training.population.genotypes
         self.dosages = Dosages(learn_imputer(genotypes), genotypes.calls)
         self.relationships = Relationships(self.dosages, shortcut)
+        self.weighted = self.relationships.weighted(training.values.weights(next(iter(training.values.traits))))
 
     @lazy
     def packed(self) -> PackedCalls:
@@ -55,18 +56,22 @@ class Trainer:
     @lazy
     def rotated(self) -> RotatedMarkers:
         order = genome_order(self.dosages.imputer.source, self.training.population.genotypes.map)
-        return RotatedMarkers.of(self.dosages, self.relationships.radial, order)
+        return RotatedMarkers.of(self.dosages, self.weighted.radial, order)
 
     @lazy
     def inner_folds(self) -> np.ndarray:
         """Each line's."""
         seed, groups = (*self.training.seed, 1), self.training.population.groups
-        return assign_folds(self.dosages.lines, self.options.inner_folds, seed, groups)
+        return assign_folds(self.dosages.lines, self.options.inner_folds, seed, groups if self._has_groups else None)
+
+    @property
+    def _has_groups(self) -> bool:
+        return self.training.population.groups is not None and len(set(self.training.population.groups)) > 1
 
     @property
     def group_folds(self) -> np.ndarray | None:
         """The inner folds, if they keep groups whole."""
-        return None if self.training.population.groups is None else self.inner_folds
+        return self.inner_folds if self._has_groups else None
 
     @lazy
     def _loadings(self) -> np.ndarray:
@@ -92,6 +97,7 @@ class TraitTrainer:
 
     def __init__(self, shared: Trainer, trait: str) -> None:
         self.shared, self._measured = shared, shared.training.values.traits[trait]
+        self.errors = shared.training.values.errors.get(trait)
         self.effects = CovariateEffects.estimate(self._measured, shared.covariates)
         self.values = self.effects.remove(self._measured, shared.covariates)
         if np.ptp(self.values) <= 1e-7 * np.ptp(self._measured):
@@ -121,13 +127,22 @@ def _linear(trait: TraitTrainer, learner: str, selected: bool = False) -> Fit:
 
 def _gblup(trait: TraitTrainer) -> Fit:
     shared = trait.shared
-    return fit_gblup(trait.values, shared.relationships.additive, fixed=shared.fixed, group_folds=shared.group_folds)
+    kinship, folds = shared.weighted.additive, shared.group_folds
+    return fit_gblup(trait.values, kinship, fixed=shared.fixed, errors=trait.errors, group_folds=folds)
 
 
 def _bayes(trait: TraitTrainer) -> Fit:
     shared = trait.shared
     sweeps, seed, folds = shared.options.sweeps, shared.training.seed, shared.group_folds
-    return fit_bayes(trait.values, shared.rotated, fixed=shared.fixed, sweeps=sweeps, seed=seed, group_folds=folds)
+    return fit_bayes(
+        trait.values,
+        shared.rotated,
+        fixed=shared.fixed,
+        errors=trait.errors,
+        sweeps=sweeps,
+        seed=seed,
+        group_folds=folds,
+    )
 
 
 ON_ALL_MARKERS = {"gblup": _gblup, "nd-bayes": _bayes}
@@ -146,7 +161,7 @@ class Trainers:
         self.gram = SharedGram(cohort.population.genotypes.calls)
 
     def on(self, traits: list[str], rows: np.ndarray | None = None, fold: tuple[int, int] = (0, 0)) -> Trainer:
-        """For traits that have the same lines: on those at `rows`, or else on all. `fold` varies the seed."""
+        """For traits that have the same lines and weights: on those at `rows`, or else all. `fold` varies the seed."""
         rows = np.flatnonzero(self.cohort.values.measured(traits[0])) if rows is None else rows
         training = self.cohort.training_set(rows, traits, (self.options.seed, *fold))
         return Trainer(training, self.options, partial(self.gram.centred, rows, rows))

@@ -81,19 +81,28 @@ def validate_fold(shared: Validation, task: OuterFold) -> FoldResult:
         try:
             trait = TraitTrainer(trainer, name)
             observed = trait.effects.remove(cohort.values.traits[name][held_out], covariates)
-            result.predictions.extend([_predict(shared, name, trait, model, new, observed) for model in shared.models])
+            errors = cohort.values.errors[name][held_out] if name in cohort.values.errors else None
+            result.predictions.extend(
+                [_predict(shared, name, trait, model, new, observed, errors) for model in shared.models]
+            )
         except TraitError as error:
             result.failures[name] = str(error)
     return result
 
 
 def _predict(
-    shared: Validation, name: str, trait: TraitTrainer, model: str, new: NewLines, observed: np.ndarray
+    shared: Validation,
+    name: str,
+    trait: TraitTrainer,
+    model: str,
+    new: NewLines,
+    observed: np.ndarray,
+    errors: np.ndarray | None,
 ) -> HeldOutPredictions:
     fit, distribution = MODELS[model](trait), trait.distribution
     percentile, rank = distribution.place(observed)
     columns = {"observed": observed, "observed_percentile": percentile, "observed_rank": rank + 1}
-    columns |= fit.predict(new, distribution, shared.level).columns(distribution, shared.beta, shared.max_width)
+    columns |= fit.predict(new, distribution, shared.level, errors).columns(distribution, shared.beta, shared.max_width)
     if fit.markers is None:
         return HeldOutPredictions(name, model, columns, len(new.dosages.imputer), np.nan, fit.caution)
     return HeldOutPredictions(name, model, columns, len(fit.markers), len(trait.filtered.markers), fit.caution)

@@ -17,11 +17,12 @@ class ReportTable:
     rows: pd.DataFrame  # a column with 'p' among the words of its header holds p-values
     caption: str = ""
     digits: int = 2
+    significant: tuple[str, ...] = ()  # columns in mixed units, which get four significant digits instead
 
     def cells(self) -> list[list[str]]:
         p_values = ["p" in str(name).replace("_", " ").split() for name in self.rows.columns]
-        rows = self.rows.itertuples(index=False, name=None)
-        return [[_cell(value, self.digits, is_p) for value, is_p in zip(row, p_values)] for row in rows]
+        digits = [None if name in self.significant else self.digits for name in self.rows.columns]
+        return [list(map(_cell, row, digits, p_values)) for row in self.rows.itertuples(index=False, name=None)]
 
     def numeric(self) -> list[bool]:
         return [pd.api.types.is_numeric_dtype(kind) for kind in self.rows.dtypes]
@@ -48,7 +49,7 @@ class Report:
     chapters: list[Chapter] = field(default_factory=list)
 
 
-def _cell(value: object, digits: int, is_p: bool) -> str:
+def _cell(value: object, digits: int | None, is_p: bool) -> str:
     if pd.isna(value):
         return ""
     if isinstance(value, Integral) or not isinstance(value, Real):
@@ -56,4 +57,6 @@ def _cell(value: object, digits: int, is_p: bool) -> str:
     number = float(value)
     if is_p:
         return f"{number:.3f}" if number >= 0.0005 else f"{number:.0e}"
+    if digits is None:
+        return f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.4g}"
     return f"{round(number, digits) + 0.0:.{digits}f}"

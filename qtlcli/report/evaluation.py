@@ -1,6 +1,7 @@
 """The report of `evaluate`."""
 
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -25,6 +26,7 @@ _TABLES = {
     ),
     4: ("Table 4. The same with a shorter list of markers", "Marker counts are means over the folds."),
 }
+_WITHIN = "within_family_correlation"
 _VERDICTS = ((0.8, "very well"), (0.6, "well"), (0.4, "moderately"), (0.0, "weakly"))
 
 
@@ -74,6 +76,7 @@ def _answers(result: Evaluation, best: pd.DataFrame, found: FoundLoci | None) ->
         lines.append(
             f"On average {leader.model} predicts {'best, ' if len(result.averages) > 1 else ''}with r = "
             f"{leader.r:.2f}, and its {level} intervals held {leader.coverage:.0%} of the lines."
+            + (f" Within families, r = {leader[_WITHIN]:.2f}." if _WITHIN in leader else "")
         )
     if len(best) > MOST_TRAITS:
         verdicts = pd.Series([_verdict(row.r, row.n) for row in best.sort_values("r", ascending=False).itertuples()])
@@ -85,9 +88,24 @@ def _answers(result: Evaluation, best: pd.DataFrame, found: FoundLoci | None) ->
     for row in best.itertuples() if len(best) <= MOST_TRAITS else ():
         lines.append(
             f"{row.trait}: {_verdict(row.r, row.n)} by {row.model} (r = {row.r:.2f}, "
-            f"{level} interval \u00b1{row.width / 2:.3g})" + (f"; {loci[row.trait]}." if row.trait in loci else ".")
+            f"{level} interval \u00b1{row.width / 2:.3g})"
+            + (f"; {loci[row.trait]}." if row.trait in loci else ".")
+            + _context(row)
         )
     return lines + ([loci_overview(found)] if found else [])
+
+
+def _context(row: Any) -> str:
+    """How much of one trait's r is within families, and how much the trial's noise leaves room for."""
+    text = ""
+    if not pd.isna(within := getattr(row, _WITHIN, None)):
+        text += f" Within families r = {within:.2f}, and family means alone give {row.family_mean_correlation:.2f}."
+    if not pd.isna(heritability := getattr(row, "heritability", float("nan"))):
+        text += f" Heritability is {heritability:.2f}"
+        if heritability >= 0.1 and row.r > 0 and row.r**2 < heritability:
+            text += f", so the accuracy for true genetic values is about {row.r / heritability**0.5:.2f}"
+        text += "."
+    return text
 
 
 def _panel_advice(result: Evaluation) -> list[str]:
@@ -106,7 +124,12 @@ def _panel_advice(result: Evaluation) -> list[str]:
 def _models(result: Evaluation, best: pd.DataFrame, shown: list[str]) -> Chapter:
     level, rows = f"{100 * result.level:g}%", -(-len(shown) // 4)
     averages = result.averages.rename(
-        columns={"value_correlation": "r", "within_group_correlation": "r within groups", "f": "F"}
+        columns={
+            "value_correlation": "r",
+            "within_group_correlation": "r within groups",
+            "within_family_correlation": "r within families",
+            "f": "F",
+        }
     )
     averages["markers"] = averages["markers"].round().astype(int)
     some = f" These are the {len(shown)} best-predicted traits." if len(shown) < len(best) else ""

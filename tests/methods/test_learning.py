@@ -14,7 +14,6 @@ from sklearn.metrics import roc_auc_score
 from qtlcli.markers.dosages import Dosages
 from qtlcli.markers.gram import SharedGram
 from qtlcli.markers.relationships import NewLines
-from qtlcli.mixed.least_squares import least_squares_means
 from qtlcli.prediction.genomic.posterior import Prior, _split_r_hat, sample
 from qtlcli.prediction.genomic.transformation import Transformation
 from qtlcli.prediction.intervals import best_intervals, conformal_bounds
@@ -108,18 +107,6 @@ def test_auc_matches_scikit_learn_on_two_classes(seed):
     random = np.random.default_rng(seed)
     observed, predicted = np.arange(30) % 2, random.integers(0, 5, 30)
     assert auc(observed, predicted) == pytest.approx(roc_auc_score(observed, predicted))
-
-
-@given(seeds)
-def test_line_values_are_least_squares_means(seed):
-    random = np.random.default_rng(seed)
-    line, place = np.divmod(np.arange(40), 4)
-    values = np.where((random.random(40) < 0.3) & (place > 0) & (line > 0), np.nan, random.normal(size=40))
-    seen = ~np.isnan(values)
-    effects = np.linalg.lstsq(np.column_stack([np.eye(10)[line], np.eye(4)[place]])[seen], values[seen], rcond=None)[0]
-    ours, connected = least_squares_means(line, 10, values, [place.astype(str)])
-    np.testing.assert_allclose(ours, effects[:10] + effects[10:].mean(), atol=1e-8)
-    assert connected
 
 
 def test_gblup_solves_the_mixed_model():

@@ -81,7 +81,7 @@ def test_default_traits_leave_out_every_other_role(qtlcli, tmp_path):
 
 def test_a_covariate_that_varies_within_lines_is_fitted_with_them(values):
     content = "id,block,y\na,1,1\na,2,11\nb,1,2\nb,2,12\nc,2,13\n"
-    assert values(content, "--covariate=block") == {"a": 6, "b": 7, "c": 8}
+    assert values(content, "--covariate=block") == {"a": 7, "b": 8, "c": 9}
 
 
 def test_ids_join_by_name_with_near_matches_and_aliases(qtlcli, cross, tmp_path):

@@ -35,6 +35,14 @@ class PeopleTable:
         return [name for name in self.table.columns if name not in taken and plain_name(name) not in _ROLE_NAMES]
 
 
+def people_file(options: Data) -> str:
+    """The family study takes one table of people."""
+    first, *others = options.phenotypes
+    if others:
+        raise InputError("--phenotypes is given twice, and the family study takes one table. Put everyone in one file.")
+    return first
+
+
 def read_people(path: str, options: Data) -> PeopleTable:
     table = read_table(path, options)
     roles = _find_roles(table, options)

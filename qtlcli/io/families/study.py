@@ -12,7 +12,7 @@ from qtlcli.data.notes import NOTES
 from qtlcli.data.pedigree import Pedigree
 from qtlcli.errors import InputError, counted, listing
 from qtlcli.io.families.merlin import read_ped
-from qtlcli.io.families.pedigree import PeopleTable, fill_populations, read_people
+from qtlcli.io.families.pedigree import PeopleTable, fill_populations, people_file, read_people
 from qtlcli.io.genotypes.genetic_map import read_map
 from qtlcli.io.genotypes.read import read_genotypes
 from qtlcli.io.tables.ids import report_unmatched
@@ -39,7 +39,7 @@ def read_study(options: Data) -> FamilyStudy:
         return _from_ped(options.ped, options)
     if not options.genotypes or not options.phenotypes:
         raise InputError("linkage needs --phenotypes and --genotypes, or else --ped, --dat and --map.")
-    return _from_tables(options.phenotypes, options.genotypes, options)
+    return _from_tables(people_file(options), options.genotypes, options)
 
 
 def _from_ped(path: str, options: Data) -> FamilyStudy:
@@ -51,7 +51,7 @@ def _from_ped(path: str, options: Data) -> FamilyStudy:
             raise InputError(f"{path} has no population column. Give a --phenotypes table that has one.")
         traits = _traits(ped.values, ped.traits, options)
         return FamilyStudy(ped.pedigree, np.full(len(ped.pedigree.people), "all"), traits, ped.alleles)
-    people = read_people(options.phenotypes, options)
+    people = read_people(people_file(options), options)
     if "family" in people.roles:
         rows = np.array([people.pedigree.row_of.get(person[:2], -1) for person in ped.pedigree.people])
         report_unmatched(_names(ped.pedigree, "_"), _names(people.pedigree, "_"))
@@ -59,7 +59,7 @@ def _from_ped(path: str, options: Data) -> FamilyStudy:
         names, ids = _best_names(ped.pedigree, _names(people.pedigree, None)), _names(people.pedigree, None)
         report_unmatched(names, ids)
         rows = _rows_in(ids, names)
-    NOTES.info("The pedigrees are those of %s, and the traits those of %s.", path, options.phenotypes)
+    NOTES.info("The pedigrees are those of %s, and the traits those of %s.", path, people_file(options))
     traits = {name: np.append(values, np.nan)[rows] for name, values in _table_traits(people, options).items()}
     population = np.append(people.population, "" if "population" in people.roles else "all")[rows]
     return FamilyStudy(ped.pedigree, fill_populations(ped.pedigree, population.tolist()), traits, ped.alleles)

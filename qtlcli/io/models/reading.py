@@ -105,7 +105,8 @@ class Reader:
     def _term(self, entry: schema.KinshipTerm, lines: int) -> KinshipTerm:
         get = self._get
         rank = len(values := get(entry.eigenvalues, float, None))
-        basis = Eigenbasis(values, get(entry.eigenvectors, np.float32, rank, lines))
+        weights = get(entry.weights, float, lines) if entry.weights else None
+        basis = Eigenbasis(values, get(entry.eigenvectors, np.float32, rank, lines), weights)
         centring = get(entry.norms, float, lines), get(entry.means, float, lines), entry.scale
         coefficients = get(entry.duals, float, None, rank), get(entry.learned, float, rank)
         return KinshipTerm(Kinship(entry.kernel, *centring, basis), entry.variance, *coefficients)

@@ -80,6 +80,7 @@ class KinshipTerm(Entry, frozen=True, kw_only=True):
     variance: float
     duals: Array  # float64, draws x directions
     learned: Array  # float64, directions
+    weights: Array | None = None  # float64, lines: by which the means are weighted, and whose roots the vectors hold
 
 
 class GenomicFit(Entry, frozen=True, kw_only=True, tag="genomic", tag_field="kind"):

@@ -126,4 +126,5 @@ class Writer:
             variance=term.variance,
             duals=put(term.duals),
             learned=put(term.learned),
+            weights=None if kinship.basis.weights is None else put(kinship.basis.weights),
         )

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from qtlcli.config.schema import Data
 from qtlcli.data.notes import NOTES
-from qtlcli.errors import InputError, listing
+from qtlcli.errors import InputError
 from qtlcli.io.genotypes.formats import rqtl
 from qtlcli.io.genotypes.formats.raw import Request
 from qtlcli.io.tables import headers
@@ -73,25 +73,10 @@ def id_column(table: Table, stated: str | None, known: Collection[str] = ()) -> 
     return table.require(stated, "id") if stated else choose_id(table, known)[0]
 
 
-def trait_columns(table: Table, stated: Collection[str], taken: Collection[str | None]) -> list[str]:
-    """The stated traits, or else every numeric column that has no other role."""
-    if stated:
-        columns = list(dict.fromkeys(table.require(name, "trait") for name in stated))
-        if clash := [column for column in columns if column in taken]:
-            raise InputError(f"{table.path}: {listing(clash)} is an id, environment, group or covariate, not a trait.")
-        return columns
-    candidates = [name for name in table.columns if name and name not in taken]
-    columns = [
-        name
-        for name in candidates
-        if plain_name(name) not in headers.NOT_TRAITS
-        and name not in table.not_traits
-        and table.is_numeric(name)
-        and not numbers_the_rows(table, name)
-    ]
-    if skipped := [name for name in candidates if name not in columns]:
-        NOTES.info("Not taken as traits: %s.", listing(skipped, 20))
-    return columns
+def may_be_trait(table: Table, name: str) -> bool:
+    """Whether the column is numeric, and neither its name nor the file gives it another role."""
+    is_free = bool(name) and plain_name(name) not in headers.NOT_TRAITS and name not in table.not_traits
+    return is_free and table.is_numeric(name) and not numbers_the_rows(table, name)
 
 
 def row_ids(table: Table, options: Data, known: Collection[str], stated: str | None = None) -> tuple[str, list[str]]:

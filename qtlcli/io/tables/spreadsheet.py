@@ -87,11 +87,11 @@ def _named_sheet(path: Path, sheets: list[str], options: Data, role: Role) -> li
     found = [name for name in sheets if clean(name).casefold() == wanted][:1]
     if own and not found:
         raise InputError(f"{path} has no sheet {own!r}, which data.{role}_sheet names. {suggest(own, sheets)}")
-    inputs = {"genotypes": options.genotypes, "phenotypes": options.phenotypes, "map": options.map}
+    inputs = {"genotypes": [options.genotypes], "phenotypes": options.phenotypes, "map": [options.map]}
     sharing = [
         name
         for name, given in inputs.items()
-        if given and not getattr(options, f"{name}_sheet") and Path(given).resolve() == path.resolve()
+        if not getattr(options, f"{name}_sheet") and any(own and Path(own).resolve() == path.resolve() for own in given)
     ]
     if found and role in sharing and len(sharing) > 1 and len(sheets) > 1:
         raise InputError(

@@ -116,19 +116,9 @@ def warn_of_respellings(table: Table, column: str, labels: list[str]) -> None:
 
 
 def plausible_numbers(table: Table, column: str) -> np.ndarray:
-    """A trait's values. A code for missing is refused, and a value far from all the rest gets a warning."""
+    """A column's measurements. A code for missing among them is refused."""
     values = table.numbers(column)
-    others = values[~np.isnan(values)]
-    _refuse_codes(table, column, values, others)
-    if len(others) < 20:
-        return values
-    low, high = np.quantile(others, [0.1, 0.9])
-    if high > low and len(far := np.flatnonzero(np.abs(values - (low + high) / 2) > 6 * (high - low))):
-        NOTES.warning(
-            "%s: %s is far from the rest, most of which are %.4g to %.4g%s. A slip like that spoils the results.",
-            *(table.place(far[0], column), table.columns[column][far[0]], low, high),
-            f" (and so are {len(far) - 1} more)" if len(far) > 1 else "",
-        )
+    _refuse_codes(table, column, values, values[~np.isnan(values)])
     return values
 
 

@@ -1,9 +1,11 @@
 """`nd-bayes`: a few large effects, many small ones and a kernel term, with one prior for all data."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from qtlcli.mixed.kinship_model import KinshipModel
-from qtlcli.prediction.genomic.fit import GenomicFit, KinshipTerm, error_shape, unexplained_variance
+from qtlcli.prediction.genomic.fit import GenomicFit, KinshipTerm, genomic_fit
 from qtlcli.prediction.genomic.posterior import Prior, RotatedMarkers, sample
 from qtlcli.prediction.genomic.transformation import Transformation
 
@@ -20,9 +22,13 @@ def fit_bayes(
     fixed: np.ndarray,
     sweeps: int,
     seed: tuple[int, ...],
+    errors: np.ndarray | None = None,
     group_folds: np.ndarray | None = None,
 ) -> GenomicFit:
-    """`values` (lines) have the orthonormal `fixed` (lines x rank) regressed out. `group_folds` keep groups whole."""
+    """`values` (lines), with standard `errors`, have the orthonormal `fixed` (lines x rank) regressed out.
+
+    The kinship holds any weights. `group_folds` are inner folds that keep groups whole.
+    """
     kinship = markers.kinship
     scale = Transformation.fitted(values, kinship.basis)
     drawn = sample(scale.to_model(values), markers, PRIOR, fixed=fixed, draws=_DRAWS, sweeps=sweeps, seed=seed)
@@ -32,5 +38,6 @@ def fit_bayes(
     model = KinshipModel(kinship.basis, *means, float(drawn.genetic.mean()), float(drawn.noise.mean()))
     duals = np.vstack([drawn.mean_dual, drawn.genetic * drawn.residuals / drawn.variances])
     term = KinshipTerm(kinship, model.genetic, duals, (drawn.genetic**2 / drawn.variances).mean(axis=0))
-    unexplained = unexplained_variance(model, fixed, group_folds)
-    return GenomicFit(scale, term, effects, unexplained, error_shape(model), drawn.caution)
+    fit = genomic_fit(values, scale, model, term, fixed=fixed, errors=errors, group_folds=group_folds)
+    scale = fit.scale.shifted(-float(markers.offsets @ drawn.mean_effect))  # new lines are centred without weights
+    return replace(fit, scale=scale, effects=effects, caution=drawn.caution)

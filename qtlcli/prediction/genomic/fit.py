@@ -27,6 +27,14 @@ class KinshipTerm:
 
 
 @dataclass(frozen=True)
+class Noise:
+    """How a line's residual variance grows with the square of its value's standard error."""
+
+    slope: float
+    usual: float  # the median training line's squared standard error
+
+
+@dataclass(frozen=True)
 class GenomicFit:
     """On the model's scale: a kinship term, marker effects, or both. Row 0 of the draws is their posterior mean."""
 
@@ -36,11 +44,14 @@ class GenomicFit:
     unexplained: float  # the variance of all else that a new line's value adds
     shape: np.ndarray  # sorted standardised errors; empty where they are normal
     caution: str = ""
+    noise: Noise | None = None  # not kept in a model file, whose predictions are for lines that are tested as usual
     markers: None = None
 
-    def moments(self, new: NewLines) -> tuple[np.ndarray, np.ndarray]:
-        """The mean and variance of each new line's value, on the model's scale."""
+    def moments(self, new: NewLines, errors: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and variance of each new line's value, on the model's scale, given any standard `errors`."""
         dosages, parts, variance = new.dosages, [], np.full(new.dosages.lines, self.unexplained)
+        if self.noise and errors is not None:
+            variance += self.noise.slope * (errors**2 - self.noise.usual)
         if term := self.term:
             kinship, own = term.kinship.extend(new.products, new.norms)
             parts.append(kinship @ term.duals.T)
@@ -51,9 +62,11 @@ class GenomicFit:
         draws = sum(parts[1:], parts[0])
         return draws[:, 0], variance + (draws[:, 1:].var(axis=1) if draws.shape[1] > 1 else 0)
 
-    def predict(self, new: NewLines, distribution: Distribution, level: float) -> Prediction:
+    def predict(
+        self, new: NewLines, distribution: Distribution, level: float, errors: np.ndarray | None = None
+    ) -> Prediction:
         """With intervals and rank probabilities from the predictive distribution."""
-        centre, variance = self.moments(new)
+        centre, variance = self.moments(new, errors)
         deviation, scale = np.sqrt(variance), self.scale
         cuts = np.where(np.isinf(distribution.cuts), distribution.cuts, scale.to_model(distribution.edges[1:-1]))
         below = self._cdf((cuts - centre[:, None]) / deviation[:, None])
@@ -77,16 +90,37 @@ class GenomicFit:
         return float(np.interp(share, *self._curve()[::-1])) if len(self.shape) else NormalDist().inv_cdf(share)
 
 
-def error_shape(model: KinshipModel) -> np.ndarray:
+def genomic_fit(
+    values: np.ndarray,
+    scale: Transformation,
+    model: KinshipModel,
+    term: KinshipTerm,
+    *,
+    fixed: np.ndarray,
+    errors: np.ndarray | None,
+    group_folds: np.ndarray | None,
+) -> GenomicFit:
+    """A fit with no marker effects, and with what `model` leaves of the training lines' `values` as its errors."""
+    (lines, fixed_df), weights = fixed.shape, model.basis.weights
+    residual, noise = model.residual, None
+    if weights is not None:
+        scale = scale.shifted(float(np.average(scale.to_model(values), weights=weights)))
+    if weights is not None and errors is not None:
+        # Of the residual, the standard errors account for their share, and the rest is alike for all lines.
+        squares = float(np.mean(weights * errors**2))
+        slope = min(float(np.mean(scale.slope(values) ** 2)), residual / squares)
+        noise = Noise(slope, float(np.median(errors**2)))
+        residual += slope * (noise.usual - squares)
+    # To that come the errors of the mean and of the covariates' effects, and any that whole groups share.
+    unexplained = residual + model.residual / lines + fixed_df / (lines - fixed_df)
+    if group_folds is not None:
+        unexplained += model.excess_variance(group_folds)
+    return GenomicFit(scale, term, None, unexplained, _error_shape(model), noise=noise)
+
+
+def _error_shape(model: KinshipModel) -> np.ndarray:
     """Sorted, standardised leave-one-out errors, if the Jarque-Bera test finds that they are not normal."""
     errors = model.leave_one_out()
     errors = (errors - errors.mean()) / errors.std()
     statistic = len(errors) * ((errors**3).mean() ** 2 / 6 + ((errors**4).mean() - 3) ** 2 / 24)
     return np.sort(errors) if statistic > 9.21 else errors[:0]  # p < 0.01
-
-
-def unexplained_variance(model: KinshipModel, fixed: np.ndarray, group_folds: np.ndarray | None) -> float:
-    """The residual, plus the errors of the mean and of the covariates' effects, plus any that whole groups share."""
-    lines, fixed_df = fixed.shape
-    result = model.residual * (1 + 1 / lines) + fixed_df / (lines - fixed_df)
-    return result if group_folds is None else result + model.excess_variance(group_folds)

@@ -24,15 +24,19 @@ class RotatedMarkers:
     codes: np.ndarray  # markers x directions, padded with zeros to fill whole vector registers
     by_marker: np.ndarray
     by_direction: np.ndarray
+    offsets: np.ndarray  # markers: the weighted means of the centred dosages, which are 0 without weights
 
     @classmethod
     def of(cls, dosages: Dosages, kinship: Kinship, order: np.ndarray) -> "RotatedMarkers":
         by_direction = np.sqrt(kinship.basis.values + 0.01)
         codes, by_marker = np.zeros((len(order), -(-dosages.lines // 32) * 32), np.int8), np.empty(len(order))
+        offsets = np.empty(len(order))
         for block in dosages.blocks():
-            values, rows = dosages.centred(order[block]) @ kinship.basis.vectors.T, span(block)
+            plain, rows = dosages.centred(order[block]), span(block)
+            centred = kinship.basis.centred(plain)
+            values, offsets[rows] = centred @ kinship.basis.vectors.T, plain[:, 0] - centred[:, 0]
             quantise(values, by_direction.astype(np.float32), codes[rows], by_marker[rows])
-        return cls(kinship, order, codes, by_marker, by_direction)
+        return cls(kinship, order, codes, by_marker, by_direction, offsets)
 
 
 @dataclass(frozen=True)

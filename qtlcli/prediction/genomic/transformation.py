@@ -1,6 +1,6 @@
 """The scale on which a genomic model sees a trait: mean 0, variance 1, and for `nd-bayes` transformed to suit it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,12 +30,20 @@ class Transformation:
         z = plain.to_model(values)
         options = _CURVATURES[np.minimum(_CURVATURES * z.min(), _CURVATURES * z.max()) > -0.9]
         logs = np.array([_shifted_log(z, curvature) for curvature in options])
-        rotated = (logs - logs.mean(axis=1, keepdims=True)).astype(np.float32) @ basis.vectors.T
+        rotated = basis.centred(logs - logs.mean(axis=1, keepdims=True)).astype(np.float32) @ basis.vectors.T
         relative = 1 + np.exp(np.linspace(-5, 5, 21))[:, None] * basis.values
         deviance = (len(z) - 1) * np.log(rotated**2 @ (1 / relative).T) + np.log(relative).sum(axis=1)
         deviance = deviance.min(axis=1) + 2 * np.log1p(options[:, None] * z).sum(axis=1) - 2 * (options == 0)
         best = int(deviance.argmin())
         return cls(plain.mean, plain.sd, float(options[best]), float(logs[best].mean()), float(logs[best].std()))
+
+    def shifted(self, offset: float) -> "Transformation":
+        """With the model's 0 where `offset` was."""
+        return replace(self, log_mean=self.log_mean + self.log_sd * offset)
+
+    def slope(self, values: np.ndarray) -> np.ndarray:
+        """Of the model's scale, at values in trait units."""
+        return 1 / (self.sd * self.log_sd * (1 + self.curvature * (values - self.mean) / self.sd))
 
     def to_model(self, values: np.ndarray) -> np.ndarray:
         """From trait units."""

@@ -34,8 +34,10 @@ class LinearFit:
     residuals: np.ndarray  # sorted: observed less predicted, in the inner folds
     caution: str = ""
 
-    def predict(self, new: NewLines, distribution: Distribution, level: float) -> Prediction:
-        """With cross-conformal intervals."""
+    def predict(
+        self, new: NewLines, distribution: Distribution, level: float, errors: np.ndarray | None = None
+    ) -> Prediction:
+        """With cross-conformal intervals, which are alike for all lines."""
         imputer, learner = new.dosages.imputer, LEARNERS[self.learner]
         if self.selected:
             # A marker panel is typed on its own, so nothing is imputed from other markers, here or in validation.

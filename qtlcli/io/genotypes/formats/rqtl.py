@@ -123,7 +123,7 @@ def _is_value(cell: str) -> bool:
 def _refuse_a_join(path: Path, names: list[str], request: Request) -> None:
     """Row numbers name nobody outside this file."""
     options = request.options
-    inputs = filter(None, (options.genotypes, options.phenotypes, options.covariates_file))
+    inputs = filter(None, (options.genotypes, *options.phenotypes, options.covariates_file))
     others = [other for other in inputs if realpath(other) != realpath(path)]
     if others and not request.expected:
         raise InputError(

@@ -1,0 +1,57 @@
+"""What a trial's fit says of its lines and its environments."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qtlcli.mixed.fixed import meaningful_decimals
+from qtlcli.trials.model import INTERACTION, LINE, PlotModel
+from qtlcli.trials.patterns import means
+
+
+@dataclass(frozen=True)
+class LineEstimates:
+    """Every array has one entry a line of the model. Without replication, those that need it are NaN."""
+
+    value: np.ndarray  # adjusted, but not shrunk: at the average environment
+    se: np.ndarray
+    blup: np.ndarray  # on the same scale
+    reliability: np.ndarray
+    genetic_variance: float
+    heritability: float  # of the lines' values, as Cullis, Smith and Coombes (2006) define it
+
+
+def cell_means(model: PlotModel) -> tuple[np.ndarray, np.ndarray]:
+    """Each line's adjusted mean in each environment, and its error variance."""
+    plots = np.bincount(model.cell)
+    return means(model.adjusted, model.cell), means(model.residual_variance, model.cell) / plots
+
+
+def line_estimates(model: PlotModel) -> LineEstimates:
+    """From a joint model."""
+    fit, (cells, actual) = model.fit, cell_means(model)
+    error = means(fit.residual.working[model.stratum], model.cell) / np.bincount(model.cell)
+    if interaction := fit.terms.get(INTERACTION):
+        has_effect = means(np.asarray(model.terms[INTERACTION].levels) >= 0, model.cell) > 0
+        error = error + has_effect * interaction.working[model.cell_environment]
+        actual = actual + has_effect * interaction.variance[model.cell_environment]
+    level = means(model.adjusted - model.effects(LINE, INTERACTION) - fit.residual.effects, model.environment)
+    precision, mean = np.bincount(model.cell_line, 1 / error), float(level.mean())
+    value = np.bincount(model.cell_line, (cells - (level - mean)[model.cell_environment]) / error) / precision
+    value = value.round(meaningful_decimals(value)) + 0.0
+    if LINE not in fit.terms or len(model.line) - len(model.lines) - len(model.environments) < 2:
+        unknown = np.full(len(value), np.nan)
+        return LineEstimates(value, unknown, unknown, unknown, np.nan, np.nan)
+    lines = fit.terms[LINE]
+    genetic = float(lines.variance[0])
+    # Given all other effects, a line's would be its value shrunk by this much. What its error variance has beyond
+    # that comes from theirs.
+    shrinkage = genetic * precision / (1 + genetic * precision)
+    others = (lines.error_variances - shrinkage / precision) / shrinkage**2
+    others += 2 * lines.covariances / shrinkage + fit.contrast_variance
+    se = np.sqrt(
+        np.bincount(model.cell_line, actual / error**2) / precision**2 + np.where(shrinkage > 1e-4, others, 0).clip(0)
+    )
+    heritability = min(float(lines.dimension[0]) / max(len(value) - 1, 1), 1.0)
+    reliability = (1 - lines.error_variances / genetic).clip(0, 1)
+    return LineEstimates(value, se, mean + lines.effects, reliability, genetic, heritability)

@@ -1,0 +1,133 @@
+"""The tables of `trial`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from qtlcli.data.plots import Plots
+from qtlcli.trials.analysis import TraitTrial, TrialFit
+from qtlcli.trials.estimates import LineEstimates, cell_means
+from qtlcli.trials.model import INTERACTION, LINE, PlotModel
+from qtlcli.trials.patterns import deviations, means
+
+ALL, TREND = "all", "field trend"
+
+
+@dataclass(frozen=True)
+class TrialTables:
+    values: pd.DataFrame
+    by_environment: pd.DataFrame
+    quality: pd.DataFrame
+    variances: pd.DataFrame
+    outliers: pd.DataFrame
+    field: pd.DataFrame  # trait, environment, row, column, value and trend, of each plot in a field
+
+    @classmethod
+    def joined(cls, parts: list["TrialTables"]) -> "TrialTables":
+        """Of several traits."""
+        return cls(*(pd.concat(tables, ignore_index=True) for tables in zip(*(vars(part).values() for part in parts))))
+
+
+def trial_tables(plots: Plots, trait: str, trial: TraitTrial, lines: LineEstimates) -> TrialTables:
+    """Of one trait."""
+    fit, joint, ids = trial.fit, trial.fit.joint, np.array(plots.line.levels, dtype=object)
+    names = np.array([name or "1" for name in plots.design.environment.levels], dtype=object)
+    values = {"id": ids[joint.lines], "trait": trait, "value": lines.value, "se": lines.se, "blup": lines.blup}
+    values |= {"reliability": lines.reliability, "plots": np.bincount(joint.line)}
+    cell_values, error = cell_means(joint)
+    cells = {"id": ids[joint.lines[joint.cell_line]], "trait": trait}
+    cells |= {"environment": names[joint.environments[joint.cell_environment]], "value": cell_values}
+    has_errors = INTERACTION in joint.terms or not np.isnan(lines.heritability)
+    rows, placed = trial.errors, ~np.isnan(fit.trend)
+    outliers = {
+        "file": np.array(plots.origin.files, dtype=object)[plots.origin.file[rows]],
+        "line": plots.origin.line[rows],
+        "id": ids[plots.line.codes[rows]],
+        "trait": trait,
+        "environment": names[plots.design.environment.codes[rows]],
+        "value": plots.traits[trait][rows],
+        "expected": trial.expected,
+        "action": "kept" if trial.errors_are_kept else "set aside",
+    }
+    field = {"trait": trait, "environment": names[fit.plots.environment[placed]]}
+    field |= dict(zip(("row", "column"), fit.plots.position[placed].T))
+    return TrialTables(
+        values=pd.DataFrame(values | {"environments": np.bincount(joint.cell_line)}),
+        by_environment=pd.DataFrame(cells | {"se": np.sqrt(error) if has_errors else np.nan}),
+        quality=_quality(fit, lines, names).assign(trait=trait),
+        variances=_variances(fit, names).assign(trait=trait)[["trait", "environment", "term", "variance"]],
+        outliers=pd.DataFrame(outliers).sort_values(["file", "line"]),
+        field=pd.DataFrame(field | {"value": fit.plots.y[placed], "trend": fit.trend[placed]}),
+    )
+
+
+def _own_models(fit: TrialFit) -> list[PlotModel]:
+    """Models in which each environment stands alone: those with a trend, and one for the other replicated ones."""
+    joint = fit.joint
+    rows = np.flatnonzero(joint.is_replicated[joint.environment] & ~np.isin(fit.plots.environment, list(fit.fields)))
+    return [*fit.fields.values(), *([PlotModel(fit.plots.take(rows), joint=False)] if len(rows) else [])]
+
+
+def _quality(fit: TrialFit, lines: LineEstimates, names: np.ndarray) -> pd.DataFrame:
+    joint, count = fit.joint, len(fit.joint.environments)
+    cells, error = cell_means(joint)
+    # An environment without replicates cannot tell genes from noise by itself, so the lines' joint variance stands in.
+    genetic, residual = np.full(count, lines.genetic_variance), means(joint.residual_variance, joint.environment)
+    heritability = genetic / (genetic + means(error, joint.cell_environment))
+    if count == 1:
+        heritability[:] = lines.heritability
+    for model in _own_models(fit) if count > 1 else ():
+        if term := model.fit.terms.get(INTERACTION):
+            known, entries = model.is_replicated, np.bincount(model.cell_environment)
+            at = np.searchsorted(joint.environments, model.environments[known])
+            genetic[at], residual[at] = term.variance[known], means(model.residual_variance, model.environment)[known]
+            heritability[at] = (term.dimension / (entries - 1).clip(1)).clip(max=1)[known]
+    columns = {
+        "trait": "",
+        "environment": [ALL, *names[joint.environments]],
+        "plots": [len(joint.line), *np.bincount(joint.environment)],
+        "lines": [len(joint.lines), *np.bincount(joint.cell_environment)],
+        "mean": [fit.plots.y.mean(), *means(fit.plots.y, joint.environment)],
+        "heritability": [lines.heritability, *heritability],
+        "genetic_variance": [lines.genetic_variance, *genetic],
+        "residual_variance": [joint.residual_variance.mean(), *residual],
+        "correlation": [np.nan, *_agreement(joint, cells)],
+    }
+    table = pd.DataFrame(columns)
+    return table if count > 1 or names[joint.environments[0]] != "1" else table[:1]
+
+
+def _agreement(joint: PlotModel, cells: np.ndarray) -> np.ndarray:
+    """Each environment's correlation with the mean of the others, among its lines that are in another."""
+    within, others = deviations(cells, joint.cell_environment), np.bincount(joint.cell_line)[joint.cell_line] - 1
+    shared, count = others > 0, len(joint.environments)
+    rest, environment = (
+        (np.bincount(joint.cell_line, within)[joint.cell_line] - within)[shared],
+        joint.cell_environment[shared],
+    )
+    a, b = deviations(within[shared], environment), deviations(rest / others[shared], environment)
+    spread = np.sqrt(means(a * a, environment, count) * means(b * b, environment, count))
+    is_enough = (np.bincount(environment, minlength=count) >= 8) & (spread > 0)
+    return means(a * b, environment, count) / np.where(is_enough, spread, np.nan)
+
+
+def _variances(fit: TrialFit, names: np.ndarray) -> pd.DataFrame:
+    """The joint model's terms, and each environment's. A field's trend counts by its variance over the plots."""
+    joint = fit.joint
+    rows: list[tuple[str, str, float]] = []
+    several = len(joint.environments) > 1
+    for term, estimate in joint.fit.terms.items():
+        if term not in joint.field and (strata := joint.terms[term].strata) is not None:
+            label, sizes = term.removeprefix("design "), np.bincount(strata.of, minlength=strata.count)
+            rows.append((ALL, label, float(np.average(estimate.variance, weights=sizes))))
+            if several and term != LINE:
+                rows += [(names[joint.environments[n]], label, estimate.variance[n]) for n in np.flatnonzero(sizes)]
+    rows.append((ALL, "residual", float(joint.residual_variance.mean())))
+    by_environment = zip(names[joint.environments], means(joint.residual_variance, joint.environment))
+    rows += [(name, "residual", variance) for name, variance in by_environment if several]
+    if fit.fields:
+        rows.append((ALL, TREND, float(np.nan_to_num(fit.trend).var())))
+        rows += [(names[environment], TREND, model.trend.var()) for environment, model in fit.fields.items() if several]
+    table, order = pd.DataFrame(rows, columns=["environment", "term", "variance"]), {n: i for i, n in enumerate(names)}
+    return table.sort_values("environment", key=lambda own: own.map(order).fillna(-1), kind="stable")
