@@ -61,11 +61,10 @@ def analyse_trait(plots: Plots, trait: str, *, keep_errors: bool) -> TraitTrial:
     side, in_tail = outliers.long_tail(everything.y, everything.environment), None
     for _ in range(_MOST_ROUNDS):
         beyond, predicted = fit.excess()
-        suspects = (beyond > 1) & ((fit.plots.y - predicted) * side > 0)
-        if suspects.any():  # a skewed trait's tail is no error, so these must stand out on a logarithmic scale too
+        if side and beyond.max() > 1:  # a skewed trait's tail is no error, so it must stand out in logarithms too
             if in_tail is None:
                 in_tail = TrialFit.of(replace(everything, y=outliers.symmetrised(everything.y, side))).excess()[0] <= 1
-            beyond[suspects & in_tail[used]] = 0
+            beyond[in_tail[used]] = 0
         worst = _worst_of_each_line(beyond, fit.plots.line)
         if not len(worst):
             break

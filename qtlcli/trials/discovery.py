@@ -154,7 +154,7 @@ class Discovery:
     def _find_grid(self) -> None:
         """Two columns of whole numbers that give each plot its place are the field's rows and columns."""
         columns, environment = self.table.columns, self._environment()
-        axes = [name for name in self.roles.design if columns[name].hint != "design" and is_whole(columns[name])]
+        axes = [n for n, own in columns.items() if n in self.roles.design and own.hint != "design" and is_whole(own)]
         axes.sort(key=lambda name: (columns[name].hint not in ("row", "column"), columns[name].hint == "column"))
         for row, column in combinations(axes, 2) if not self.roles.position else ():
             if patterns.is_grid(self._codes(row), self._codes(column), environment):

@@ -1,0 +1,51 @@
+"""What line values and their standard errors do to predictions and loci."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from qtlcli import api
+from tests.trials.plots import confounded_noise, families, quietly
+
+
+def test_noise_in_confounded_trials_scores_at_chance():
+    random = np.random.default_rng(0)
+    genotypes, places, family = families(random)
+    inputs = {
+        "genotypes": genotypes,
+        "map": places,
+        "phenotypes": confounded_noise(random, genotypes.index, family, 60),
+    }
+    scores = quietly(api.evaluate, **inputs, models="gblup", methods="mr", permutations=200)
+    assert scores.scores["value_correlation"].mean() < 0.03 and "predicted well" not in " ".join(scores.summary)
+
+
+@pytest.mark.parametrize("model", ["gblup", "nd-bayes"])
+def test_intervals_hold_for_lines_with_few_and_with_many_plots(model):
+    random = np.random.default_rng(1)
+    genotypes, _, _ = families(random, count=4, size=75)
+    truth = genotypes.to_numpy() @ random.normal(size=(60, 10))
+    truth = truth / truth.std(axis=0) + random.normal(0, 0.3, truth.shape)
+    line = np.concatenate([np.arange(300), np.tile(np.arange(0, 300, 2), 7)])
+    place = np.concatenate([random.integers(0, 8, 300), np.repeat(np.arange(1, 8), 150)])
+    place[300:] = (place[300:] + place[line[300:]]) % 8
+    y = truth[line] + place[:, None] + random.normal(0, 1.5, (len(line), 10))
+    plots = pd.DataFrame(y, genotypes.index[line]).add_prefix("t").assign(env=place)
+    found = quietly(api.evaluate, genotypes=genotypes, phenotypes=plots, models=model, sweeps=300, folds=5).predictions
+    has_many = found["id"].str[1:].astype(int) % 2 == 0
+    assert found["observed"].between(found["lower"], found["upper"]).groupby(has_many).mean().between(0.87, 0.93).all()
+    few, many = (found["upper"] - found["lower"]).groupby(has_many).mean()
+    assert few > 1.5 * many
+
+
+def test_the_headline_gives_accuracy_within_families():
+    random = np.random.default_rng(2)
+    genotypes, _, family = families(random, size=40)
+    y = 2.0 * family + random.normal(size=240)  # the families differ, and their lines do not
+    plots = pd.DataFrame({"family": family, "y": y}, genotypes.index)
+    result = quietly(api.evaluate, genotypes=genotypes, phenotypes=plots, models="gblup")
+    scores, found = result.scores.iloc[0], result.predictions.set_index("id")[["observed", "predicted"]]
+    within = (found - found.groupby(plots["family"]).transform("mean")).corr().iloc[0, 1]
+    assert scores["within_family_correlation"] == pytest.approx(within, abs=0.03) and abs(within) < 0.2
+    assert min(scores["value_correlation"], scores["family_mean_correlation"]) > 0.8
+    assert f"Within families r = {scores['within_family_correlation']:.2f}" in result.summary[1]
