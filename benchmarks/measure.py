@@ -1,6 +1,7 @@
 """Timing whole processes and functions, and finding the real data."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -42,6 +43,18 @@ def in_process(function: Callable[[], object], repeats: int = 5) -> float:
         function()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def r_seconds(package: str, script: str, *arguments: object) -> float | None:
+    """The last number that one of the R scripts here prints, on one thread; None without R or the package."""
+    rscript = shutil.which(os.environ.get("RSCRIPT", "Rscript"))
+    if not rscript or subprocess.run([rscript, "-e", f"library({package})"], capture_output=True).returncode:
+        return None
+    command = [rscript, str(Path(__file__).with_name(script)), *map(str, arguments)]
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+    return float(
+        subprocess.run(command, capture_output=True, text=True, check=True, env=environment).stdout.split()[-1]
+    )
 
 
 def shared() -> Path:

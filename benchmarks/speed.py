@@ -7,7 +7,6 @@ import importlib.util
 import logging
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -16,7 +15,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import families
-from benchmarks.measure import QTLCLI, chosen, flags, in_process, process, real, shared
+from benchmarks.measure import QTLCLI, chosen, flags, in_process, process, r_seconds, real, shared
+from benchmarks.trials import trials
 from qtlcli.analyses.inputs import load_cohort, trainers_for
 from qtlcli.config import load_settings
 from qtlcli.markers.genome import Genome
@@ -48,9 +48,6 @@ def trainer_of(data):
 
 
 def r_peer(name, package):
-    rscript = shutil.which(os.environ.get("RSCRIPT", "Rscript"))
-    if not rscript or subprocess.run([rscript, "-e", f"library({package})"], capture_output=True).returncode:
-        return None
     trainer = trainer_of("barley")
     imputer, values = trainer.dosages.imputer, trainer.training.values
     shares, markers = trainer.dosages.shares(np.arange(len(imputer))), trainer.training.population.genotypes.markers
@@ -59,8 +56,7 @@ def r_peer(name, package):
     )
     pd.DataFrame(values.traits, values.ids).to_csv(HERE / "values.csv")
     shutil.copyfile(real("barley")["data.map"], HERE / "map.csv")
-    command = [rscript, Path(__file__).with_name("peers.R").resolve(), name, HERE]
-    return float(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()[-1])
+    return r_seconds(package, "peers.R", name, HERE)
 
 
 def study():
@@ -158,7 +154,7 @@ def start_up():
 def main():
     logging.basicConfig(handlers=[logging.NullHandler()])
     one_blas_thread()
-    parts = (study, mice, bglr, fcbf, permutations, families.adtree, families.linkage, reading, start_up)
+    parts = (study, mice, bglr, fcbf, permutations, trials, families.adtree, families.linkage, reading, start_up)
     print("| Work | Ours (s) | MB | Peer | Peer (s) | MB | Ratio |\n|---|--:|--:|---|--:|--:|--:|")
     for part in chosen({part.__name__: part for part in parts}):
         for result in part():

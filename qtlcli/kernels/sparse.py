@@ -150,9 +150,10 @@ def invert_head(starts: np.ndarray, rows: np.ndarray, values: np.ndarray, tail: 
 def spread(effects: np.ndarray, by_observation: np.ndarray, by_effect: np.ndarray, to_effects: bool) -> None:
     """With Z the design: by_effect += Z' by_observation if `to_effects`, else by_observation += Z by_effect."""
     for observation in range(len(effects)):
-        for effect in effects[observation]:
-            if effect < len(by_effect):
-                own, other = by_observation[observation], by_effect[effect]
-                source, target = (own, other) if to_effects else (other, own)
-                for side in range(len(own)):
-                    target[side] += source[side]
+        for term in range(effects.shape[1]):
+            effect = effects[observation, term]
+            for side in range(by_effect.shape[1] if effect < len(by_effect) else 0):
+                if to_effects:
+                    by_effect[effect, side] += by_observation[observation, side]
+                else:
+                    by_observation[observation, side] += by_effect[effect, side]

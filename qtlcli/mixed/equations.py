@@ -8,8 +8,7 @@ from scipy.linalg import lapack
 from qtlcli.errors import TraitError
 from qtlcli.kernels import sparse
 from qtlcli.memory import require_memory
-
-_DENSE_SPEED = 40  # how many times faster LAPACK's arithmetic is than that on sparse columns
+from qtlcli.mixed.ordering import plan_elimination
 
 
 @dataclass(frozen=True)
@@ -31,22 +30,16 @@ class Equations:
     """
 
     def __init__(self, levels: np.ndarray, size: int, dense: np.ndarray) -> None:
-        # Levels with few observations go first, which makes little fill: lines before blocks, and checks last.
-        self._order = np.argsort(np.bincount(levels[levels >= 0], minlength=size), kind="stable")
-        self._rank = np.append(np.argsort(self._order), size)
-        self._effects, self._dense = np.sort(self._rank[levels], axis=1), dense
-        entries = np.argsort(self._effects.ravel())
-        parent, counts = np.full(size, -1), np.ones(size, np.int64)
-        sparse.trace_fill(self._effects, entries, size, parent, counts, np.zeros(0, np.int32))
-        work = np.append(0, np.cumsum(counts**2.0)) + np.arange(size, -1, -1.0) ** 3 / _DENSE_SPEED
-        self._head = head = int(work[:-1].argmin())
-        self._starts, tail = np.append(0, np.cumsum(counts[:head])), size - head
+        plan = plan_elimination(levels, size)
+        self._order, self._rank, self._effects, self._dense = plan.order, np.argsort(plan.order), plan.effects, dense
+        self._head = head = plan.head
+        self._starts, tail = np.append(0, np.cumsum(plan.counts[:head])), size - head
         if (needed := 12.0 * self._starts[-1] + 8.0 * tail**2) > 1e8:
             require_memory(needed, "Analyse the trials in parts, or leave a design factor out with data.ignore.")
         self._rows = np.empty(self._starts[-1], np.int32)
         self._rows[self._starts[:-1]] = np.arange(head)
         if head:
-            sparse.trace_fill(self._effects, entries, head, parent, self._starts[:-1] + 1, self._rows)
+            sparse.trace_fill(self._effects, plan.entries, head, plan.parent, self._starts[:-1] + 1, self._rows)
         first, second = np.triu_indices(levels.shape[1])
         self._places, self._twice = np.full((len(levels), len(first)), -1), 1.0 + (first != second)
         sparse.locate(self._effects, self._starts, self._rows, size, self._places)
@@ -67,7 +60,7 @@ class Equations:
         variances, leverage = self._solve_levels(weights, penalty[self._order], sides)
         fitted = np.zeros(observed.shape)
         sparse.spread(self._effects, fitted, sides, False)
-        sides = sides[self._rank[:-1]]
+        sides = sides[self._rank]
         if not dense.shape[1]:
             return Solution(sides[:, 0], variances, sides[:, 1], fitted[:, 0], leverage * weights)
         # The dense columns are fitted to what the levels leave of them.
@@ -99,7 +92,7 @@ class Equations:
         sparse.invert_head(*pattern, tail)
         of_fits = np.empty(len(weights))
         sparse.quadratic_forms(self._places, self._twice, values, of_fits)
-        return values[self._diagonal][self._rank[:-1]], of_fits
+        return values[self._diagonal][self._rank], of_fits
 
 
 def _cholesky(matrix: np.ndarray) -> np.ndarray:

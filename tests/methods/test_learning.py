@@ -109,18 +109,21 @@ def test_auc_matches_scikit_learn_on_two_classes(seed):
     assert auc(observed, predicted) == pytest.approx(roc_auc_score(observed, predicted))
 
 
-def test_gblup_solves_the_mixed_model():
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_gblup_solves_the_mixed_model(is_weighted):
     random = np.random.default_rng(2)
     dosages = random.integers(0, 3, (70, 40)).astype(float)
     y = dosages @ random.normal(size=40) + random.normal(0, 4, 70)
-    cohort = cohort_of(dosages, y=y)
+    cohort, errors = cohort_of(dosages, y=y), random.uniform(1, 6, 70) if is_weighted else np.ones(70)
+    if is_weighted:
+        cohort.values.errors["y"], cohort.values.precision["y"] = errors, errors**-2
     trainer, calls = trainer_of(cohort, np.arange(60)), cohort.population.genotypes.calls
     trait, imputer = TraitTrainer(trainer, "y"), trainer.dosages.imputer
     ours = MODELS["gblup"](trait).predict(NewLines(Dosages(imputer, calls), trainer.dosages), trait.distribution, 0.9)
     kinship, ones = dosages @ dosages.T, np.ones(60)
 
     def solve(log_ratio):
-        inverse = np.linalg.inv(np.exp(log_ratio) * kinship[:60, :60] + np.eye(60))
+        inverse = np.linalg.inv(np.exp(log_ratio) * kinship[:60, :60] + np.diag(errors[:60] ** 2))
         mean = ones @ inverse @ y[:60] / inverse.sum()
         residual = y[:60] - mean
         deviance = 59 * np.log(residual @ inverse @ residual) - np.linalg.slogdet(inverse)[1] + np.log(inverse.sum())

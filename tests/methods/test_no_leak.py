@@ -23,6 +23,9 @@ class Study:
         self.settings = load_settings(cross / "config.yaml", keys)
         cohort, groups = load_cohort(self.settings), (np.arange(80) % 10).astype(str) if "groups" in design else None
         values = replace(cohort.values, covariates=np.random.default_rng(0).normal(size=(80, 2)))
+        if design == "weights":
+            values.errors["trait1"] = errors = np.random.default_rng(0).uniform(0.2, 1, 80)
+            values.precision["trait1"] = errors**-2
         self.cohort, self.calls = (
             Cohort(replace(cohort.population, groups=groups), values),
             cohort.population.genotypes.calls,
@@ -39,7 +42,7 @@ class Study:
         return collect(shared, ["trait1"], [validate_fold(shared, OuterFold(1, 1, ["trait1"]))]).predictions
 
 
-@pytest.fixture(params=["a map", "no map", "groups", "complete calls", "groups and complete calls"])
+@pytest.fixture(params=["a map", "no map", "groups", "complete calls", "groups and complete calls", "weights"])
 def study(request, cross):
     return Study(cross, request.param)
 

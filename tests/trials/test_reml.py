@@ -1,5 +1,7 @@
 """The mixed model against dense algebra."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 
 from qtlcli.mixed.components import Strata, Term, estimate_components
+from qtlcli.mixed.equations import Equations
 from tests.trials.plots import replicated, trial, values
 
 seeds = st.integers(0, 10**6)
@@ -46,6 +49,24 @@ def test_variances_effects_and_errors_match_dense_reml(seed):
         np.testing.assert_allclose(fit.terms[name].effects, variance * z.T @ p @ y, atol=1e-7)
         errors = variance - variance**2 * np.diag(z.T @ p @ z)
         np.testing.assert_allclose(fit.terms[name].error_variances, errors, atol=1e-7)
+
+
+@given(seeds, st.booleans())
+def test_the_sparse_solution_is_the_dense_one_in_either_order(seed, search):
+    random = np.random.default_rng(seed)
+    group = random.integers(0, 40, 400)
+    levels = np.column_stack([4 * group + random.integers(0, 4, 400), 160 + 2 * group + random.integers(0, 2, 400)])
+    levels = np.column_stack([levels, np.where(random.random(400) < 0.3, -1, random.integers(240, 243, 400))])
+    dense, y, weights = random.normal(size=(400, 2)), random.normal(size=400), random.uniform(0.5, 2, 400)
+    penalty, contrast = random.uniform(0.1, 3, 245), random.normal(size=243)
+    with patch("qtlcli.mixed.ordering._CHEAP", 0 if search else np.inf):
+        found = Equations(levels, 243, dense).solve(y, weights, penalty, contrast)
+    z = np.column_stack([np.eye(244)[levels].sum(axis=1)[:, :243], dense])
+    inverse = np.linalg.inv(z.T * weights @ z + np.diag(penalty))
+    np.testing.assert_allclose(found.effects, inverse @ z.T @ (weights * y), atol=1e-9)
+    np.testing.assert_allclose(found.variances, np.diag(inverse), atol=1e-9)
+    np.testing.assert_allclose(found.covariances, inverse[:243, :243] @ contrast, atol=1e-9)
+    np.testing.assert_allclose(found.leverage, np.diag(z @ inverse @ z.T) * weights, atol=1e-9)
 
 
 @given(seeds)
