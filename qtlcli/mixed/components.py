@@ -75,23 +75,32 @@ def estimate_components(
     """
     terms = dict(sorted(terms.items(), key=lambda item: item[1].levels is None))
     model = _Model(y, terms, residual, prior_df, np.zeros(len(y)) if spent is None else spent, contrast or {})
-    logs, tolerance = model.first_guess(start), min(1e-4 * np.sqrt(len(y)), 0.02)
-    gain, last = np.ones(len(logs)), np.zeros(len(logs))
+    solution, logs, dimension, converged = _iterate(model, model.first_guess(start), True)
+    working = model.levelled(logs, dimension)
+    if not np.allclose(working, logs):  # the other variances must suit the weights that are used
+        restart = np.where(model.is_levelled, working, np.maximum(working, np.log(1e-3) + working.max()))
+        solution, working, dimension, _ = _iterate(model, restart, ~model.is_levelled)
+        logs = np.where(model.is_levelled, logs, working)
+    return model.result(solution, np.exp(logs), np.exp(working), dimension, converged)
+
+
+def _iterate(
+    model: "_Model", logs: np.ndarray, free: np.ndarray | bool
+) -> tuple[Solution, np.ndarray, np.ndarray, bool]:
+    """The last solution, its log variances and degrees of freedom, and whether the `free` variances had settled."""
+    tolerance, gain, last = min(1e-4 * np.sqrt(len(model.y)), 0.02), np.ones(len(logs)), np.zeros(len(logs))
     for step in range(_MOST_STEPS):
         solution, better, dimension = model.step(logs)
-        change = better - logs
+        change = (better - logs) * free
         # In standard errors, roughly. A variance on its way to 0 stops counting, and one that would grow does not.
-        if converged := bool(np.abs(change * np.sqrt(dimension)).max() < tolerance and change.max() < 0.02):
-            break
+        if np.abs(change * np.sqrt(dimension)).max() < tolerance and change.max() < 0.02:
+            return solution, logs, dimension, True
         if step > 1:  # by the secant rule, a variance that keeps moving one way takes longer steps
             ratio = np.divide(change, last, out=np.zeros(len(logs)), where=last != 0)
             gain = (gain / (1 - ratio).clip(1 / 1.5, 2)).clip(1, 50)
         logs = np.maximum(logs + np.where(np.abs(change) > 1, change, (gain * change).clip(-1, 1)), np.log(_FLOOR))
         last = change
-    working = model.levelled(logs, dimension)
-    if not np.allclose(working, logs):
-        solution = model.step(working)[0]
-    return model.result(solution, np.exp(logs), np.exp(working), dimension, converged)
+    return solution, logs, dimension, False
 
 
 class _Model:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from qtlcli.data.plots import Plots
 from qtlcli.trials import outliers
@@ -39,9 +40,12 @@ class TrialFit:
     def excess(self) -> tuple[np.ndarray, np.ndarray]:
         """Each plot's distance from what the others predict, as a multiple of the cut; and that prediction."""
         error, deviation = self.joint.deleted_residuals()
-        beyond = outliers.excess(self.plots.y, error / deviation, self.joint.environment)
+        # An environment with a narrow scale cannot give an extreme line all that the others predict for it.
+        own = pd.Series(self.plots.y).groupby(self.joint.environment)
+        expected = np.clip(self.plots.y - error, own.transform("min").to_numpy(), own.transform("max").to_numpy())
+        beyond = outliers.excess(self.plots.y, (self.plots.y - expected) / deviation, self.joint.environment)
         # No other plot of its line contradicts a lone plot, which might be a real mutant.
-        return beyond / np.where(np.bincount(self.joint.line)[self.joint.line] > 1, 1, 2), self.plots.y - error
+        return beyond / np.where(np.bincount(self.joint.line)[self.joint.line] > 1, 1, 2), expected
 
 
 @dataclass(frozen=True)

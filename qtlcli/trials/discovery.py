@@ -14,7 +14,7 @@ from qtlcli.trials.patterns import levels
 OF_ENVIRONMENT = ("environment", "time", "place")
 OF_LINES = ("family", "sex", "direction", "genetic")
 _WHOLE = re.compile(r"-?\d{1,15}(\.0*)?")
-_FEW_LEVELS = 12
+_FEW_LEVELS, _MOST_AXES = 12, 10
 
 
 @dataclass
@@ -44,14 +44,25 @@ class Discovery:
         self.has_replicates = levels(self.line) < len(self.line)
 
     def run(self) -> None:
+        self.roles.design += [name for name, own in self.waiting.items() if self._belies_its_name(own)]
         labels = self._take([name for name, own in self.waiting.items() if not self._may_be_measured(own)])
         labels = self._place([name for name in labels if not self._place_by_name(self.table.columns[name])])
         # A column may show its balance only once the environments are known.
         while assigned := next((name for name in self._coarsest_first(self.waiting) if self._is_assigned(name)), None):
             labels = self._place([*labels, *self._take([assigned])])
-        self._find_grid()
-        for name in self._coarsest_first(labels):
+        self._find_grid([*labels, *self.waiting])
+        for name in self._coarsest_first([name for name in labels if name not in (self.roles.position or ())]):
             self._judge_grouping(name)
+
+    def _belies_its_name(self, column: Column) -> bool:
+        """Whether each line meets its levels by plan, as with sowing dates or a pathogen's strains."""
+        if column.hint not in (*OF_LINES, "bookkeeping") or column.name in self.roles.traits:
+            return False
+        codes = self._codes(column.name)
+        if codes.min() < 0 or 4 * levels(codes) > len(codes) or patterns.follows_lines(codes, self.line):
+            return False
+        places = [self._codes(name) + 1 for name, own in self.table.columns.items() if own.hint in OF_ENVIRONMENT]
+        return patterns.is_balanced(codes, self.line, combined(self._environment(), *places))
 
     def _take(self, names: list[str]) -> list[str]:
         """These are no traits. Returns those that group the plots."""
@@ -82,9 +93,13 @@ class Discovery:
 
     def _place_by_name(self, column: Column) -> bool:
         """Whether the name, or a column of years, settles it."""
-        codes, hint = self._codes(column.name), "time" if is_years(column) and not column.hint else column.hint
+        codes, hint = self._codes(column.name), column.hint
+        is_dated = any(own.hint in ("environment", "time") for own in self.table.columns.values())
+        if not hint and is_years(column) and not (is_dated and patterns.follows_lines(codes, self.line)):
+            hint = "time"  # and not the lines' years of release
         if hint in OF_LINES:
-            self.roles.of_lines.append(column.name)
+            if column.name not in self.roles.design:
+                self.roles.of_lines.append(column.name)
         elif hint in (*OF_ENVIRONMENT, "design") and 2 * levels(codes) <= len(codes) + 2:
             is_design = hint == "design" or self.is_stated
             (self.roles.design if is_design else self.roles.environment).append(column.name)
@@ -99,29 +114,33 @@ class Discovery:
         if len(self.roles.traits) == 1 or not self.has_replicates or np.isnan(numbers).any():
             return False
         codes = np.unique(numbers, return_inverse=True)[1]
-        if 1 < levels(environment) <= len(codes) / 5 and patterns.is_nested(environment, codes):
+        places = [environment, *(combined(environment, self._codes(own) + 1) for own in self.roles.design)]
+        if any(1 < levels(place) <= len(codes) / 5 and patterns.is_nested(place, codes) for place in places):
             return True
-        if not is_whole(column):
-            return False
-        if patterns.is_even(numbers, environment):
+        if is_whole(column) and patterns.is_even(numbers, environment):
             return True
         repeated = (np.bincount(self.line) > 1) & ~patterns.checks(self.line)
         if repeated.sum() >= 10 and not patterns.spanning(codes, self.line)[repeated].any():
-            return 1 < levels(codes) <= _FEW_LEVELS or levels(codes) > 0.95 * levels(self.line)
+            return is_whole(column) and (1 < levels(codes) <= _FEW_LEVELS or levels(codes) > 0.95 * levels(self.line))
         sizes = np.bincount(combined(environment, codes))
         is_coarse = len(sizes) <= len(codes) / 2 and sizes.std() < 0.7 * sizes.mean()
         return is_coarse and patterns.is_balanced(codes, self.line, environment)
 
     def _place(self, names: list[str]) -> list[str]:
-        """Model the labels that say where a plot was. Returns the others."""
-        names = self._coarsest_first(names)
+        """Model the labels that say where a plot was: coarse ones first, but weak ones last. Returns the others."""
+        if not names:
+            return names
+        finest, environment = max(self._trait_values(), key=lambda own: len(np.unique(own))), self._environment()
+        effects = {name: patterns.analysis_of_variance(finest, self._codes(name), environment)[0] for name in names}
+        strongest = max((effects[name] for name in names if 8 * levels(self._codes(name)) <= len(self.line)), default=0)
+        names = sorted(self._coarsest_first(names), key=lambda name: effects[name] < strongest / 4)
         for name in names:
-            codes, environment = self._codes(name) + 1, self._environment()
+            codes = self._codes(name) + 1
             cells = levels(combined(environment, codes))
             if cells == levels(environment) or 3 * cells > 2 * len(codes):
                 continue
             if patterns.follows_lines(codes, self.line):
-                is_a_place = patterns.is_joined_by_checks(codes, self.line)
+                is_a_place = 3 * levels(codes) <= levels(self.line) and patterns.is_joined_by_checks(codes, self.line)
             else:
                 is_a_place = not self._is_heritable(codes, environment)
             if is_a_place or self.table.columns[name].hint in ("row", "column"):
@@ -151,16 +170,35 @@ class Discovery:
     def _trait_values(self) -> list[np.ndarray]:
         return [self.table.columns[name].numbers()[self.rows] for name in self.roles.traits]
 
-    def _find_grid(self) -> None:
-        """Two columns of whole numbers that give each plot its place are the field's rows and columns."""
+    def _find_grid(self, undecided: list[str]) -> None:
+        """Two columns of whole numbers that give each plot its place are the field's rows and columns.
+
+        Those that are `undecided` so far must also leave few gaps in the field.
+        """
+        if self.roles.position:
+            return
         columns, environment = self.table.columns, self._environment()
-        axes = [n for n, own in columns.items() if n in self.roles.design and own.hint != "design" and is_whole(own)]
+        axes = [
+            name
+            for name, own in columns.items()
+            if name in (*self.roles.design, *undecided) and own.hint != "design" and is_whole(own)
+            if name in self.roles.design or self._may_be_an_axis(name, environment)
+        ]
         axes.sort(key=lambda name: (columns[name].hint not in ("row", "column"), columns[name].hint == "column"))
-        for row, column in combinations(axes, 2) if not self.roles.position else ():
-            if patterns.is_grid(self._codes(row), self._codes(column), environment):
-                self.roles.position = row, column
-                self.roles.design = [name for name in self.roles.design if name not in (row, column)]
+        for pair in combinations(axes[:_MOST_AXES], 2):
+            row, column = map(self._codes, pair)
+            is_known, traits = set(pair) <= set(self.roles.design), [n for n in self.roles.traits if n not in pair]
+            if traits and patterns.is_grid(row, column, environment, least_filled=0 if is_known else 0.8):
+                self.roles.position, self.roles.traits = pair, traits
+                self.roles.design = [name for name in self.roles.design if name not in pair]
                 return
+
+    def _may_be_an_axis(self, name: str, environment: np.ndarray) -> bool:
+        codes = self._codes(name)
+        if codes.min() < 0 or patterns.is_nested(codes, self.line):
+            return False
+        sizes = np.bincount(combined(environment, codes))
+        return 2 * levels(environment) <= len(sizes) <= len(codes) / 2 and bool(sizes.std() < 0.5 * sizes.mean())
 
     def _judge_grouping(self, name: str) -> None:
         """Each line has one level. That may be where it was grown, or what it is; only the first is to be removed."""
@@ -201,4 +239,4 @@ def is_whole(column: Column) -> bool:
 def is_years(column: Column) -> bool:
     if not is_whole(column) or len(years := [float(level) for level in column.factor().levels]) > 50:
         return False
-    return min(years) >= 1900 and max(years) <= 2100 and max(years) - min(years) < 3 * len(years) + 5
+    return min(years) >= 1850 and max(years) <= 2100 and max(years) - min(years) < 3 * len(years) + 5

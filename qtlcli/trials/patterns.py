@@ -71,10 +71,26 @@ def is_even(numbers: np.ndarray, environment: np.ndarray) -> bool:
     return bool(freedom >= 4 and statistic < 0.5 * freedom and gammainc(freedom / 2, (statistic + 0.2) / 2) < 2e-4)
 
 
-def is_grid(row: np.ndarray, column: np.ndarray, environment: np.ndarray) -> bool:
-    """Whether the two give nearly every plot a place of its own in its environment."""
+def is_grid(row: np.ndarray, column: np.ndarray, environment: np.ndarray, least_filled: float) -> bool:
+    """Whether the two give nearly every plot a place of its own in its environment, and fill that share of them."""
     place = combined(environment, row, column)
-    return levels(place) >= 0.9 * int((place >= 0).sum()) > 0
+    rows, columns = (
+        np.bincount(environment[np.unique(combined(environment, own + 1), return_index=True)[1]])
+        for own in (row, column)
+    )
+    return levels(place) >= max(0.9 * int((place >= 0).sum()), least_filled * int(rows @ columns), 1)
+
+
+def separate_sets(environment: np.ndarray, line: np.ndarray) -> int:
+    """Into how many sets the environments fall that share no line."""
+    count = levels(environment)
+    if np.bincount(line[np.unique(combined(line, environment), return_index=True)[1]]).max() == count:
+        return 1
+    from scipy.sparse import coo_array, csgraph
+
+    ends = combined(environment), count + combined(line)
+    links = coo_array((np.ones(len(line)), ends), shape=(count + levels(line),) * 2)
+    return int(csgraph.connected_components(links, directed=False)[0])
 
 
 def analysis_of_variance(values: np.ndarray, codes: np.ndarray, within: np.ndarray) -> tuple[float, float]:

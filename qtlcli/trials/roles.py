@@ -39,10 +39,10 @@ def assign_roles(table: PlotTable, stated: Stated) -> Plots:
     if clash := [name for name in stated.traits if name in spoken_for or name == stated.group]:
         raise InputError(f"{table.origin.files[0]}: {listing(clash)} has another role, and so cannot be a trait.")
     free = [name for name in columns if name not in spoken_for and name not in stated.traits]
-    measurable = [name for name in free if columns[name].may_be_trait and name != stated.group]
+    measurable = [name for name in free if _may_be_a_trait(columns[name], line.codes) and name != stated.group]
     roles = Roles([*stated.traits], [*stated.environment], [*stated.design], stated.position)
     of_plots, of_lines = _split_covariates(table, stated, roles)
-    roles.traits += [name for name in measurable if not stated.traits or _is_readable(columns[name])]
+    roles.traits += [name for name in measurable if _is_readable(columns[name], insist=not stated.traits)]
     if roles.traits:
         unread = set(measurable) - set(roles.traits)
         Discovery(table, [name for name in free if name not in unread], roles, bool(stated.environment)).run()
@@ -57,16 +57,30 @@ def assign_roles(table: PlotTable, stated: Stated) -> Plots:
     position = np.column_stack([columns[name].numbers() for name in roles.position]) if roles.position else None
     covariates = np.column_stack(list(of_plots.values())) if of_plots else None
     _note(table, roles, parts, environment, [*factors], [*traits], spoken_for | {stated.group or ""})
+    if measured.any() and (sets := patterns.separate_sets(environment.codes[measured], line.codes[measured])) > 1:
+        NOTES.warning(
+            "The environments fall into %s sets that share no line, so the sets are taken to be equally good.",
+            f"{sets:,}",
+        )
     if covariates is not None and (lost := int((np.isnan(covariates).any(axis=1) & measured).sum())):
         NOTES.info("Left out, with a covariate missing: %s.", counted(lost, "row"))
     labels = _line_labels(table, stated, [*roles.of_lines, *stated.ignored], list(traits))
     return Plots(line, traits, Design(environment, factors, position, covariates), table.origin, of_lines, labels)
 
 
-def _is_readable(column: Column) -> bool:
+def _may_be_a_trait(column: Column, line: np.ndarray) -> bool:
+    """Numbers headed `population` or `MAT` are no family or mother if they differ between a line's plots."""
+    if column.is_numeric and column.hint in ("family", "genetic") and _is_readable(column, insist=False):
+        return column.may_be_trait or not patterns.follows_lines(column.factor().codes, line)
+    return column.may_be_trait
+
+
+def _is_readable(column: Column, *, insist: bool) -> bool:
     try:
         column.numbers()
-    except InputError:
+    except InputError as error:
+        if insist:
+            raise InputError(f"{error} If the column is no trait, use --set data.ignore={column.name!r}.") from None
         return False
     return True
 

@@ -34,6 +34,12 @@ def test_a_tail_is_no_error(shape):
     assert found <= 1  # of 6,000 plots
 
 
+def test_an_extreme_line_in_an_environment_with_a_narrow_scale_is_kept():
+    plots = replicated(np.random.default_rng(3), lines=25, environments=12, replicates=1)[0]
+    y = plots["y"] - plots.groupby("env")["y"].transform("mean") + 15 * (plots["id"] == "L05")
+    assert trial(plots.assign(y=y * np.where(plots["env"] < "E3", 0.1, 1))).outliers.empty
+
+
 def test_a_line_that_is_extreme_everywhere_is_kept():
     plots = replicated(np.random.default_rng(2))[0]
     assert trial(plots.assign(y=plots["y"] + 12 * (plots["id"] == "L05"))).outliers.empty

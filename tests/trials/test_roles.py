@@ -33,6 +33,30 @@ def test_design_and_bookkeeping_columns_are_no_traits(plots):
     assert "Field trend: over the rows in 'lrow' and the columns in 'lcol'." in result.notes
 
 
+@pytest.mark.parametrize(("name", "labels"), [("date", ["21Aug", "28Aug"]), ("strain", "ab"), ("nacl", [0, 0.25])])
+def test_treatments_are_modelled_whatever_their_name(plots, name, labels):
+    treated = plots.assign(y=plots["y"] + 9 * plots["rep"], rep=plots["rep"].map(dict(enumerate(labels, 1))))
+    quality = trial(treated.rename(columns={"rep": name})).quality.query("environment == 'all'")
+    assert quality["trait"].tolist() == ["y"] and quality["residual_variance"].item() < 0.8
+
+
+def test_names_do_not_make_a_trait_a_mother_nor_a_year_of_release_an_environment(plots):
+    released = 1980 + plots["id"].str[1:].astype(int) % 20
+    result = trial(plots.assign(MAT=(4 * plots["y"]).round(), xq=released))
+    assert set(result.values["trait"]) == {"y", "MAT"} and "Environments: 3, by 'env'." in result.notes
+
+
+def test_a_field_with_one_layout_at_every_site_has_its_trend(plots):
+    place = 2 * plots["id"].str[1:].astype(int)
+    result = trial(plots.assign(qa=place // 12, qb=place % 12 // 2).query("rep == 1"))
+    assert set(result.values["trait"]) == {"y"} and any(note.startswith("Field trend") for note in result.notes)
+
+
+def test_environments_that_share_no_line_are_pointed_out(plots):
+    apart = plots[(plots["id"] < "L30") == (plots["env"] == "E0")]
+    assert "2 sets that share no line" in trial(apart).warnings[0] and not trial(plots).warnings
+
+
 def test_a_grouping_that_could_be_genetic_or_not_is_asked_about():
     y = np.random.default_rng(3).normal(size=60) + np.repeat([0, 4, 9], 20)
     plots = pd.DataFrame({"id": [f"L{n:02}" for n in range(60)], "xq": np.repeat(["a", "b", "c"], 20), "y": y})
