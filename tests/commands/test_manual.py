@@ -49,6 +49,12 @@ def test_the_readme(shell, tmp_path):
     assert len(commands) >= 4 and "simulated" in (tmp_path / "results/demo/report.html").read_text()
 
 
+def test_the_trials_page(shell, tmp_path):
+    shell("".join(blocks("docs/trials.md", "sh")))
+    for name, columns in re.findall(r"\| `(\w+\.csv)` \| `([\w,]+)`", (ROOT / "docs/trials.md").read_text()):
+        assert (tmp_path / "results/trial" / name).read_text().startswith(columns)
+
+
 def test_the_python_page(shell, tmp_path):
     (tmp_path / "example.py").write_text("\n".join(blocks("docs/python.md", "python")))
     shell("python example.py > shown.txt")
