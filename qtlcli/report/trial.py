@@ -30,7 +30,7 @@ def trial_report(tables: TrialTables) -> Report:
         _heritability(tables, joint, environments),
         *([_environments(tables, environments, poor, shown)] if environments["environment"].nunique() > 1 else []),
         *([_fields(tables.field, shown)] if len(tables.field) else []),
-        _lines(tables.values, shown),
+        _lines(tables.values, joint, shown),
         *([_errors(tables.outliers)] if len(tables.outliers) else []),
     ]
     title = f"Trial of {counted(tables.values['id'].nunique(), 'line')}"
@@ -153,7 +153,7 @@ def _fields(field: pd.DataFrame, shown: list[str]) -> Chapter:
     return Chapter("Field maps", parts)
 
 
-def _lines(values: pd.DataFrame, shown: list[str]) -> Chapter:
+def _lines(values: pd.DataFrame, joint: pd.DataFrame, shown: list[str]) -> Chapter:
     own = values[values["trait"].isin(shown)]
     ordered = own.assign(key=own["blup"].fillna(own["value"])).sort_values("key", ascending=False, kind="stable")
     rows = [
@@ -165,6 +165,8 @@ def _lines(values: pd.DataFrame, shown: list[str]) -> Chapter:
         "By BLUP, which shrinks a line that has few plots towards the mean. values.csv has every line, with its "
         "unshrunk value too, which is what the other commands use."
     )
+    if len(weak := joint.loc[(joint["heritability"] < _POOR_HERITABILITY) & joint["trait"].isin(shown), "trait"]):
+        caption += f" The order is mostly chance for {listing(weak)}."
     table = pd.DataFrame(rows, columns=["trait", "highest", "lowest", "usual standard error"])
     return Chapter("Lines", [ReportTable("The extreme lines", table, caption, significant=("usual standard error",))])
 
