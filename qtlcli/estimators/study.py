@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.feature_selection import SelectorMixin
@@ -68,8 +69,9 @@ class NDClassifier(ClassifierMixin, BaseEstimator):
     """Probabilities of ordered classes from binary models of Pr(class <= i), and intervals by Algorithm 1.
 
     X is lines x markers of dosages, and a missing call (NaN) gets the training mean. The classes of `y` are in their
-    sorted order. `learner` is 'lr' or 'svm', with the penalty `C`. An interval spans at most `max_width` classes, and
-    `beta` weighs its recall against its precision. `random_state` assigns the folds of the SVM's Platt scaling.
+    sorted order, or in that of an ordered Categorical. `learner` is 'lr' or 'svm', with the penalty `C`. An interval
+    spans at most `max_width` classes, and `beta` weighs its recall against its precision. `random_state` assigns the
+    folds of the SVM's Platt scaling.
     """
 
     def __init__(
@@ -84,7 +86,15 @@ class NDClassifier(ClassifierMixin, BaseEstimator):
             check_scalar(getattr(self, name), name, kind, min_val=0, include_boundaries="neither")
         x, labels = validate_data(self, X, y, dtype=float, ensure_all_finite="allow-nan")
         check_classification_targets(labels)
-        self.classes_, rank = np.unique(labels, return_inverse=True)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        dtype = getattr(y, "dtype", None)
+        places = (
+            dtype.categories.get_indexer(self.classes_)
+            if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered
+            else self.classes_
+        )
+        self.order_ = np.argsort(places)  # of `classes_`, from the lowest
+        rank = np.argsort(self.order_)[codes]
         if (k := len(self.classes_)) < 2:
             raise ValueError("y has one class, and at least two are needed.")
         # As in the commands, a marker runs from 0 to 1 and counts its minor allele, so its coding does not matter.
@@ -110,7 +120,7 @@ class NDClassifier(ClassifierMixin, BaseEstimator):
         scores = np.where(np.isnan(x), self.means_, x) @ self.coef_.T + self.intercept_
         probabilities = LEARNERS[f"nd-{self.learner}"].read(scores, len(self.classes_)).probabilities
         assert probabilities is not None
-        return probabilities
+        return probabilities[:, np.argsort(self.order_)]
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Each line's most probable class."""
@@ -119,8 +129,8 @@ class NDClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_interval(self, X: ArrayLike) -> np.ndarray:
         """Lines x 2: the first and last class of the interval with the greatest expected F."""
-        bounds = np.column_stack(best_intervals(self.predict_proba(X), self.beta, self.max_width))
-        return self.classes_[bounds]
+        bounds = np.column_stack(best_intervals(self.predict_proba(X)[:, self.order_], self.beta, self.max_width))
+        return self.classes_[self.order_][bounds]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -13,6 +13,7 @@ from qtlcli.data.notes import NOTES
 from qtlcli.data.plots import Column, Factor, Origin, PlotTable
 from qtlcli.errors import InputError, counted
 from qtlcli.io.tables.hints import hint_of
+from qtlcli.io.tables.id_choice import numbers_the_rows
 from qtlcli.io.tables.ids import respell
 from qtlcli.io.tables.phenotypes import may_be_trait, row_ids
 from qtlcli.io.tables.table import Table, plain_name
@@ -30,9 +31,10 @@ def stack(tables: Sequence[Table], options: Data, known: Collection[str] = (), s
         NOTES.info("%s: %s of %s, with ids in column %r.", table.path, rows, lines, key)
         ids += respell(names, {*known, *ids}) if index else names
         earlier = {plain_name(name): name for name in own_names if plain_name(name)}
-        for name in (name for name in table.columns if name and name != key):
-            same = name if name in own_names else earlier.get(plain_name(name), name)
-            own_names.setdefault(name if index in own_names.get(same, ()) else same, {})[index] = name
+        for name in (name for name in table.columns if name != key and (name or not numbers_the_rows(table, name))):
+            shown = name or "column 1"
+            same = shown if shown in own_names else earlier.get(plain_name(shown), shown)
+            own_names.setdefault(shown if index in own_names.get(same, ()) else same, {})[index] = name
     rows_with_id = np.flatnonzero([bool(name) for name in ids])
     file = np.repeat(np.arange(len(tables)), [len(table.lines) for table in tables])
     line = np.concatenate([table.lines for table in tables])

@@ -9,7 +9,7 @@ from qtlcli.mixed.equations import Equations, Solution
 
 _FLOOR = 1e-11  # of a variance, as a share of the trait's
 _MOST_STEPS = 150
-_TOLERATED = 3.0  # times its pool's, before a levelled stratum's variance lowers its weight
+_TOLERATED = 3.0  # times the usual one in its pool, before a levelled stratum's variance lowers its weight
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Strata:
     count: int = 1
     pool: np.ndarray | None = None  # each stratum's pool, if variances are drawn towards their pool's
     levelled: np.ndarray | bool = False  # strata that count alike in predicting, unless their variance is extreme
+    flat: np.ndarray | bool = False  # strata whose values hardly vary, and so set no standard for the others
 
 
 @dataclass(frozen=True)
@@ -75,23 +76,27 @@ def estimate_components(
     """
     terms = dict(sorted(terms.items(), key=lambda item: item[1].levels is None))
     model = _Model(y, terms, residual, prior_df, np.zeros(len(y)) if spent is None else spent, contrast or {})
-    solution, logs, dimension, converged = _iterate(model, model.first_guess(start), True)
+    solution, logs, dimension, converged = _iterate(model, model.first_guess(start), tied=False)
     working = model.levelled(logs, dimension)
     if not np.allclose(working, logs):  # the other variances must suit the weights that are used
         restart = np.where(model.is_levelled, working, np.maximum(working, np.log(1e-3) + working.max()))
-        solution, working, dimension, _ = _iterate(model, restart, ~model.is_levelled)
+        solution, working, dimension, _ = _iterate(model, restart, tied=True)
         logs = np.where(model.is_levelled, logs, working)
     return model.result(solution, np.exp(logs), np.exp(working), dimension, converged)
 
 
-def _iterate(
-    model: "_Model", logs: np.ndarray, free: np.ndarray | bool
-) -> tuple[Solution, np.ndarray, np.ndarray, bool]:
-    """The last solution, its log variances and degrees of freedom, and whether the `free` variances had settled."""
+def _iterate(model: "_Model", logs: np.ndarray, *, tied: bool) -> tuple[Solution, np.ndarray, np.ndarray, bool]:
+    """The last solution, its log variances and degrees of freedom, and whether they had settled.
+
+    If `tied`, the levelled strata of a pool keep their ratios.
+    """
     tolerance, gain, last = min(1e-4 * np.sqrt(len(model.y)), 0.02), np.ones(len(logs)), np.zeros(len(logs))
     for step in range(_MOST_STEPS):
         solution, better, dimension = model.step(logs)
-        change = (better - logs) * free
+        change = better - logs
+        if tied:
+            totals = (np.bincount(model.pool, own)[model.pool] for own in (dimension * np.exp(change), dimension))
+            change = np.where(model.is_levelled, np.log((next(totals) + 1e-12) / (next(totals) + 1e-12)), change)
         # In standard errors, roughly. A variance on its way to 0 stops counting, and one that would grow does not.
         if np.abs(change * np.sqrt(dimension)).max() < tolerance and change.max() < 0.02:
             return solution, logs, dimension, True
@@ -135,9 +140,8 @@ class _Model:
             if strata
         ]
         self.pool = np.concatenate(pools)
-        self.is_levelled = np.concatenate(
-            [np.broadcast_to(strata.levelled, strata.count) for strata in every if strata]
-        )
+        flags = [(own.levelled, own.flat, np.ones(own.count, bool)) for own in every if own]
+        self.is_levelled, self.is_flat, _ = np.hstack([np.broadcast_arrays(*own) for own in flags])
 
     def first_guess(self, start: ComponentFit | None) -> np.ndarray:
         """Log variances: those of an earlier fit, or else equal shares of what the fixed factor leaves."""
@@ -176,9 +180,11 @@ class _Model:
         variance = np.exp(logs)
         for pool in np.unique(self.pool[self.is_levelled & (dimension > 0)]):
             own = np.flatnonzero((self.pool == pool) & (dimension > 0))
-            median = np.quantile(variance[own], 0.5, weights=dimension[own], method="inverted_cdf")
-            usual = np.average(variance[own].clip(max=_TOLERATED * median), weights=dimension[own])
-            variance[own] = np.maximum(usual, variance[own] / _TOLERATED)
+            standard = own if self.is_flat[own].all() else own[~self.is_flat[own]]
+            most = _TOLERATED * np.quantile(variance[standard], 0.6, weights=dimension[standard], method="inverted_cdf")
+            usual = np.average(variance[own].clip(max=most), weights=dimension[own])
+            excess = (variance[own] / max(most, _TOLERATED * usual)).clip(1)
+            variance[own] = usual * excess * excess.clip(max=_TOLERATED)  # which soon reaches its own
         return np.log(variance)
 
     def result(

@@ -19,7 +19,7 @@ Part = str | ReportTable | Figure
 
 def trial_report(tables: TrialTables) -> Report:
     quality = tables.quality.rename(columns=lambda name: name.replace("_", " "))
-    is_joint = ~quality["trait"].duplicated()  # an environment may itself be called "all"
+    is_joint = quality["environment"] == ALL
     joint, environments = quality[is_joint], quality[~is_joint]
     traits, poor = joint["trait"].tolist(), _poor(environments)
     shown = traits[:_MOST_TRAITS]
@@ -55,7 +55,7 @@ def _answer(row: pd.Series, environments: pd.DataFrame, poor: pd.DataFrame) -> s
     count = (environments["trait"] == row.trait).sum()
     scope = counted(row.plots, "plot") + (f" in {counted(count, 'environment')}" if count > 1 else "")
     if pd.isna(row.heritability):
-        return f"{row.trait}: too few lines are repeated to give a heritability or standard errors ({scope})."
+        return f"{row.trait}: no heritability or standard errors, as too few lines are repeated or differ ({scope})."
     verdict = next(word for least, word in _VERDICTS if row.heritability >= least)
     text = f"{row.trait}: heritability {row.heritability:.2f}, which is {verdict}, from {scope}."
     names = poor.loc[poor["trait"] == row.trait, "environment"]

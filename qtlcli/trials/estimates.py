@@ -6,7 +6,7 @@ import numpy as np
 
 from qtlcli.mixed.fixed import meaningful_decimals
 from qtlcli.trials.model import INTERACTION, LINE, PlotModel
-from qtlcli.trials.patterns import means
+from qtlcli.trials.patterns import commonest_share, means
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,8 @@ def line_estimates(model: PlotModel) -> LineEstimates:
     precision, mean = np.bincount(model.cell_line, 1 / error), float(level.mean())
     value = np.bincount(model.cell_line, (cells - (level - mean)[model.cell_environment]) / error) / precision
     value = value.round(meaningful_decimals(value)) + 0.0
-    if LINE not in fit.terms or len(model.line) - len(model.lines) - len(model.environments) < 2:
+    varies = commonest_share(model.plots.y, model.environment).min() < 1
+    if LINE not in fit.terms or len(model.line) - len(model.lines) - len(model.environments) < 2 or not varies:
         unknown = np.full(len(value), np.nan)
         return LineEstimates(value, unknown, unknown, unknown, np.nan, np.nan)
     lines = fit.terms[LINE]

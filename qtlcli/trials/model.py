@@ -8,7 +8,7 @@ from qtlcli.data.plots import combined
 from qtlcli.lazy import lazy
 from qtlcli.mixed.components import ComponentFit, Strata, Term, estimate_components
 from qtlcli.mixed.fixed import covariate_basis
-from qtlcli.trials.patterns import deviations, means
+from qtlcli.trials.patterns import commonest_share, deviations, means
 from qtlcli.trials.trend import trend_terms
 
 LINE, INTERACTION, ENVIRONMENT, COVARIATES = "line", "line x environment", "environment", "covariates"
@@ -60,6 +60,7 @@ class PlotModel:
         )
         count, is_repeated = len(self.environments), np.bincount(self.cell) > 1
         self.is_replicated = means(is_repeated, self.cell_environment) >= _REPLICATED
+        self.is_flat = commonest_share(plots.y, self.environment) > 0.5  # as where a disease did not occur
         self.field = trend_terms(plots.position) if trend else {}
         self.design = {
             f"design {name}": self._within(codes) for name, codes in plots.factors.items() if codes.max() >= 0
@@ -73,12 +74,12 @@ class PlotModel:
             if len(self.lines) < len(plots.y):
                 self.terms[LINE] = Term(levels=self.line, strata=Strata(np.zeros(len(self.lines), int)))
         # A line's value is its mean over environments, and most of a large interaction is real differences on a larger
-        # scale. So interactions are levelled: only an environment that is far noisier than the rest counts for less.
+        # scale. So variances are levelled: only an environment that is far noisier than the rest counts for less.
         if has_effect.any():
             self.terms[INTERACTION] = self._within(np.where(has_effect, self.cell, -1), levelled=joint)
         self.stratum = self.environment + count * ~has_effect
         pools = np.repeat([0, count], count)
-        residual = Strata(self.stratum, 2 * count, pools, levelled=(pools > 0) & joint)
+        residual = Strata(self.stratum, 2 * count, pools, joint, np.tile(self.is_flat, 2))
         share = 1 / (count * np.bincount(self.environment)[self.environment])
         contrast = {
             name: np.bincount(term.levels[term.levels >= 0], share[term.levels >= 0], term.size)
@@ -93,9 +94,8 @@ class PlotModel:
     def _within(self, codes: np.ndarray, levelled: bool = False) -> Term:
         """A random term with a variance in each environment."""
         levels, count = combined(codes), len(self.environments)
-        return Term(
-            levels=levels, strata=Strata(_per_level(levels, self.environment), count, np.zeros(count, int), levelled)
-        )
+        strata = Strata(_per_level(levels, self.environment), count, np.zeros(count, int), levelled, self.is_flat)
+        return Term(levels=levels, strata=strata)
 
     def _add_fixed_columns(self) -> None:
         """The covariates and the field's slope, as far as they differ within environments."""

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from qtlcli.trials.patterns import levels
+from qtlcli.trials.patterns import commonest_share
 
 _LEAST = 5.0  # robust standard deviations, however light the tail
 _CHANCE = 0.01  # that the fitted tail reaches past the cut in any plot
@@ -40,10 +40,8 @@ def _cut(z: np.ndarray) -> float:
 
 def _can_be_judged(values: np.ndarray, environment: np.ndarray) -> np.ndarray:
     """A rare class of a score is no error, nor is any usual value where most plots tie, as when few have lodged."""
-    distinct, codes = np.unique(values, return_inverse=True)
-    ties = pd.Series(codes).groupby([environment, codes]).transform("size")
-    commonest = ties.groupby(environment).transform("max").to_numpy() / np.bincount(environment)[environment]
-    is_lumpy = (commonest > 0.4) | (levels(codes) <= _SCORE_VALUES)
+    distinct = np.unique(values)
+    is_lumpy = (commonest_share(values, environment)[environment] > 0.4) | (len(distinct) <= _SCORE_VALUES)
     low, high = distinct[min(1, len(distinct) - 1)], distinct[max(len(distinct) - 2, 0)]
     reach = 2 * (high - low) if len(distinct) > 3 else np.inf
     return ~is_lumpy | (values > high + reach) | (values < low - reach)

@@ -106,6 +106,13 @@ def analysis_of_variance(values: np.ndarray, codes: np.ndarray, within: np.ndarr
     return max(ratio - 1, 0) * levels(inner) / len(values), float(fdtrc(between_df, error_df, max(ratio, 0)))
 
 
+def commonest_share(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """By level: the share of its plots that have its commonest value."""
+    tie, most = combined(codes, np.unique(values, return_inverse=True)[1]), np.zeros(codes.max() + 1, int)
+    np.maximum.at(most, codes, np.bincount(tie)[tie])
+    return most / np.bincount(codes)
+
+
 def means(values: np.ndarray, codes: np.ndarray, count: int = 0) -> np.ndarray:
     """By level; NaN for one that is empty."""
     plots = np.bincount(codes, minlength=count)

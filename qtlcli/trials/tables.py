@@ -9,9 +9,10 @@ from qtlcli.data.plots import Plots
 from qtlcli.trials.analysis import TraitTrial, TrialFit
 from qtlcli.trials.estimates import LineEstimates, cell_means
 from qtlcli.trials.model import INTERACTION, LINE, PlotModel
-from qtlcli.trials.patterns import deviations, means
+from qtlcli.trials.patterns import commonest_share, deviations, means
 
 ALL, TREND = "all", "field trend"
+_RENAMED = {"": "1", ALL: "all (environment)"}
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,11 @@ class TrialTables:
 def trial_tables(plots: Plots, trait: str, trial: TraitTrial, lines: LineEstimates) -> TrialTables:
     """Of one trait."""
     fit, joint, ids = trial.fit, trial.fit.joint, np.array(plots.line.levels, dtype=object)
-    names = np.array([name or "1" for name in plots.design.environment.levels], dtype=object)
+    names = np.array([_RENAMED.get(name, name) for name in plots.design.environment.levels], dtype=object)
     values = {"id": ids[joint.lines], "trait": trait, "value": lines.value, "se": lines.se, "blup": lines.blup}
     values |= {"reliability": lines.reliability, "plots": np.bincount(joint.line)}
-    cell_values, error = cell_means(joint)
+    own = _own_models(fit) if len(joint.environments) > 1 else []
+    cell_values, error = _cell_values(joint, own)
     cells = {"id": ids[joint.lines[joint.cell_line]], "trait": trait}
     cells |= {"environment": names[joint.environments[joint.cell_environment]], "value": cell_values}
     has_errors = INTERACTION in joint.terms or not np.isnan(lines.heritability)
@@ -55,7 +57,7 @@ def trial_tables(plots: Plots, trait: str, trial: TraitTrial, lines: LineEstimat
     return TrialTables(
         values=pd.DataFrame(values | {"environments": np.bincount(joint.cell_line)}),
         by_environment=pd.DataFrame(cells | {"se": np.sqrt(error) if has_errors else np.nan}),
-        quality=_quality(fit, lines, names).assign(trait=trait),
+        quality=_quality(fit, own, lines, names).assign(trait=trait),
         variances=_variances(fit, names).assign(trait=trait)[["trait", "environment", "term", "variance"]],
         outliers=pd.DataFrame(outliers).sort_values(["file", "line"]),
         field=pd.DataFrame(field | {"value": fit.plots.y[placed], "trend": fit.trend[placed]}),
@@ -69,7 +71,21 @@ def _own_models(fit: TrialFit) -> list[PlotModel]:
     return [*fit.fields.values(), *([PlotModel(fit.plots.take(rows), joint=False)] if len(rows) else [])]
 
 
-def _quality(fit: TrialFit, lines: LineEstimates, names: np.ndarray) -> pd.DataFrame:
+def _cell_values(joint: PlotModel, own: list[PlotModel]) -> tuple[np.ndarray, np.ndarray]:
+    """Each line's value in each environment, and its error variance: by a replicated environment's own model."""
+
+    def keys(model: PlotModel) -> np.ndarray:
+        return model.environments[model.cell_environment] * (joint.lines[-1] + 1) + model.lines[model.cell_line]
+
+    values, error = cell_means(joint)
+    for model in own:
+        known = model.is_replicated[model.cell_environment]
+        at = np.searchsorted(keys(joint), keys(model)[known])
+        values[at], error[at] = (column[known] for column in cell_means(model))
+    return values, error
+
+
+def _quality(fit: TrialFit, own: list[PlotModel], lines: LineEstimates, names: np.ndarray) -> pd.DataFrame:
     joint, count = fit.joint, len(fit.joint.environments)
     cells, error = cell_means(joint)
     # An environment without replicates cannot tell genes from noise by itself, so the lines' joint variance stands in.
@@ -77,12 +93,13 @@ def _quality(fit: TrialFit, lines: LineEstimates, names: np.ndarray) -> pd.DataF
     heritability = genetic / (genetic + means(error, joint.cell_environment))
     if count == 1:
         heritability[:] = lines.heritability
-    for model in _own_models(fit) if count > 1 else ():
+    for model in own:
         if term := model.fit.terms.get(INTERACTION):
             known, entries = model.is_replicated, np.bincount(model.cell_environment)
             at = np.searchsorted(joint.environments, model.environments[known])
             genetic[at], residual[at] = term.variance[known], means(model.residual_variance, model.environment)[known]
             heritability[at] = (term.dimension / (entries - 1).clip(1)).clip(max=1)[known]
+    heritability[commonest_share(fit.plots.y, joint.environment) == 1] = np.nan
     columns = {
         "trait": "",
         "environment": [ALL, *names[joint.environments]],

@@ -65,3 +65,12 @@ def test_the_tree_matches_weka_and_jboost():
         program, growth, loss, rounds = column.split("_")
         tree = ADTreeClassifier(int(rounds), growth, loss, program).fit(x, y)
         np.testing.assert_allclose(tree.decision_function(x.loc[scores.index]), scores, atol=1e-6)
+
+
+def test_an_ordered_categorical_keeps_its_order():
+    random, names = np.random.default_rng(0), np.array(["low", "mid", "high"])
+    x = random.integers(0, 3, (90, 5)).astype(float)
+    y = pd.Series(pd.qcut(x.sum(axis=1) + random.normal(size=90), 3, labels=names))
+    named, numbered = NDClassifier().fit(x, y), NDClassifier().fit(x, y.cat.codes)
+    assert (named.predict_interval(x) == names[numbered.predict_interval(x)]).all()
+    assert (named.predict(x) == names[numbered.predict(x)]).all()

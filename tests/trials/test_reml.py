@@ -77,6 +77,26 @@ def test_values_follow_units_and_ignore_order_and_environment_means(seed):
     np.testing.assert_allclose(values(shifted) / 1000 - 10, values(plots), atol=0.02)
 
 
+@pytest.mark.parametrize("replicates", [1, 2])
+@pytest.mark.parametrize(("flat", "scale"), [(3, 0), (3, 0.03), (5, 0)])
+def test_environments_where_the_trait_hardly_shows_do_not_take_over(replicates, flat, scale):
+    plots = replicated(np.random.default_rng(0), environments=6, replicates=replicates)[0]
+    plots.loc[plots["env"] < f"E{flat}", "y"] *= scale
+    np.testing.assert_allclose(values(plots), plots.groupby("id")["y"].mean(), atol=0.03)
+
+
+def test_a_very_noisy_environment_counts_for_little():
+    random = np.random.default_rng(0)
+    plots, truth = replicated(random, environments=4, replicates=1)
+    plots["y"] += (plots["env"] == "E2") * random.normal(0, 10, len(plots))
+    assert values(plots).corr(truth) > 0.85 > 0.5 > plots.groupby("id")["y"].mean().corr(truth)
+
+
+def test_a_constant_trait_has_no_heritability():
+    plots = replicated(np.random.default_rng(0))[0]
+    assert trial(plots.assign(y=5.0)).quality["heritability"].isna().all()
+
+
 def test_standard_errors_cover_the_true_differences():
     random, z = np.random.default_rng(0), []
     for _ in range(15):

@@ -66,6 +66,16 @@ def test_a_grouping_that_could_be_genetic_or_not_is_asked_about():
     np.testing.assert_allclose(values(plots, ignore="xq"), y)
 
 
+@pytest.mark.parametrize(("name", "first"), [("", "E0"), ("env", "all")])
+def test_an_environment_column_with_no_name_or_a_level_called_all(qtlcli, plots, tmp_path, name, first):
+    odd = plots.replace({"E0": first}).rename(columns={"env": name})
+    odd[[name, "id", "rep", "y"]].to_csv(tmp_path / "p.csv", index=False)
+    qtlcli("trial", "--phenotypes", tmp_path / "p.csv", "--no-report", "-o", tmp_path / "out")
+    quality = pd.read_csv(tmp_path / "out/quality.csv")
+    assert quality["environment"].nunique() == 4
+    assert quality["heritability"][0] == pytest.approx(trial(plots).quality["heritability"][0], abs=1e-3)
+
+
 def test_blocks_are_nested_in_their_environment():
     random = np.random.default_rng(4)
     line, place = np.indices((30, 3)).reshape(2, -1)
