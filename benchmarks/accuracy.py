@@ -1,4 +1,4 @@
-"""`make accuracy`: predictions and coverage on real data, and loci on traits simulated over the barley genotypes."""
+"""`make accuracy`: predictions and coverage on real data, and loci on traits simulated over real genotypes."""
 
 import logging
 import tempfile
@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.loci import designs, stepwise
 from benchmarks.measure import REAL, chosen, real, shared
 from qtlcli.analyses.inputs import load_cohort
 from qtlcli.config import load_settings
@@ -52,7 +53,7 @@ def simulate(effects, count, seed, heritability=0.6, transform=lambda values: va
     while len(traits) < count:
         loci = random.choice(len(axis), 6, replace=False)
         if np.diff(np.sort(axis[loci])).min() >= 40:
-            genetic = effects(random) * random.choice([-1, 1], 6) @ genome.x[loci]
+            genetic = effects(random) * random.choice([-1, 1], 6) @ genome.dosages.centred(genome.order[loci])
             noise = random.normal(0, np.sqrt(1 - heritability), len(genetic))
             name = f"t{len(traits)}"
             traits[name] = transform(genetic / genetic.std() * np.sqrt(heritability) + noise)
@@ -68,11 +69,12 @@ def skewed():
     show(scores.groupby("log-normal", sort=False)[["value_correlation", "coverage", "width"]].mean())
 
 
-def loci():
+def methods():
     """A hit is within 10 cM, and a true locus counts once."""
     for name, effects in EFFECTS.items():
         keys, truth = simulate(effects, 200, seed=12)
         found, rows = run(select, "qtl.csv", keys | {"methods": list(METHODS)}), {}
+        found = found[(found["method"] != "scan") | (found["p_genomewide"] < 0.05)]  # its others are only suggestive
         for method, listed in found.groupby("method", sort=False):
             hits = sum(
                 ((own["chromosome"] == chromosome) & ((own["position"] - position).abs() <= 10)).any()
@@ -103,5 +105,5 @@ def noise():
 
 if __name__ == "__main__":
     logging.basicConfig(handlers=[logging.NullHandler()])
-    for part in chosen({part.__name__: part for part in (predictions, skewed, loci, noise)}):
+    for part in chosen({part.__name__: part for part in (predictions, skewed, methods, noise, designs, stepwise)}):
         part()

@@ -1,6 +1,7 @@
 """Timing whole processes and functions, and finding the real data."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -20,6 +21,17 @@ REAL = {
     "barley": {"genotypes": "genotypes.csv", "phenotypes": "phenotypes.csv", "map": "map.csv"},
     "wheat": {"genotypes": "genotypes.csv.gz", "phenotypes": "phenotypes.csv"},
     "mice": {"genotypes": "mice.bed", "phenotypes": "phenotypes.csv"},
+}
+FOR_LOCI = {
+    "rice": {"genotypes": "rice/genotypes.csv.gz", "phenotypes": "rice/phenotypes.csv", "map": "rice/map.csv"},
+    "soynam": {
+        "genotypes": "soynam/genotypes.csv.gz",
+        "phenotypes": "soynam/plots.csv.gz",
+        "map": "soynam/map_cM_rough.csv",
+    },
+    "hyper": {"genotypes": "crosses/hyper.csv"},
+    "listeria": {"genotypes": "crosses/listeria_letters.csv"},
+    "grav2": {"genotypes": "crosses/grav2.zip"},
 }
 
 
@@ -52,8 +64,20 @@ def shared() -> Path:
 
 def real(name: str) -> dict[str, str]:
     """A real data set, as config keys."""
-    keys = {f"data.{kind}": str(shared() / "real" / name / file) for kind, file in REAL[name].items()}
+    files = FOR_LOCI.get(name) or {kind: f"{name}/{file}" for kind, file in REAL[name].items()}
+    keys = {f"data.{kind}": str(shared() / "real" / file) for kind, file in files.items()}
     return keys | ({"data.traits": "hdl"} if name == "mice" else {})
+
+
+def rscript(package: str) -> str | None:
+    """R's program, if it is installed with that package."""
+    found = shutil.which(os.environ.get("RSCRIPT", "Rscript"))
+    works = found and not subprocess.run([found, "-e", f"library({package})"], capture_output=True).returncode
+    return found if works else None
+
+
+def row(work, peer, ours, theirs, peak=None, their_peak=None):
+    return {"work": work, "peer": peer, "ours": ours, "theirs": theirs, "peak_mb": peak, "their_mb": their_peak}
 
 
 def flags(keys: dict[str, str]) -> list[str]:

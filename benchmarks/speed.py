@@ -15,25 +15,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks import families
-from benchmarks.measure import QTLCLI, chosen, flags, in_process, process, real, shared
+from benchmarks import families, loci
+from benchmarks.measure import QTLCLI, chosen, flags, in_process, process, real, row, rscript, shared
 from qtlcli.analyses.inputs import load_cohort, trainers_for
 from qtlcli.config import load_settings
-from qtlcli.markers.genome import Genome
-from qtlcli.markers.probabilities import genotype_probabilities
 from qtlcli.prediction.ranks import Distribution
 from qtlcli.prediction.study.fcbf import PackedCalls
 from qtlcli.prediction.trainer import MODELS
-from qtlcli.qtl import cim
-from qtlcli.qtl.lod import draw_permutations
 from qtlcli.runtime.pool import one_blas_thread
 
 SCRATCH = tempfile.TemporaryDirectory()
 HERE = Path(SCRATCH.name)
-
-
-def row(work, peer, ours, theirs, peak=None, their_peak=None):
-    return {"work": work, "peer": peer, "ours": ours, "theirs": theirs, "peak_mb": peak, "their_mb": their_peak}
 
 
 def evaluate(data, models, cores):
@@ -47,9 +39,8 @@ def trainer_of(data):
     return trainers_for(cohort, settings).on(list(cohort.values.traits))
 
 
-def r_peer(name, package):
-    rscript = shutil.which(os.environ.get("RSCRIPT", "Rscript"))
-    if not rscript or subprocess.run([rscript, "-e", f"library({package})"], capture_output=True).returncode:
+def bglr_seconds():
+    if not (program := rscript("BGLR")):
         return None
     trainer = trainer_of("barley")
     imputer, values = trainer.dosages.imputer, trainer.training.values
@@ -58,8 +49,7 @@ def r_peer(name, package):
         HERE / "dosages.csv"
     )
     pd.DataFrame(values.traits, values.ids).to_csv(HERE / "values.csv")
-    shutil.copyfile(real("barley")["data.map"], HERE / "map.csv")
-    command = [rscript, Path(__file__).with_name("peers.R").resolve(), name, HERE]
+    command = [program, Path(__file__).with_name("peers.R").resolve(), HERE]
     return float(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()[-1])
 
 
@@ -104,7 +94,7 @@ def mice():
 
 def bglr():
     ours, peak = evaluate("barley", ["nd-bayes"], cores=1)
-    return [row("`nd-bayes`, barley, 8 traits, 10 folds, one core", "BGLR BayesB", ours, r_peer("bglr", "BGLR"), peak)]
+    return [row("`nd-bayes`, barley, 8 traits, 10 folds, one core", "BGLR BayesB", ours, bglr_seconds(), peak)]
 
 
 def fcbf():
@@ -118,18 +108,6 @@ def fcbf():
     dosages = trainer.dosages.calls.T // 120
     theirs = in_process(lambda: baseline.fcbf(dosages, ranks), repeats=2)
     return [row("One FCBF with its packing, mice `hdl` (in process)", "method.py", ours, theirs)]
-
-
-def permutations():
-    trainer = trainer_of("barley")
-    grid = genotype_probabilities(Genome(trainer.training.population.genotypes, trainer.dosages.imputer), "dh", step=1)
-
-    def scan_all():
-        orders = draw_permutations(trainer.dosages.lines, 1000, np.random.default_rng(1))
-        return [cim.scan(y, grid, orders, cofactors=0, window=10) for y in trainer.training.values.traits.values()]
-
-    work = "1,000 Haley-Knott permutations, 8 barley traits, 1 cM (in process)"
-    return [row(work, "R/qtl2 scan1perm", in_process(scan_all), r_peer("qtl2", "qtl2"))]
 
 
 def reading():
@@ -158,7 +136,7 @@ def start_up():
 def main():
     logging.basicConfig(handlers=[logging.NullHandler()])
     one_blas_thread()
-    parts = (study, mice, bglr, fcbf, permutations, families.adtree, families.linkage, reading, start_up)
+    parts = (study, mice, bglr, fcbf, *loci.TIMINGS, families.adtree, families.linkage, reading, start_up)
     print("| Work | Ours (s) | MB | Peer | Peer (s) | MB | Ratio |\n|---|--:|--:|---|--:|--:|--:|")
     for part in chosen({part.__name__: part for part in parts}):
         for result in part():

@@ -25,7 +25,6 @@ def evaluate(job: Job) -> ReportedResult:
     traits = inputs.learnable_traits(job, cohort, folds)
     search = None
     if not settings.models:
-        inputs.note_structure(structure)
         if not structure.cross:
             NOTES.info("Table 5 has no cim column: that needs a map in cM and one biparental cross.")
         search = select.plan_search(cohort, [name for name in _TABLE5 if name != "cim" or structure.cross], settings)

@@ -26,7 +26,7 @@ def fit(job: Job) -> FittedModel:
         raise InputError("`fit` takes one model. Name it with --model.")
     cohort = inputs.load_cohort(settings)
     folds = outer_folds(cohort, settings) if settings.validate else None
-    traits = inputs.learnable_traits(job, cohort, folds)
+    traits = inputs.learnable_traits(job, cohort, folds, ranked=name != "gblup")
     trainers, genotypes, scores = inputs.trainers_for(cohort, settings), cohort.population.genotypes, {}
     if folds is not None:
         outcome, table = cross_validate(job, trainers, [name], traits, folds)

@@ -41,7 +41,7 @@ def phenotype_table(settings: Settings) -> Table:
     return embedded or read_phenotypes(require(data.phenotypes, "phenotypes"), data)
 
 
-def load_cohort(settings: Settings, table: Table | None = None) -> Cohort:
+def load_cohort(settings: Settings, table: Table | None = None, *, note_markers: bool = True) -> Cohort:
     """The lines that have both genotypes and phenotypes. `table` is the phenotypes, if they are read already."""
     data, path = settings.data, require(settings.data.genotypes, "genotypes")
     table = table or phenotype_table(settings)
@@ -49,7 +49,8 @@ def load_cohort(settings: Settings, table: Table | None = None) -> Cohort:
     cohort = _join(
         read_plots(lines_in_rows(table, genotypes.ids), data, settings.cv.group, genotypes.ids), genotypes, settings
     )
-    if not note_dropped_markers(cohort.population.genotypes):
+    joined = cohort.population.genotypes
+    if not (note_dropped_markers(joined) if note_markers else MarkerSums.of(joined).usable.any()):
         raise InputError(f"{path}: no marker varies among the {counted(len(cohort.values.ids), 'joined line')}.")
     return cohort
 
@@ -68,6 +69,7 @@ def _join(plots: Plots, genotypes: Genotypes, settings: Settings) -> Cohort:
     values = values.take(rows)
     genotypes = genotypes.take_lines(np.array([column[name] for name in values.ids], dtype=int))
     groups, sex, direction = (None if own is None else own[rows] for own in (plots.groups, plots.sex, plots.direction))
+    sex, direction = genotypes.sex if sex is None else sex, genotypes.direction if direction is None else direction
     population = Population(genotypes, settings.data.cross or genotypes.cross, groups, sex, direction)
     if groups is not None and (ungrouped := [name for name, group in zip(values.ids, groups) if not group]):
         NOTES.info("Each a group of its own, having no %r: %s.", settings.cv.group, listing(ungrouped))
@@ -98,13 +100,18 @@ def note_structure(structure: Structure) -> None:
 
 
 def trait_problems(
-    values: LineValues, settings: Settings, *, folds: np.ndarray | None = None, groups: np.ndarray | None = None
+    values: LineValues,
+    settings: Settings,
+    *,
+    folds: np.ndarray | None = None,
+    groups: np.ndarray | None = None,
+    ranked: bool = True,
 ) -> dict[str, str]:
-    """Why no model can learn a trait, for each that has a reason."""
+    """Why no model can learn a trait, for each that has a reason. Unless it is `ranked`, two values are enough."""
     sizes = {"ranks": settings.ranks, "inner_folds": settings.cv.inner_folds}
     covariates = values.covariates.shape[1] + settings.pcs
     reasons = {
-        name: too_few_values(own, ranks=settings.ranks)
+        name: too_few_values(own, ranks=settings.ranks if ranked else 2)
         or too_few_lines(values.measured(name), **sizes, covariates=covariates, folds=folds, groups=groups)
         for name, own in values.traits.items()
     }
@@ -123,9 +130,9 @@ def usable_traits(job: Job, traits: list[str], problems: dict[str, str]) -> list
     return job.fail(traits, problems)
 
 
-def learnable_traits(job: Job, cohort: Cohort, folds: np.ndarray | None = None) -> list[str]:
+def learnable_traits(job: Job, cohort: Cohort, folds: np.ndarray | None = None, *, ranked: bool = True) -> list[str]:
     """The traits that models can learn in each of the `folds`."""
-    problems = trait_problems(cohort.values, job.settings, folds=folds, groups=cohort.population.groups)
+    problems = trait_problems(cohort.values, job.settings, folds=folds, groups=cohort.population.groups, ranked=ranked)
     return usable_traits(job, list(cohort.values.traits), problems)
 
 

@@ -20,6 +20,7 @@ from qtlcli.errors import failure_lines, listing
 from qtlcli.io.results.atomic import Content, check_target, deliver, encoded
 from qtlcli.io.results.csv_out import csv_bytes, read_back
 from qtlcli.io.results.folder import RECORD, ResultsFolder, claim_folder
+from qtlcli.io.results.long_table import LongTable
 from qtlcli.report.document import Report
 from qtlcli.report.markdown import markdown
 
@@ -57,6 +58,8 @@ class Result:
         if name not in self._names():
             raise AttributeError(f"This result has no table {name!r}. It has: {listing(self._names(), 20) or 'none'}.")
         output = self.outputs[f"{name}.csv"]
+        if isinstance(output, LongTable):
+            return output.frame
         return read_back(io.BytesIO(b"".join(output()))) if callable(output) else output
 
     def __dir__(self) -> list[str]:

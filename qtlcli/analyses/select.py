@@ -4,50 +4,59 @@ import logging
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from qtlcli.analyses import inputs
 from qtlcli.analyses.job import Job
-from qtlcli.analyses.result import ReportedResult
+from qtlcli.analyses.result import Output, ReportedResult
 from qtlcli.config import Settings
 from qtlcli.data.cohort import Cohort
 from qtlcli.data.notes import NOTES
-from qtlcli.errors import InputError, known
+from qtlcli.errors import InputError, known, listing
+from qtlcli.io.results.long_table import LongTable
 from qtlcli.io.tables.headers import PEOPLE, plain_name
+from qtlcli.markers.genome import Genome
+from qtlcli.markers.imputation import learn_imputer
+from qtlcli.markers.layout import lay_out, note_layout
+from qtlcli.markers.structure import Structure
 from qtlcli.mixed.fixed import indicators
-from qtlcli.qtl.methods import METHODS, Search, search_trait
+from qtlcli.qtl.background import default_kinship
+from qtlcli.qtl.methods import METHODS, Search, alike_traits, search_batch
 from qtlcli.qtl.tables import FoundLoci, table5
 from qtlcli.report.loci import loci_report
 
 log = logging.getLogger(__name__)
-OUTPUTS = ("qtl.csv", "scan.csv", "table5.csv")
+OUTPUTS = ("loci.csv", "association.csv", "qtl.csv", "scan.csv", "table5.csv")
 
 
 def select(job: Job) -> ReportedResult:
     settings = job.settings
-    methods, cohort = known(settings.methods or ("nd", "bayes"), METHODS, "method"), inputs.load_cohort(settings)
-    traits, structure = inputs.learnable_traits(job, cohort), inputs.structure_of(cohort.population)
-    inputs.note_structure(structure)
-    if not structure.cross and "cim" in methods:
+    methods = known(settings.methods or ("scan", "nd"), METHODS, "method")
+    cohort = inputs.load_cohort(settings, note_markers=False)
+    traits, search = inputs.learnable_traits(job, cohort, ranked=False), plan_search(cohort, methods, settings)
+    if not search.grid.cross and "cim" in methods:
         raise InputError(
             "--method cim needs a map in cM and the lines of one biparental cross. "
             "Give --map, use --set data.cross=dh|bc|ril|f2 if they are one, or choose another method."
         )
-    found = find_loci(job, plan_search(cohort, methods, settings), traits)
+    found = find_loci(job, search, traits)
     return job.reported("select", loci_tables(found), loci_report(found))
 
 
 def plan_search(cohort: Cohort, methods: list[str], settings: Settings) -> Search:
-    sex, named = cohort.population.sex, set(map(plain_name, cohort.values.covariate_names))
-    if sex is not None and 2 <= len(set(sex) - {""}) <= 4 and named.isdisjoint(PEOPLE["sex"]):
-        # A difference between the sexes would otherwise pass for loci on X.
-        NOTES.info("Loci: sex is regressed out of the traits.")
-        covariates = np.column_stack([cohort.values.covariates, indicators(sex)])
-        cohort = replace(cohort, values=replace(cohort.values, covariates=covariates))
-    options = settings.loci
+    population, options = cohort.population, settings.loci
+    genome = Genome(population.genotypes, learn_imputer(population.genotypes))
+    structure = Structure.of(genome, population.cross)
+    inputs.note_structure(structure)
+    grid = lay_out(population, genome, structure, step=options.step, error=options.genotyping_error)
+    note_layout(grid)
     return Search(
-        trainers=inputs.trainers_for(cohort, settings),
+        trainers=inputs.trainers_for(_with_sex(cohort), settings),
+        grid=grid,
         methods=methods,
+        kinship=default_kinship(grid, structure) if options.kinship == "auto" else options.kinship,
+        # Whoever names the kinship asks for that very model, as other programs fit it.
+        scale="measured" if options.scale == "auto" and options.kinship != "auto" else options.scale,
+        min_maf=options.min_maf,
         permutations=options.permutations,
         alpha=options.alpha,
         cofactors=options.cofactors,
@@ -57,15 +66,32 @@ def plan_search(cohort: Cohort, methods: list[str], settings: Settings) -> Searc
     )
 
 
+def _with_sex(cohort: Cohort) -> Cohort:
+    """A difference between the sexes would otherwise pass for loci on X, and hide those elsewhere."""
+    sex, named = cohort.population.sex, set(map(plain_name, cohort.values.covariate_names))
+    if sex is None or not 2 <= len(set(sex) - {""}) <= 4 or not named.isdisjoint(PEOPLE["sex"]):
+        return cohort
+    NOTES.info("Loci: sex is a covariate.")
+    covariates = np.column_stack([cohort.values.covariates, indicators(sex)])
+    return replace(cohort, values=replace(cohort.values, covariates=covariates))
+
+
 def find_loci(job: Job, search: Search, traits: list[str]) -> FoundLoci:
-    results = job.runner.map("Finding loci", search_trait, search, traits, search.task_bytes())
-    job.fail(traits, {result.trait: result.failure for result in results if result.failure})
-    for result in results:
-        for own in result.methods:
+    tasks = alike_traits(search.trainers.cohort.values, traits)
+    batches = job.runner.map("Finding loci", search_batch, search, tasks, search.task_bytes())
+    traits = job.fail(traits, {trait: why for batch in batches for trait, why in batch.failures.items()})
+    results = {own.trait: own for batch in batches for own in batch.traits}
+    for trait in traits:
+        for method, own in results[trait].methods.items():
             if own.caution:
-                log.warning("%s, %s: %s.", result.trait, own.method, own.caution)
-    return FoundLoci.of(search, results)
+                log.warning("%s, %s: %s.", trait, method, own.caution)
+    if ranked := [trait for trait in traits if results[trait].ranked]:
+        NOTES.info(
+            "Loci: tested on the normal scores of their ranks, with effects in trait units: %s.", listing(ranked, 20)
+        )
+    return FoundLoci(search, {trait: results[trait] for trait in traits})
 
 
-def loci_tables(found: FoundLoci) -> dict[str, pd.DataFrame]:
-    return dict(zip(OUTPUTS, (found.loci, found.scan, table5(found))))
+def loci_tables(found: FoundLoci) -> dict[str, Output]:
+    tables = found.loci, LongTable(found.association()), found.by_method, LongTable(found.scans()), table5(found)
+    return dict(zip(OUTPUTS, tables))

@@ -41,7 +41,7 @@ def evaluate(genotypes: Source = None, phenotypes: Source = None, map: Source = 
 
 
 def select(genotypes: Source = None, phenotypes: Source = None, map: Source = None, **options: Any) -> ReportedResult:
-    """Find loci by `methods`: the tables `qtl`, `scan` and `table5`."""
+    """Find loci: the tables `loci` and `association`, and by method `qtl`, `scan` and `table5`."""
     with job_for(LINE_SECTIONS, options, genotypes=genotypes, phenotypes=phenotypes, map=map) as job:
         return _select.select(job)
 

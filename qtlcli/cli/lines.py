@@ -62,15 +62,23 @@ def discretize(**flags: Any) -> None:
 @click.command()
 @trial
 @option(
-    "--method", "methods", "NAME", "nd, fcbf, mr, cim, sml or bayes. Repeatable. Default: nd, bayes.", multiple=True
+    "--method",
+    "methods",
+    "NAME",
+    "For Table 5: scan, nd, fcbf, mr, cim, sml or bayes. Repeatable. Default: scan, nd.",
+    multiple=True,
 )
+@option("--kinship", "loci.kinship", "KIND", "The random term: none, loco or all. Default: auto, by the population.")
+@option("--scale", "loci.scale", "KIND", "Test traits as measured, or their ranks. Default: auto, by their tails.")
+@option("--permutations", "loci.permutations", "N", "For the genome-wide p. Default: 1000.")
+@option("--alpha", "loci.alpha", "P", "The genome-wide level of significance. Default: 0.05.")
 @combine(pcs, shared.out_folder("results/select"), shared.no_report, shared.scheduler, shared.common)
 def select(**flags: Any) -> None:
-    """Find the loci behind each trait.
+    """Find the loci behind each trait. The answer is loci.csv.
 
     \b
     Example:
-      qtlcli select -c study.yaml --method bayes --method cim -o results/loci
+      qtlcli select --genotypes cross.csv --method scan -o results/loci
     """
     invoke("select", flags)
 

@@ -61,6 +61,10 @@ class Tuning(Section, frozen=True):
 class LocusSearch(Section, frozen=True):
     permutations: Annotated[int, Meta(ge=100, le=100_000)] = 1000
     alpha: OpenShare = 0.05
+    kinship: Literal["auto", "none", "loco", "all"] = "auto"
+    scale: Literal["auto", "measured", "ranks"] = "auto"
+    min_maf: Annotated[float, Meta(ge=0, lt=0.5)] = 0.01
+    genotyping_error: Annotated[float, Meta(ge=1e-12, le=0.2)] = 1e-4
     cofactors: Annotated[int, Meta(ge=0, le=20)] = 5
     window: Positive = 10.0
     step: Annotated[float, Meta(ge=0.1, le=50)] = 1.0

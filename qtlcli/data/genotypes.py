@@ -22,13 +22,18 @@ class Genotypes:
     ploidy: int = 2
     map: GeneticMap | None = None  # aligned with `markers`
     cross: str | None = None  # 'dh', 'bc', 'ril' or 'f2', where the file says which
+    ruled_out: np.ndarray | None = None  # like `calls`: the homozygote that a partial call excludes, else MISSING
+    sex: np.ndarray | None = None  # one label a line, where the genotype file has them
+    direction: np.ndarray | None = None  # the same, for the direction of the cross
 
     def allele_names(self, marker: int) -> list[str]:
         """For showing. A file of numbers names no alleles, so each goes by the code of its homozygote."""
         return [name.removeprefix(UNNAMED) for name in self.alleles[marker]]
 
     def take_lines(self, columns: np.ndarray) -> "Genotypes":
-        return replace(self, ids=[self.ids[column] for column in columns], calls=self.calls.take(columns, axis=1))
+        by_line = {name: getattr(self, name) for name in ("calls", "ruled_out", "sex", "direction")}
+        taken = {name: own.take(columns, axis=-1) for name, own in by_line.items() if own is not None}
+        return replace(self, ids=[self.ids[column] for column in columns], **taken)
 
     def take_markers(self, rows: np.ndarray) -> "Genotypes":
         return replace(
@@ -37,6 +42,7 @@ class Genotypes:
             calls=self.calls[rows],
             alleles=self.alleles[rows],
             map=self.map.take(rows) if self.map else None,
+            ruled_out=None if self.ruled_out is None else self.ruled_out[rows],
         )
 
 

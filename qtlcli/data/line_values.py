@@ -19,6 +19,10 @@ class LineValues:
         """Whether each line has a value."""
         return ~np.isnan(self.traits[trait])
 
+    def weights(self, trait: str) -> np.ndarray | None:
+        """Each line's relative residual precision, with mean 1; None where all are equal."""
+        return None
+
     def take(self, rows: np.ndarray, traits: Iterable[str] | None = None) -> "LineValues":
         """A copy that holds these lines, and these traits or else all."""
         values = {name: self.traits[name][rows] for name in (self.traits if traits is None else traits)}

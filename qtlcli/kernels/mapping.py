@@ -7,18 +7,18 @@ from qtlcli.kernels.jit import helper, int64, kernel
 
 @kernel
 def state_probabilities(
-    seen: np.ndarray, transition: np.ndarray, start: np.ndarray, error: float, wanted: np.ndarray, out: np.ndarray
+    seen: np.ndarray,
+    emission: np.ndarray,
+    transition: np.ndarray,
+    start: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """Forward-backward along one chromosome. `seen` is lines x positions, with a state or, for none, anything larger.
+    """Forward-backward along one chromosome. `seen` is lines x positions, and holds rows of `emission` (... x states).
 
-    `transition[t]` leads from position t to the next. `out` is wanted x states x lines.
+    `transition[t]` leads from position t to the next. `out` is states x positions x lines.
     """
     positions, states = seen.shape[1], len(start)
     forward, backward = np.zeros((positions, states)), np.zeros((positions, states))
-    emission = np.ones((states + 1, states))
-    for call in range(states):
-        for state in range(states):
-            emission[call, state] = 1 - error if call == state else error / (states - 1)
     for line in range(len(seen)):
         for t in range(positions):
             back, ahead, behind = positions - 1 - t, 0.0, 0.0
@@ -26,19 +26,19 @@ def state_probabilities(
                 f, b = (0.0, 0.0) if t else (start[state], 1.0)
                 for other in range(states if t else 0):
                     f += forward[t - 1, other] * transition[t - 1, other, state]
-                    later = emission[min(seen[line, back + 1], states), other] * backward[back + 1, other]
+                    later = emission[seen[line, back + 1], other] * backward[back + 1, other]
                     b += transition[back, state, other] * later
-                forward[t, state], backward[back, state] = f * emission[min(seen[line, t], states), state], b
+                forward[t, state], backward[back, state] = f * emission[seen[line, t], state], b
                 ahead, behind = ahead + forward[t, state], behind + b
             for state in range(states):
                 forward[t, state] /= ahead
                 backward[back, state] /= behind
-        for index in range(len(wanted)):
-            t, both = wanted[index], 0.0
+        for t in range(positions):
+            both = 0.0
             for state in range(states):
                 both += forward[t, state] * backward[t, state]
             for state in range(states):
-                out[index, state, line] = forward[t, state] * backward[t, state] / both
+                out[state, t, line] = forward[t, state] * backward[t, state] / both
 
 
 @helper

@@ -48,8 +48,12 @@ class Dosages:
 
     def blocks(self, width: int = 0) -> Iterator[np.ndarray]:
         """All markers, as many at a time as make a few megabytes with the lines, or with a greater `width`."""
-        size, count = max(512, _BLOCK_CELLS // max(width, self.lines)), len(self.imputer)
-        return (np.arange(start, min(start + size, count)) for start in range(0, count, size))
+        return marker_blocks(len(self.imputer), max(width, self.lines))
+
+
+def marker_blocks(count: int, width: int) -> Iterator[np.ndarray]:
+    size = max(512, _BLOCK_CELLS // width)
+    return (np.arange(start, min(start + size, count)) for start in range(0, count, size))
 
 
 def span(block: np.ndarray) -> slice:

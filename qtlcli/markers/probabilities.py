@@ -1,79 +1,90 @@
-"""Genotype probabilities along the map of a biparental cross, from a hidden Markov model."""
+"""Genotype probabilities along one chromosome of a biparental cross, from a hidden Markov model."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from qtlcli.data.genetic_map import GeneticMap, recombination
-from qtlcli.data.genotypes import FULL, MISSING
+from qtlcli.data.genetic_map import recombination
+from qtlcli.data.genotypes import FULL
 from qtlcli.kernels.mapping import state_probabilities
-from qtlcli.markers.genome import Genome
+from qtlcli.markers.x_chromosome import XGroup, call_classes
 
-GENOTYPING_ERROR = 1e-4
+_UNTYPED, _NOT_FIRST, _NOT_LAST = 3, 4, 5  # what may be seen, after the three classes of call
 
 
 @dataclass(frozen=True)
-class GenotypeProbabilities:
-    places: GeneticMap  # a pseudomarker has the name ''
-    nearest: np.ndarray  # each place's nearest marker, in genome order
-    values: np.ndarray  # float32, places x genotypes x lines
+class Chain:
+    """One chromosome's markers, and pseudomarkers in the gaps between them."""
 
-    def terms(self) -> list[np.ndarray]:
-        """Each places x lines: the additive term, and in an F2 dominance."""
-        return [self.values[:, -1] - self.values[:, 0], *([self.values[:, 1]] if self.values.shape[1] == 3 else [])]
+    position: np.ndarray  # places, in cM
+    nearest: np.ndarray  # places: the nearest marker
+    is_marker: np.ndarray  # places
+    seen: np.ndarray  # uint8, lines x places
+    error: float  # the share of calls that are wrong
 
-
-def genotype_probabilities(genome: Genome, kind: str, *, step: float) -> GenotypeProbabilities:
-    """At every `step` cM and at the markers; of dense markers, at one a step. `kind` is the type of cross."""
-    parts = []
-    for name, rows in genome.map.chromosomes().items():
-        if kind in ("f2", "bc") and name.casefold().removeprefix("chr") == "x":
-            continue  # its genotypes depend on sex and on the direction of the cross
-        at = genome.map.position[rows]
-        steps = np.arange(at[0], at[-1], step)
-        steps = steps[np.abs(at[_nearest(at, steps)] - steps) > 1e-6]
-        everywhere = np.concatenate([at, steps])
+    @classmethod
+    def of(
+        cls, position: np.ndarray, calls: np.ndarray, ruled_out: np.ndarray | None, *, step: float, error: float
+    ) -> "Chain":
+        """`calls` and `ruled_out` are markers x lines, in order of `position`, and count one parent's allele."""
+        steps = np.arange(position[0], position[-1], step)
+        nearest = np.searchsorted((position[1:] + position[:-1]) / 2, steps)
+        apart = np.abs(position[nearest] - steps) > step / 3
+        everywhere = np.concatenate([position, steps[apart]])
+        seen = np.full((len(everywhere), calls.shape[1]), _UNTYPED, np.uint8)
+        typed = seen[: len(calls)]
+        typed[:] = call_classes(calls)
+        if ruled_out is not None:
+            typed[ruled_out == 0], typed[ruled_out == FULL] = _NOT_FIRST, _NOT_LAST
         order = np.argsort(everywhere, kind="stable")
-        shown = np.ones(len(everywhere), bool)
-        if len(at) > (at[-1] - at[0]) / step + 10:
-            shown[: len(at)] = np.diff(at // step, prepend=-np.inf) > 0
-        seen = np.full((genome.dosages.lines, len(everywhere)), MISSING, np.uint8)
-        seen[:, : len(at)] = _states(genome, rows, kind).T
-        wanted = np.flatnonzero(shown[order])
-        transition, start = _chain(np.diff(everywhere[order]), kind)
-        probabilities = np.empty((len(wanted), len(start), len(seen)), np.float32)
-        state_probabilities(seen.take(order, axis=1), transition, start, GENOTYPING_ERROR, wanted, probabilities)
-        place = order[wanted]
-        nearest = np.concatenate([rows, rows[_nearest(at, steps)]])[place]
-        parts.append((nearest, place < len(at), everywhere[place], probabilities))
-    nearest, is_marker, position, probabilities = (np.concatenate(column) for column in zip(*parts))
-    names = [genome.map.markers[marker] if real else "" for marker, real in zip(nearest, is_marker)]
-    places = GeneticMap(names, genome.map.chromosome[nearest], position, "cM")
-    return GenotypeProbabilities(places, nearest, probabilities)
+        nearest = np.concatenate([np.arange(len(calls)), nearest[apart]])[order]
+        return cls(everywhere[order], nearest, order < len(calls), np.ascontiguousarray(seen[order].T), error)
+
+    def autosome(self, cross: str) -> np.ndarray:
+        """Terms x places x lines: the expected share of the counted allele and, in an F2, of heterozygosity."""
+        if cross == "f2":
+            _, heterozygous, last = self._intercross()
+            return np.stack([last + heterozygous / 2, heterozygous])
+        if cross == "bc" and (self.seen == 1).sum() > (self.seen == 2).sum():
+            return self._two_genotypes(self.seen, (0, 1))[None] / 2
+        return self._two_genotypes(self.seen, (0, 2), selfed=cross == "ril")[None] / (2 if cross == "bc" else 1)
+
+    def x(self, groups: list[XGroup]) -> np.ndarray:
+        """Terms x places x lines: the expected share of the counted allele, then the same within each later group."""
+        terms = np.zeros((max(len(groups), 1), *self.seen.T.shape), np.float32)
+        for own, group in zip(terms, groups):
+            low, high = group.dosages
+            shares = low + (high - low) * self._two_genotypes(self.seen[group.lines], group.classes)
+            terms[0][:, group.lines] = own[:, group.lines] = shares
+        return terms
+
+    def _two_genotypes(self, seen: np.ndarray, classes: tuple[int, int], selfed: bool = False) -> np.ndarray:
+        """Places x lines: the probability of the second class. A call of neither class says nothing."""
+        emission, (first, second) = np.ones((6, 2)), classes
+        emission[first], emission[second] = (1 - self.error, self.error), (self.error, 1 - self.error)
+        if first == 0:
+            emission[_NOT_FIRST] = emission[second]
+        if second == 2:
+            emission[_NOT_LAST] = emission[first]
+        r = self._recombination(selfed)
+        return _posterior(seen, emission, np.array([[1 - r, r], [r, 1 - r]]), [0.5, 0.5])[1]
+
+    def _intercross(self) -> np.ndarray:
+        """Genotypes x places x lines."""
+        error, r = self.error, self._recombination(False)
+        emission, s = np.ones((6, 3)), 1 - r
+        emission[:3] = np.where(np.eye(3), 1 - error, error / 2)
+        emission[_NOT_FIRST] = error, 1 - error / 2, 1 - error / 2
+        emission[_NOT_LAST] = emission[_NOT_FIRST, ::-1]
+        transition = np.array([[s * s, 2 * r * s, r * r], [r * s, s * s + r * r, r * s], [r * r, 2 * r * s, s * s]])
+        return _posterior(self.seen, emission, transition, [0.25, 0.5, 0.25])
+
+    def _recombination(self, selfed: bool) -> np.ndarray:
+        return recombination(np.maximum(np.diff(self.position), 1e-10), selfed)
 
 
-def _nearest(sorted_positions: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    return np.searchsorted((sorted_positions[1:] + sorted_positions[:-1]) / 2, positions)
-
-
-def _states(genome: Genome, rows: np.ndarray, kind: str) -> np.ndarray:
-    """One chromosome's calls as states, all counting the same parent's allele."""
-    markers = genome.order[rows]
-    calls = genome.dosages.imputed(markers, snap=True)
-    if kind == "bc":
-        states = (calls > 0).astype(np.uint8)
-    else:
-        states = calls // (FULL // 2) if kind == "f2" else np.where(calls == FULL // 2, MISSING, calls // FULL)
-    top = 2 if kind == "f2" else 1
-    turned = np.cumprod(np.where(genome.imputer.link[0, markers] < 0, -1, 1)) < 0
-    states = np.where(turned[:, None] & (states <= top), top - states, states)
-    return np.where(genome.dosages.raw(markers) == MISSING, MISSING, states)
-
-
-def _chain(distance: np.ndarray, kind: str) -> tuple[np.ndarray, np.ndarray]:
-    r = recombination(np.maximum(distance, 1e-8), kind == "ril")
-    s = 1 - r
-    if kind != "f2":
-        return np.array([[s, r], [r, s]]).transpose(2, 0, 1).copy(), np.array([0.5, 0.5])
-    transition = np.array([[s * s, 2 * r * s, r * r], [r * s, s * s + r * r, r * s], [r * r, 2 * r * s, s * s]])
-    return transition.transpose(2, 0, 1).copy(), np.array([0.25, 0.5, 0.25])
+def _posterior(seen: np.ndarray, emission: np.ndarray, transition: np.ndarray, start: list[float]) -> np.ndarray:
+    """States x places x lines. `transition` is states x states x gaps."""
+    out = np.empty((len(start), *seen.T.shape), np.float32)
+    state_probabilities(seen, emission, transition.transpose(2, 0, 1).copy(), np.array(start), out)
+    return out

@@ -30,6 +30,10 @@ class MarkerSums(NamedTuple):
         return 2 * self.called >= self.lines
 
     @property
+    def varies(self) -> np.ndarray:
+        return self.called * self.squares > self.total * self.total
+
+    @property
     def usable(self) -> np.ndarray:
         """Well called, and polymorphic."""
-        return self.well_called & (self.called * self.squares > self.total * self.total)
+        return self.well_called & self.varies

@@ -1,48 +1,71 @@
-"""`bayes`: the posterior probability that the 20 cM round a marker hold a real effect."""
+"""`bayes`: the posterior probability that the stretch round a marker holds a real effect."""
 
 import numpy as np
 
-from qtlcli.markers.genome import Genome
+from qtlcli.markers.kinship import Kinship
+from qtlcli.mixed.eigenbasis import Eigenbasis
+from qtlcli.mixed.fixed import residuals
 from qtlcli.prediction.genomic.posterior import Prior, RotatedMarkers, sample
 from qtlcli.prediction.genomic.transformation import Transformation
+from qtlcli.qtl.background import Background
 from qtlcli.qtl.finding import Finding, Locus
 
-# Unlike the prior for prediction, this one has no tiny effects: they belong to the kernel term, and are not loci.
+# Unlike the prior for prediction, this one has no tiny effects: they are background, and are not loci.
 PRIOR = Prior(sizes=(1.0, 4.0), expected=(1.5, 0.5), firmness=0.3, scale=0.06, scale_shape=20, genetic=0.003, noise=0.1)
 CUT = 0.5
+_WIDE, _WIDE_CUT = 3.0, 0.8  # a locus that cannot be placed in the usual window must be surer in one this much wider
+_ALIKE_R2 = 0.9  # markers that the data can hardly tell apart share a window, however far apart the map puts them
 _DRAWS = 1000
 
 
+def rotated_markers(background: Background) -> RotatedMarkers:
+    """The markers, free of the covariates, in the eigenbasis of the background's kinship.
+
+    Within one family that kinship is left out: it is made of the very chromosomes that carry the loci, and absorbs them.
+    """
+    grid, lines, x = background.grid, background.lines, background.dosages
+    basis = background.blocks[0].rotation.basis if background.kinship == "all" else None
+    basis = basis or Eigenbasis(np.zeros(lines), np.eye(lines, dtype=np.float32))
+    kinship = Kinship("additive", np.einsum("ij,ij->j", x, x, dtype=float), np.zeros(lines), 1.0, basis)
+    rotate = background.blocks[0].rotation.rotate if basis.values.any() else np.copy
+    return RotatedMarkers.of_rows(lambda rows: rotate(x[rows]), kinship, grid.markers)
+
+
 def bayes(
-    values: np.ndarray,
-    genome: Genome,
-    rotated: RotatedMarkers,
-    *,
-    fixed: np.ndarray,
-    sweeps: int,
-    seed: tuple[int, ...],
+    values: np.ndarray, background: Background, rotated: RotatedMarkers, *, sweeps: int, seed: tuple[int, ...]
 ) -> Finding:
-    """`values` (lines) have the orthonormal `fixed` (lines x rank) regressed out."""
-    trait = Transformation.fitted(values, rotated.kinship.basis).to_model(values)
-    draws = min(_DRAWS, 20_000_000 // len(genome.order))
-    drawn = sample(trait, rotated, PRIOR, fixed=fixed, draws=draws, sweeps=3 * sweeps, seed=seed)
+    """`values` (lines) are as measured. The covariates are taken out of them here, as they are out of the markers."""
+    grid, markers, basis = background.grid, background.grid.markers, rotated.kinship.basis
+    null = background.null_basis(grid.segments[0])
+    values = residuals(values, null)
+    trait = residuals(Transformation.fitted(values, basis).to_model(values), null)
+    trait = trait * (background.blocks[0].rotation.root if basis.values.any() else 1)
+    draws, fixed = min(_DRAWS, 20_000_000 // len(markers)), background.covariates
+    drawn = sample(trait / trait.std(), rotated, PRIOR, fixed=fixed, draws=draws, sweeps=3 * sweeps, seed=seed)
     included = drawn.effects != 0
-    own = included.mean(axis=0)
-    windows = {marker: genome.near(marker) for marker in np.flatnonzero(own >= 0.01).tolist()}
+    own, loci = included.mean(axis=0), list[Locus]()
+    curve, free = own.copy(), set(np.flatnonzero(own >= 0.01).tolist())
 
-    def probabilities() -> dict[int, float]:
-        return {marker: included[:, window].any(axis=1).mean() for marker, window in windows.items()}
+    def window(marker: int, reach: float) -> np.ndarray:
+        place = int(markers[marker])
+        alike = grid.chromosome_of(place).start + np.flatnonzero(grid.r_squared(place) >= _ALIKE_R2)
+        places = np.union1d(grid.near(place, reach), alike)
+        return markers.searchsorted(places[grid.is_marker[places]])
 
-    posterior, curve, loci = probabilities(), own.copy(), []
-    for marker, probability in posterior.items():
-        curve[marker] = probability
-    while passing := [marker for marker, probability in posterior.items() if probability > CUT]:
-        best = max(passing, key=lambda marker: posterior[marker] + 0.25 * own[marker])
-        loci.append(Locus(best, posterior[best]))
-        included[:, windows[best]] = False
-        taken = set(windows[best].tolist())
-        windows = {marker: windows[marker] for marker in passing if marker not in taken and marker != best}
-        posterior = probabilities()
+    for reach, cut in ((1.0, CUT), (_WIDE, _WIDE_CUT)):
+        windows = {marker: window(marker, reach) for marker in sorted(free)}
+        while True:
+            posterior = {marker: included[:, near].any(axis=1).mean() for marker, near in windows.items()}
+            if reach == 1:
+                curve[list(posterior)] = np.maximum(curve[list(posterior)], list(posterior.values()))
+            if not (passing := [marker for marker, probability in posterior.items() if probability > cut]):
+                break
+            best = max(passing, key=lambda marker: posterior[marker] + 0.25 * reach**2 * own[marker])
+            loci.append(Locus(int(markers[best]), posterior[best]))
+            included[:, windows[best]] = False
+            free -= set(windows[best].tolist())
+            windows = {marker: windows[marker] for marker in passing if marker in free}
     # Large loci first, because each is tested with the earlier ones held fixed.
-    loci.sort(key=lambda locus: -abs(genome.x[locus.marker] @ values) / genome.lengths[locus.marker])
-    return Finding(loci, curve, CUT, caution=drawn.caution)
+    x = background.dosages
+    loci.sort(key=lambda locus: -abs((row := x[markers.searchsorted(locus.place)]) @ values) / (1e-9 + row.std()))
+    return Finding(loci, markers, curve, CUT, caution=drawn.caution)

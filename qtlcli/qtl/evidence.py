@@ -4,16 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qtlcli.lazy import lazy
+from qtlcli.markers.grid import as_slice
 from qtlcli.mixed.fixed import orthonormal_basis, residuals
 from qtlcli.qtl.finding import Locus
-from qtlcli.qtl.lod import unit_length
-from qtlcli.qtl.peaks import support_interval, threshold
-from qtlcli.qtl.regression import Regression
-from qtlcli.qtl.stability import resampled_picks
+from qtlcli.qtl.intervals import locus_interval
+from qtlcli.qtl.model import TraitModel, p_value
+from qtlcli.qtl.significance import Significance
+from qtlcli.qtl.stepwise import without
 
 _EQUIVALENT_R2 = 0.95
 _MOST_EQUIVALENTS = 50
+_LEAST_CLASS = 5  # lines of each genotype, for dominance to be estimated outside an F2
 
 
 @dataclass(frozen=True)
@@ -32,62 +33,89 @@ class LocusEvidence:
     p_genomewide: float
     stability: float
     equivalent_markers: str
+    lod: float
+    se: float
+    dominance: float
+    p: float
 
 
 class Evidence:
-    def __init__(self, regression: Regression, *, alpha: float, random: np.random.Generator) -> None:
-        self.regression, self.genome, self.alpha, self.random = regression, regression.genome, alpha, random
+    """Tests are on the scale that `significance` has. Effects are from the trait as it was `measured`."""
 
-    @lazy
-    def picks(self) -> np.ndarray:
-        """Resamples x steps: the markers that forward selection adds."""
-        terms, least = self.regression.terms, threshold(self.regression.null([]), self.alpha)
-        rows = np.vstack(terms) if terms[1:] else terms[0]
-        picks = resampled_picks(rows, unit_length(self.regression.y), least, self.random)
-        return np.where(picks < 0, picks, picks % len(terms[0]))
+    def __init__(self, significance: Significance, measured: TraitModel, picks: np.ndarray) -> None:
+        """`picks` (resamples x steps) are the places that forward selection adds in subsets of the lines."""
+        self.significance, self.measured, self.picks = significance, measured, picks
+        self.model, self.background, self.grid = significance.model, measured.background, measured.grid
 
-    def describe(self, loci: list[Locus]) -> list[LocusEvidence]:
+    def in_turn(self, loci: list[Locus]) -> list[LocusEvidence]:
         """Each locus is tested given the significant ones before it."""
         significant: list[int] = []
-        p_values = []
+        given = []
         for locus in loci:
             # Only significant loci are held fixed: chance picks would shrink the residual, and flatter the rest.
-            statistic = self.regression.given(significant, np.array([locus.marker]))[0][0]
-            null = self.regression.null(significant)
-            p_values.append((1 + np.count_nonzero(null >= statistic)) / (1 + len(null)))
-            if p_values[-1] < self.alpha:
-                significant.append(locus.marker)
-        return [self._row(locus, p, [m for m in significant if m != locus.marker]) for locus, p in zip(loci, p_values)]
+            given.append(list(significant))
+            if self._p_genomewide(locus.place, significant) < self.significance.alpha:
+                significant.append(locus.place)
+        return [self._row(locus, held, without(significant, locus.place)) for locus, held in zip(loci, given)]
 
-    def _row(self, locus: Locus, p: float, others: list[int]) -> LocusEvidence:
-        genome, marker = self.genome, locus.marker
-        region = np.union1d(genome.near(marker, reach=3), [marker])
-        flanks = np.clip([region[0] - 1, region[-1] + 1], 0, len(genome.order) - 1)
-        region = np.union1d(region, flanks[genome.chromosome[flanks] == genome.chromosome[marker]])
-        curve, slopes = self.regression.given(others, region)
-        own = int(np.searchsorted(region, marker))
+    def jointly(self, loci: list[Locus], significant: list[int]) -> list[LocusEvidence]:
+        """Each locus is tested given all the other `significant` ones."""
+        return [self._row(locus, *[without(significant, locus.place)] * 2) for locus in loci]
+
+    def _p_genomewide(self, place: int, given: list[int]) -> float:
+        return self.significance.p(place, given) if self.background.testable[place] else 1.0
+
+    def _row(self, locus: Locus, given: list[int], others: list[int]) -> LocusEvidence:
+        grid, place, p = self.grid, locus.place, self._p_genomewide(locus.place, given)
         interval = locus.interval or (np.nan, np.nan)
-        if locus.interval is None and p < self.alpha and genome.map.chromosome[marker]:
-            interval = support_interval(genome.map.position[region], curve, own)
-        counts_minor = not genome.imputer.flip[genome.order[marker]]
-        alleles = genome.genotypes.allele_names(genome.source[marker])
-        alike = np.flatnonzero(genome.r_squared(marker) >= _EQUIVALENT_R2)
-        twins = sorted(set(alike.tolist()) - {marker}, key=lambda twin: (abs(twin - marker), twin))[:_MOST_EQUIVALENTS]
+        if locus.interval is None and p < self.significance.alpha and grid.places.chromosome[place]:
+            interval = locus_interval(self.model, place, others)
+        effect, se, dominance, explained = self._effects(place, others)
         return LocusEvidence(
-            genome.map.markers[marker],
-            genome.map.chromosome[marker],
-            genome.map.position[marker] if locus.position is None else locus.position,
+            grid.genotypes.markers[grid.source[place]],
+            str(grid.places.chromosome[place]),
+            grid.places.position[place],
             *interval,
             locus.statistic,
-            abs(slopes[own]) / 2,
-            alleles[int((slopes[own] > 0) == counts_minor)] if slopes[own] else "",
-            self._variance_explained(slopes[own], marker, others),
+            abs(effect),
+            grid.alleles(place)[int(effect > 0)] if effect else "",
+            explained,
             p,
-            np.isin(self.picks, genome.near(marker)).any(axis=1).mean(),
-            ";".join(genome.map.markers[twin] for twin in sorted(twins)),
+            np.isin(self.picks, grid.near(place)).any(axis=1).mean(),
+            ";".join(grid.places.markers[twin] for twin in self._equivalents(place)),
+            self.model.lod(place, given),
+            se,
+            dominance,
+            float(p_value(self.model.strength(place, given))),
         )
 
-    def _variance_explained(self, slope: float, marker: int, others: list[int]) -> float:
-        """By the part of the marker that the covariates and the other loci do not carry."""
-        basis = orthonormal_basis(np.column_stack([self.regression.fixed, self.genome.x[others].T]))
-        return min(1.0, float(slope**2 * residuals(self.genome.x[marker], basis).var() / self.regression.values.var()))
+    def _effects(self, place: int, others: list[int]) -> tuple[float, float, float, float]:
+        """The additive effect, its standard error, dominance, and the share of variance that the locus explains."""
+        model, background, segment = self.measured, self.background, self.grid.segment_of(place)
+        profile, rotation = model.profile(place, others), background.block_of(place).rotation
+        inflation, terms = profile.inflation[place - profile.span.start], segment.shares(range(place, place + 1))[:, 0]
+        effects, errors = profile.fit.added(rotation.rotate(terms))
+        slope, error, dominance = effects[0], errors[0], effects[1] if segment.dominance else np.nan
+        if len(terms) > 1 and not segment.dominance:  # X, where one slope stands for all the groups
+            (slope,), (error,) = profile.fit.added(rotation.rotate(terms[:1]))
+        elif (heterozygous := self._heterozygous(place)) is not None:
+            dominance = profile.fit.added(rotation.rotate(np.vstack([terms, heterozygous])))[0][1]
+        # Only the part of the locus that the covariates and the other loci do not carry.
+        null = background.null_basis(segment)
+        held = orthonormal_basis(np.vstack([null.T, *map(background.locus_design, others)]).T)
+        explained = residuals(effects @ terms, held).var() / residuals(model.y, null).var() / inflation
+        unit = model.sd / inflation
+        return unit * slope / 2, unit * error * np.sqrt(inflation) / 2, unit * dominance, min(1.0, float(explained))
+
+    def _heterozygous(self, place: int) -> np.ndarray | None:
+        """Outside a cross, which lines are, if the marker has all three genotypes of a diploid."""
+        if self.grid.cross or self.grid.genotypes.ploidy != 2:
+            return None
+        classes = self.grid.likeliest(place)
+        return classes == 1 if np.bincount(classes, minlength=3).min() >= _LEAST_CLASS else None
+
+    def _equivalents(self, place: int) -> list[int]:
+        grid, span = self.grid, self.grid.chromosome_of(place)
+        own = int(grid.place_of[grid.source[place]])
+        alike = span.start + np.flatnonzero((grid.r_squared(own) >= _EQUIVALENT_R2) & grid.is_marker[as_slice(span)])
+        return sorted(sorted(without(alike.tolist(), own), key=lambda twin: abs(twin - own))[:_MOST_EQUIVALENTS])

@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from qtlcli.markers.genome import Genome
 from qtlcli.prediction.study.filtering import FilteredLines
 from qtlcli.qtl.finding import Finding, Locus
 
 
-def fcbf(filtered: FilteredLines, genome: Genome, size: int | None = None) -> Finding:
-    """The first `size` markers that FCBF kept, or all, with their symmetrical uncertainty."""
-    uncertainty = filtered.uncertainty[genome.order]
-    markers = np.argsort(genome.order)[filtered.markers[:size]]
-    return Finding([Locus(int(marker), uncertainty[marker]) for marker in markers], uncertainty)
+def fcbf(filtered: FilteredLines, places: np.ndarray, size: int | None = None) -> Finding:
+    """The first `size` markers that FCBF kept, or all, with their symmetrical uncertainty.
+
+    `places` holds the place on the grid of each marker that it saw, or -1.
+    """
+    order = np.argsort(places)[np.count_nonzero(places < 0) :]
+    loci = [Locus(int(places[m]), filtered.uncertainty[m]) for m in filtered.markers[:size] if places[m] >= 0]
+    return Finding(loci, places[order], filtered.uncertainty[order])

@@ -4,21 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qtlcli.data.genetic_map import GeneticMap
-
 
 @dataclass(frozen=True)
 class Locus:
-    marker: int  # in genome order
+    place: int  # on the grid
     statistic: float
-    position: float | None = None  # where that is not the marker's own
     interval: tuple[float, float] | None = None  # where the method has its own
 
 
 @dataclass(frozen=True)
 class Finding:
     loci: list[Locus]
-    statistic: np.ndarray  # at each marker, or at each of the `places`
-    threshold: float = np.nan
-    places: GeneticMap | None = None
+    places: np.ndarray  # those of the grid that the method scans, ascending
+    statistic: np.ndarray  # at each of them
+    threshold: np.ndarray | float = np.nan  # at each of them, or at all
     caution: str = ""

@@ -1,4 +1,4 @@
-"""LOD scores from regressions, and the permutations that say how high chance takes them."""
+"""LOD scores from regressions."""
 
 import numpy as np
 
@@ -9,26 +9,25 @@ def lod(share: np.ndarray, lines: np.ndarray | float) -> np.ndarray:
 
 
 def unit_length(values: np.ndarray) -> np.ndarray:
-    """Centred, of length 1, and in single precision."""
-    centred = values - values.mean()
-    return (centred / np.linalg.norm(centred)).astype(np.float32)
+    """Each row (... x lines) of length 1, in single precision."""
+    return (values / np.linalg.norm(values, axis=-1, keepdims=True).clip(1e-300)).astype(np.float32)
 
 
-def draw_permutations(lines: int, count: int, random: np.random.Generator) -> np.ndarray:
-    """Permutations x lines."""
-    return random.permuted(np.tile(np.arange(lines, dtype=np.int32), (count, 1)), axis=1)
+def orthonormal(terms: list[np.ndarray], null: np.ndarray, typed: np.ndarray | None = None) -> list[np.ndarray]:
+    """Place by place, the terms (places x lines) made orthonormal to each other and to the null model, or else 0.
 
-
-def orthonormal(terms: list[np.ndarray], typed: np.ndarray | None = None) -> list[np.ndarray]:
-    """Row by row, over the typed lines: centre the terms (places x lines), and make them orthonormal (or 0)."""
+    `null` is lines x rank, and orthonormal. With `typed` (places x lines), each place has only its own lines, and its
+    own version of the null model's columns comes first in the result.
+    """
     result: list[np.ndarray] = []
-    weight = np.ones(terms[0].shape, np.float32) if typed is None else typed.astype(np.float32)
-    for term in terms:
-        values = term.astype(np.float32) * weight
+    columns = null.astype(np.float32)
+    for term in terms if typed is None else [*columns.T, *terms]:
+        values = term.astype(np.float32) if typed is None else term.astype(np.float32) * typed
         size = np.linalg.norm(values, axis=1, keepdims=True)
-        values -= weight * (values.sum(axis=1) / weight.sum(axis=1))[:, None]
+        if typed is None:
+            values -= values @ columns @ columns.T
         for earlier in result:
             values -= earlier * np.einsum("ij,ij->i", values, earlier)[:, None]
         length = np.linalg.norm(values, axis=1, keepdims=True)
-        result.append(values / np.where(length > 1e-4 * size, length, np.inf))
+        result.append(values / np.where(length > 1e-3 * size, length, np.inf))
     return result

@@ -1,48 +1,64 @@
-"""`mr`: regression on one marker at a time, in the lines that are typed at it."""
-
-from functools import reduce
+"""`mr`: regression on one marker at a time, with the covariates, in the lines that are typed at it."""
 
 import numpy as np
 
 from qtlcli.data.genotypes import FULL, MISSING
-from qtlcli.markers.genome import NEAR_CM, Genome
+from qtlcli.markers.grid import NEAR_CM, Grid, Segment
+from qtlcli.mixed.fixed import residuals
+from qtlcli.qtl.background import Background
 from qtlcli.qtl.finding import Finding, Locus
 from qtlcli.qtl.lod import lod, orthonormal, unit_length
 from qtlcli.qtl.peaks import separate_peaks, threshold
 
+_LEAST_FREEDOM = 5  # a marker that is typed in fewer lines than this beyond its model's size is not tested
 
-def marker_regression(
-    values: np.ndarray, genome: Genome, permutations: np.ndarray, *, dominance: bool, alpha: float
-) -> Finding:
+
+def marker_regression(values: np.ndarray, background: Background, permutations: np.ndarray, *, alpha: float) -> Finding:
     """The peaks for `values` (lines) that pass the threshold of the `permutations` (permutations x lines)."""
-    y = unit_length(values)
-    traits = np.column_stack([y, y[permutations].T])
-    squares, curve, maxima = traits**2, np.empty(len(genome.order)), np.zeros(traits.shape[1])
-    for block in genome.dosages.blocks(traits.shape[1]):
-        calls = genome.dosages.raw(genome.order[block])
-        typed = calls != MISSING
-        calls = np.where(genome.imputer.flip[genome.order[block], None], FULL - calls, calls)
-        terms = orthonormal([calls, calls == FULL // 2] if dominance else [calls], typed)
-        shares = reduce(np.add, ((term @ traits) ** 2 for term in terms))
-        counts = typed.sum(axis=1)
-        incomplete = np.flatnonzero(counts < len(y))
-        weights = typed[incomplete].astype(np.float32)
-        shares[incomplete] /= np.maximum(weights @ squares - (weights @ traits) ** 2 / counts[incomplete, None], 1e-9)
-        curve[block] = lod(shares[:, 0], counts)
-        for count in np.unique(counts):
-            maxima = np.maximum(maxima, lod(shares[counts == count].max(axis=0), count))
+    grid = background.grid
+    curve, maxima = np.zeros(len(grid.source)), np.zeros(1 + len(permutations))
+    for segment in grid.segments:
+        null = background.null_basis(segment)
+        y = unit_length(residuals(values, null))
+        traits = unit_length(residuals(np.vstack([y, y[permutations]]), null.astype(np.float32))).T
+        markers = grid.markers[(grid.markers >= segment.span.start) & (grid.markers < segment.span.stop)]
+        for block in np.array_split(markers, 1 + len(markers) * null.shape[1] // 2048):
+            shares, counts = _shares(grid.calls(block), segment, null, traits)
+            curve[block] = lod(shares[:, 0], counts)
+            for count in np.unique(counts):
+                maxima = np.maximum(maxima, lod(shares[counts == count].max(axis=0), count))
     least = threshold(maxima[1:], alpha)
-    return Finding(_peaks(genome, curve, least), curve, least)
+    return Finding(_peaks(grid, curve, least), grid.markers, curve[grid.markers], least)
 
 
-def _peaks(genome: Genome, curve: np.ndarray, least: float) -> list[Locus]:
-    loci, free = [], curve > least
-    for rows in genome.map.chromosomes().values() if genome.map.unit == "cM" else ():
-        peaks = separate_peaks(genome.map.position[rows], curve[rows], least, 2 * NEAR_CM)
-        loci += [Locus(int(rows[peak]), curve[rows[peak]], interval=interval) for peak, interval in peaks]
-        free[rows] = False
+def _shares(calls: np.ndarray, segment: Segment, null: np.ndarray, traits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What each marker explains of each of the `traits` (lines x traits), and in how many lines."""
+    typed = calls != MISSING
+    if segment.dominance:
+        terms = [calls, calls == FULL // 2]
+    else:
+        terms = [calls * group for group in segment.null.T] if len(segment.terms) > 1 else [calls]
+    counts, shares = typed.sum(axis=1), np.zeros((len(calls), traits.shape[1]), np.float32)
+    whole = counts == len(traits)
+    for term in orthonormal([own[whole] for own in terms], null):
+        shares[whole] += (term @ traits) ** 2
+    if (part := ~whole & (counts >= null.shape[1] + len(terms) + _LEAST_FREEDOM)).any():
+        columns, rank = orthonormal([own[part] for own in terms], null, typed[part]), null.shape[1]
+        left = typed[part].astype(np.float32) @ traits**2 - sum((own @ traits) ** 2 for own in columns[:rank])
+        shares[part] = sum((own @ traits) ** 2 for own in columns[rank:]) / np.maximum(left, 1e-6)
+    return shares, counts
+
+
+def _peaks(grid: Grid, curve: np.ndarray, least: float) -> list[Locus]:
+    loci, free, places = [], curve > least, grid.places
+    for span in grid.chromosomes:
+        if places.unit == "cM" and places.chromosome[span.start]:
+            rows = np.intersect1d(span, grid.markers)
+            peaks = separate_peaks(places.position[rows], curve[rows], least, 2 * NEAR_CM)
+            loci += [Locus(int(rows[peak]), curve[rows[peak]], interval) for peak, interval in peaks]
+            free[rows] = False
     while free.any():  # with no cM map, a peak is the best of a clump of correlated markers
         best = int(np.where(free, curve, 0).argmax())
         loci.append(Locus(best, curve[best]))
-        free[genome.near(best, reach=2)] = free[best] = False
+        free[grid.near(best, reach=2)] = False
     return sorted(loci, key=lambda locus: -locus.statistic)

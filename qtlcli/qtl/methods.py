@@ -1,27 +1,31 @@
-"""The table of ways to find loci, and the task that runs them on one trait."""
+"""The table of ways to find loci, and the task that runs them on a few traits."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from qtlcli.data.genetic_map import GeneticMap
+from qtlcli.data.line_values import LineValues
 from qtlcli.errors import TraitError
 from qtlcli.lazy import lazy
-from qtlcli.markers.genome import Genome
-from qtlcli.markers.probabilities import genotype_probabilities
-from qtlcli.markers.structure import Structure
+from qtlcli.markers.grid import Grid
+from qtlcli.mixed.fixed import covariate_basis
+from qtlcli.prediction.genomic.posterior import RotatedMarkers
 from qtlcli.prediction.study.learners.cumulative import ND_LR
-from qtlcli.prediction.trainer import Trainers, TraitTrainer
-from qtlcli.qtl.bayes import bayes
+from qtlcli.prediction.trainer import Trainer, Trainers, TraitTrainer
+from qtlcli.qtl.association import Association, needs_ranks, normal_scores
+from qtlcli.qtl.background import Background
+from qtlcli.qtl.bayes import bayes, rotated_markers
 from qtlcli.qtl.cim import cim
 from qtlcli.qtl.evidence import Evidence, LocusEvidence
 from qtlcli.qtl.filters import fcbf
-from qtlcli.qtl.finding import Finding
-from qtlcli.qtl.lod import draw_permutations
+from qtlcli.qtl.finding import Finding, Locus
 from qtlcli.qtl.marker_regression import marker_regression
-from qtlcli.qtl.regression import Regression
+from qtlcli.qtl.model import TraitModel
+from qtlcli.qtl.significance import Significance, draw_permutations
 from qtlcli.qtl.sml import sml
+from qtlcli.qtl.stability import stable_picks
+from qtlcli.qtl.stepwise import significant_loci, suggestive_loci, without
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +33,11 @@ class Search:
     """What all tasks share."""
 
     trainers: Trainers
+    grid: Grid
     methods: list[str]
+    kinship: str  # none, loco or all
+    scale: str  # auto, measured or ranks
+    min_maf: float
     permutations: int
     alpha: float
     cofactors: int
@@ -38,64 +46,101 @@ class Search:
     bootstraps: int
 
     def task_bytes(self) -> float:
-        """About how much memory one trait takes."""
-        markers, lines = self.trainers.cohort.population.genotypes.calls.shape
-        model = "nd-bayes" if "bayes" in self.methods else "gblup"
-        return self.trainers.task_bytes([model]) + (16.0 * lines + 3000) * markers
+        """About how much memory one batch of traits takes."""
+        lines, cells = len(self.grid.strata), sum(segment.terms.size for segment in self.grid.segments)
+        matrices = {"none": 0, "all": 5, "loco": 5 + len(self.grid.chromosomes)}[self.kinship]
+        copies = 2 + 2 * bool({"bayes", "sml"} & set(self.methods))
+        return (
+            1e8
+            + 4.0 * (copies * cells + matrices * lines**2 + self.permutations * lines)
+            + 3000.0 * len(self.grid.source)
+        )
 
 
-class TraitSearch:
-    """Hands each method what it needs of one trait."""
+def alike_traits(values: LineValues, traits: list[str], size: int = 16) -> list[list[str]]:
+    """Batches of traits with the same lines and weights, which share all work on the genotypes."""
+    alike: dict[bytes, list[str]] = {}
+    for trait in traits:
+        weights = values.weights(trait)
+        alike.setdefault(b"" if weights is None else weights.tobytes(), []).append(trait)
+    return [batch for names in alike.values() for batch in values.batches(names, size)]
 
-    def __init__(self, search: Search, trait: str) -> None:
-        self.search, self.trainer = search, search.trainers.on([trait])
-        self.trait, population = TraitTrainer(self.trainer, trait), self.trainer.training.population
-        self.genome = Genome(population.genotypes, self.trainer.dosages.imputer)
-        self.structure = Structure.of(self.genome, population.cross)
+
+class Batch:
+    """The work that such traits share. Each part is done on first use."""
+
+    def __init__(self, search: Search, traits: list[str]) -> None:
+        self.search, self.traits, whole = search, traits, search.trainers.cohort.values
+        self.lines = np.flatnonzero(whole.measured(traits[0]))
+        self.values = whole.take(self.lines, traits)
+
+    @lazy
+    def trainer(self) -> Trainer:
+        return self.search.trainers.on(self.traits)
+
+    @lazy
+    def background(self) -> Background:
+        own, weights = self.search, self.values.weights(self.traits[0])
+        fixed = self.trainer.fixed if own.trainers.options.pcs else covariate_basis(self.values.covariates)
+        return Background(own.grid, self.lines, fixed, kinship=own.kinship, min_maf=own.min_maf, weights=weights)
 
     @lazy
     def permutations(self) -> np.ndarray:
         """Permutations x lines."""
-        return draw_permutations(len(self.trait.values), self.search.permutations, self._random(4))
+        return draw_permutations(self.background.grid.strata, self.search.permutations, self.random(4))
 
-    def _random(self, purpose: int) -> np.random.Generator:
-        return np.random.default_rng((*self.trainer.training.seed, purpose))
+    @lazy
+    def rotated(self) -> RotatedMarkers:
+        return rotated_markers(self.background)
+
+    def random(self, purpose: int) -> np.random.Generator:
+        return np.random.default_rng((self.search.trainers.options.seed, 0, 0, purpose))
+
+
+class TraitSearch:
+    """Runs the scan, which judges every method's loci, and hands each method what it needs of one trait."""
+
+    def __init__(self, batch: Batch, trait: str) -> None:
+        self.batch, self.search, self.background, self.name = batch, batch.search, batch.background, trait
+        self.values, scale = batch.values.traits[trait], batch.search.scale
+        self.measured = TraitModel(self.background, self.values)
+        self.ranked = needs_ranks(self.values) if scale == "auto" else scale == "ranks"
+        self.model = TraitModel(self.background, normal_scores(self.values)) if self.ranked else self.measured
+        self.significance = Significance(self.model, batch.permutations, alpha=self.search.alpha)
+        self.loci = significant_loci(self.significance)
+        self.association = Association.of(self.model, self.measured, self.significance.first.threshold)
+
+    @lazy
+    def trait(self) -> TraitTrainer:
+        return TraitTrainer(self.batch.trainer, self.name)
+
+    def _scan(self) -> Finding:
+        places, own = [*self.loci, *suggestive_loci(self.significance, self.loci)], self.association
+        loci = [Locus(place, self.model.lod(place, without(self.loci, place))) for place in places]
+        return Finding(loci, np.arange(len(own.lod)), own.lod, own.threshold)
 
     def _nd(self) -> Finding:
-        size = self.trait.search.tune_prefix(ND_LR, self.trainer.options.max_markers).size
-        return fcbf(self.trait.filtered, self.genome, size)
+        return self._fcbf(self.trait.search.tune_prefix(ND_LR, self.search.trainers.options.max_markers).size)
 
-    def _fcbf(self) -> Finding:
-        return fcbf(self.trait.filtered, self.genome)
+    def _fcbf(self, size: int | None = None) -> Finding:
+        return fcbf(self.trait.filtered, self.search.grid.place_of[self.batch.trainer.dosages.imputer.source], size)
 
     def _cim(self) -> Finding:
-        if not self.structure.cross:
-            raise TraitError("its lines do not look like one cross, which cim needs; set data.cross if they are")
-        own = self.search
-        grid = genotype_probabilities(self.genome, self.structure.cross, step=own.step)
-        return cim(
-            self.trait.values, grid, self.permutations, cofactors=own.cofactors, window=own.window, alpha=own.alpha
-        )
+        own, data = self.search, (self.values, self.background, self.batch.permutations)
+        return cim(*data, cofactors=own.cofactors, window=own.window, step=own.step, alpha=own.alpha)
 
     def _mr(self) -> Finding:
-        dominance, alpha = self.structure.cross == "f2", self.search.alpha
-        return marker_regression(self.trait.values, self.genome, self.permutations, dominance=dominance, alpha=alpha)
+        return marker_regression(self.values, self.background, self.batch.permutations, alpha=self.search.alpha)
 
     def _sml(self) -> Finding:
-        data, own = (self.trait.values, self.genome, self.trainer.relationships), self.search
-        return sml(*data, bootstraps=own.bootstraps, alpha=own.alpha, random=self._random(5))
+        own = self.search
+        return sml(
+            self.values, self.background, bootstraps=own.bootstraps, alpha=own.alpha, random=self.batch.random(5)
+        )
 
     def _bayes(self) -> Finding:
-        own = self.trainer
-        data = self.trait.values, self.genome, own.rotated
-        return bayes(*data, fixed=own.fixed, sweeps=own.options.sweeps, seed=own.training.seed)
-
-    def evidence(self) -> Evidence:
-        """What judges the loci of every method."""
-        kinship = self.trainer.relationships.additive if self.structure.needs_kinship else None
-        data, dominance = (self.trait.values, self.genome, self.permutations), self.structure.cross == "f2"
-        regression = Regression(*data, fixed=self.trainer.fixed, kinship=kinship, dominance=dominance)
-        return Evidence(regression, alpha=self.search.alpha, random=self._random(6))
+        own = self.search.trainers.options
+        return bayes(self.values, self.background, self.batch.rotated, sweeps=own.sweeps, seed=(own.seed, 0, 0))
 
 
 METHODS: dict[str, Callable[[TraitSearch], Finding]] = {
@@ -105,35 +150,51 @@ METHODS: dict[str, Callable[[TraitSearch], Finding]] = {
     "mr": TraitSearch._mr,
     "sml": TraitSearch._sml,
     "bayes": TraitSearch._bayes,
+    "scan": TraitSearch._scan,
 }
 
 
 @dataclass(frozen=True)
 class MethodResult:
-    method: str
     loci: list[LocusEvidence]
-    places: GeneticMap
-    statistic: np.ndarray  # at each place
-    threshold: float
+    places: np.ndarray
+    statistic: np.ndarray  # at each of those
+    threshold: np.ndarray  # the same
     caution: str
 
 
 @dataclass(frozen=True)
 class TraitResult:
     trait: str
-    methods: list[MethodResult] = field(default_factory=list)
-    failure: str = ""
+    ranked: bool  # tested on its normal scores
+    association: Association
+    places: list[int]  # of the significant loci, which lead the scan's list
+    methods: dict[str, MethodResult]  # always with the scan
 
 
-def search_trait(shared: Search, trait: str) -> TraitResult:
-    """Each method's loci and scan."""
-    try:
-        own = TraitSearch(shared, trait)
-        findings = {method: METHODS[method](own) for method in shared.methods}
-        judge, results = own.evidence(), []
-        for method, found in findings.items():
-            loci, places = judge.describe(found.loci), found.places or own.genome.map
-            results.append(MethodResult(method, loci, places, found.statistic, found.threshold, found.caution))
-    except TraitError as error:
-        return TraitResult(trait, failure=str(error))
-    return TraitResult(trait, results)
+@dataclass(frozen=True)
+class BatchResult:
+    traits: list[TraitResult] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)
+
+
+def search_batch(shared: Search, traits: list[str]) -> BatchResult:
+    """Each method's loci and scan, for one of `alike_traits`' batches."""
+    batch, result = Batch(shared, traits), BatchResult()
+    for trait in traits:
+        try:
+            result.traits.append(_search_trait(TraitSearch(batch, trait)))
+        except TraitError as error:
+            result.failures[trait] = str(error)
+    return result
+
+
+def _search_trait(own: TraitSearch) -> TraitResult:
+    picks = stable_picks(own.model, own.loci, float(np.median(own.association.threshold)), own.batch.random(6))
+    judge, results = Evidence(own.significance, own.measured, picks), {}
+    for method in dict.fromkeys(["scan", *own.search.methods]):
+        found = METHODS[method](own)
+        loci = judge.jointly(found.loci, own.loci) if method == "scan" else judge.in_turn(found.loci)
+        threshold = np.broadcast_to(found.threshold, len(found.places)).astype(np.float32)
+        results[method] = MethodResult(loci, found.places.astype(np.int32), found.statistic, threshold, found.caution)
+    return TraitResult(own.name, own.ranked, own.association, own.loci, results)

@@ -12,9 +12,9 @@ def threshold(maxima: np.ndarray, alpha: float) -> float:
     return float(np.quantile(maxima, 1 - alpha, method="higher"))
 
 
-def support_interval(position: np.ndarray, curve: np.ndarray, peak: int) -> tuple[float, float]:
-    """The outermost places within 1.5 LOD of the peak, widened to the next place on each side."""
-    inside = np.flatnonzero(curve >= curve[peak] - DROP)
+def support_interval(position: np.ndarray, curve: np.ndarray, peak: int, drop: float = DROP) -> tuple[float, float]:
+    """The outermost places within a `drop` in LOD of the peak, widened to the next place on each side."""
+    inside = np.flatnonzero(curve >= curve[peak] - drop)
     return float(position[max(inside[0] - 1, 0)]), float(position[min(inside[-1] + 1, len(curve) - 1)])
 
 

@@ -2,11 +2,36 @@
 
 import numpy as np
 
-from qtlcli.qtl.lod import lod
+from qtlcli.markers.grid import as_slice
+from qtlcli.mixed.fixed import orthonormal_basis, residuals
+from qtlcli.qtl.lod import lod, unit_length
+from qtlcli.qtl.model import TraitModel
 
 _RESAMPLES = 100
 _SHARE = 0.8
 _MOST_PICKS = 25
+_MOST_PLACES = 2000  # the best of the single-locus scan; the rest would seldom be picked
+
+
+def stable_picks(model: TraitModel, loci: list[int], least: float, random: np.random.Generator) -> np.ndarray:
+    """Resamples x steps: the place that was added with a LOD above `least`, or -1 once none was.
+
+    The variances are those of the model with the significant `loci`.
+    """
+    background, rows, places = model.background, [], []
+    shares = np.concatenate([model.candidates(tests) for tests in model.scan.values()])
+    shares[~model.grid.is_marker] = 0
+    shares[loci] = 1
+    wanted = np.zeros(len(shares), bool)
+    wanted[np.argsort(-shares, kind="stable")[: min(_MOST_PLACES, max(1, np.count_nonzero(shares)))]] = True
+    whiten = model.whitening(loci)
+    nulls = [orthonormal_basis(whiten(background.null_design(own)).T).astype(np.float32) for own in model.grid.segments]
+    for segment, null in zip(model.grid.segments, nulls):
+        own = segment.span.start + np.flatnonzero(wanted[as_slice(segment.span)])
+        rows.append(residuals(whiten(segment.shares(own).reshape(-1, background.lines)), null))
+        places.append(np.tile(own, len(segment.terms)))
+    picks = resampled_picks(np.concatenate(rows), unit_length(residuals(whiten(model.y), nulls[0])), least, random)
+    return np.concatenate([*places, [-1]])[picks]
 
 
 def resampled_picks(x: np.ndarray, y: np.ndarray, least: float, random: np.random.Generator) -> np.ndarray:

@@ -1,6 +1,6 @@
 """A report as plain data. All its text is users' text: the renderers escape it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import TYPE_CHECKING
@@ -17,11 +17,13 @@ class ReportTable:
     rows: pd.DataFrame  # a column with 'p' among the words of its header holds p-values
     caption: str = ""
     digits: int = 2
+    formats: Mapping[str, str] = field(default_factory=dict)  # by header, for columns that `digits` does not suit
 
     def cells(self) -> list[list[str]]:
         p_values = ["p" in str(name).replace("_", " ").split() for name in self.rows.columns]
         rows = self.rows.itertuples(index=False, name=None)
-        return [[_cell(value, self.digits, is_p) for value, is_p in zip(row, p_values)] for row in rows]
+        styles = [(self.digits, is_p, self.formats.get(name)) for name, is_p in zip(self.rows.columns, p_values)]
+        return [[_cell(value, *style) for value, style in zip(row, styles)] for row in rows]
 
     def numeric(self) -> list[bool]:
         return [pd.api.types.is_numeric_dtype(kind) for kind in self.rows.dtypes]
@@ -48,12 +50,14 @@ class Report:
     chapters: list[Chapter] = field(default_factory=list)
 
 
-def _cell(value: object, digits: int, is_p: bool) -> str:
+def _cell(value: object, digits: int, is_p: bool, form: str | None) -> str:
     if pd.isna(value):
         return ""
     if isinstance(value, Integral) or not isinstance(value, Real):
         return str(value)
     number = float(value)
+    if form:
+        return format(number, form)
     if is_p:
         return f"{number:.3f}" if number >= 0.0005 else f"{number:.0e}"
     return f"{round(number, digits) + 0.0:.{digits}f}"

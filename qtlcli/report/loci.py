@@ -2,91 +2,125 @@
 
 from functools import partial
 
+import pandas as pd
+
 from qtlcli.errors import counted, listing
-from qtlcli.qtl.tables import FoundLoci, place_names, significant, table5
+from qtlcli.qtl.tables import FoundLoci, table5
 from qtlcli.report import loci_figures
 from qtlcli.report.document import Chapter, Figure, Report, ReportTable
 
 MOST_TRAITS = 12  # that get a sentence and figures of their own
-_HEADINGS = {"position_low": "from", "position_high": "to", "p_genomewide": "genome-wide p"}
+_MOST_NAMED = 8  # loci in a sentence
+_HEADINGS = {"position_low": "from", "position_high": "to", "lod": "LOD", "se": "SE", "p_genomewide": "genome-wide p"}
+_KINSHIP = {
+    "none": "no kinship term",
+    "loco": "kinship from the other chromosomes",
+    "all": "kinship from all markers",
+}
+Parts = list[str | ReportTable | Figure]
+
+
+def _located(found: FoundLoci, loci: pd.DataFrame) -> list[str]:
+    """Such as '4 at 29.5 cM', or the marker's name where it has no place."""
+    unit, size = loci_figures.shown_unit(found)
+    return [
+        f"{chromosome} at {position / size:.{1 if unit == 'cM' else 2}f} {unit}" if chromosome else marker
+        for marker, chromosome, position in zip(loci["marker"], loci["chromosome"], loci["position"])
+    ]
 
 
 def loci_phrases(found: FoundLoci) -> dict[str, str]:
     """For each trait, its significant loci in words."""
-    phrases = dict.fromkeys(found.traits, "no significant locus")
-    for best in found.loci.sort_values("p_genomewide", kind="stable").drop_duplicates("trait").itertuples():
-        phrases[best.trait] += (
-            f"; the best candidate is {best.marker}, from {best.method} (p = {best.p_genomewide:.2g})"
-        )
-    for trait, loci in significant(found).groupby("trait"):
+    phrases = dict.fromkeys(found.results, "no significant locus")
+    for trait, loci in found.loci.groupby("trait"):
+        named = [f"{place} (LOD {lod:.1f})" for place, lod in zip(_located(found, loci), loci["lod"])]
         noun = "1 significant locus" if len(loci) == 1 else f"{len(loci)} significant loci"
-        phrases[trait] = (
-            f"{noun}{', the first being' if len(loci) > 8 else ':'} {place_names(loci.head(8), found.alpha)}"
-        )
+        phrases[trait] = f"{noun}: {'chromosome ' * bool(loci['chromosome'].iloc[0])}{listing(named, _MOST_NAMED)}"
     return phrases
 
 
 def loci_overview(found: FoundLoci) -> str:
-    having, unit = (
-        significant(found)["trait"].nunique(),
-        f" Loci are written chromosome(positions in {found.unit})." if found.unit else "",
+    having, traits, search = found.loci["trait"].nunique(), len(found.results), found.search
+    share = f": {having} of {traits} traits {'has' if having == 1 else 'have'} one" if traits > 1 else ""
+    return (
+        f"Loci are from a scan with {_KINSHIP[search.kinship]}. One is significant if, given the trait's other loci, "
+        f"its genome-wide p is below {search.alpha:g}{share}."
     )
-    share = (
-        f": {having} of {len(found.traits)} traits {'has' if having == 1 else 'have'} one" if found.traits[1:] else ""
+
+
+def _loci_table(found: FoundLoci) -> ReportTable:
+    loci, (unit, size) = found.loci, loci_figures.shown_unit(found)
+    positions = ["position", "position_low", "position_high"]
+    rows = loci.assign(**{name: loci[name] / size for name in positions})
+    rows = rows.dropna(axis=1, how="all").drop(columns=[] if unit else "chromosome")
+    rows = rows.assign(variance_explained=100 * loci["variance_explained"])
+    headings = _HEADINGS | {
+        "position": unit,
+        "variance_explained": "variance (%)",
+        "increasing_allele": "higher allele",
+    }
+    caption = (
+        "Each locus is fitted with the trait's others. Effect is half the difference between the homozygotes, and "
+        "dominance the heterozygote's excess over their mean. q is the false discovery rate over all the traits."
     )
-    rule = f"A locus is significant if its genome-wide p is below {found.alpha:g}"
-    return f"{rule}{share}.{unit}"
+    formats = {"LOD": ".1f", "variance (%)": ".1f", unit: ".1f" if unit == "cM" else ".2f", "q": ".2g"}
+    formats |= dict.fromkeys(("from", "to"), formats[unit]) | dict.fromkeys(("effect", "SE", "dominance"), ".3g")
+    return ReportTable("Significant loci", rows.rename(columns=headings), caption, formats=formats)
+
+
+def _trait_figures(found: FoundLoci, trait: str) -> Parts:
+    own, ranks = found.results[trait], " The tests are of its ranks." * found.results[trait].ranked
+    marks = "The dashed line is the genome-wide threshold. Triangles are the loci, which are tested given each other."
+    if found.grid.cross:
+        caption, size, draw = f"LOD curve of {trait}, one place at a time.", (9, 2.4), loci_figures.lod_curve
+    else:
+        caption, size, draw = f"Manhattan and QQ plots of {trait}.", (9, 2.6), loci_figures.manhattan
+    parts: Parts = [Figure(f"scan {trait}", f"{caption} {marks}{ranks}", size, partial(draw, found, trait))]
+    if own.places:
+        names = _located(found, found.loci[found.loci["trait"] == trait])[: loci_figures.MOST_PANELS]
+        which = "each locus" if len(names) == len(own.places) else f"its {len(names)} largest loci"
+        caption = (
+            f"{trait} as measured, by the likeliest genotype at {which}. Bars are means, with two standard errors."
+        )
+        size = (9, 0.3 + 1.8 * -(-len(names) // loci_figures.PANELS_ACROSS))
+        parts.append(
+            Figure(f"genotypes {trait}", caption, size, partial(loci_figures.by_genotype, found, trait, names))
+        )
+    return parts
+
+
+def _by_method(found: FoundLoci, shown: list[str]) -> Parts:
+    unit, methods = found.grid.places.unit, loci_figures.other_methods(found)
+    caption = (
+        f"Loci are written chromosome(positions in {unit}). "
+        * bool(unit)
+        + f"ns: not significant, with a genome-wide p of {found.search.alpha:g} or more given the method's significant "
+        "loci. Such a marker may help to predict, but is no evidence of a gene. qtl.csv has the details."
+    )
+    parts: Parts = [ReportTable("Table 5. Loci by method", table5(found, most=16, mark=" ns"), caption)]
+    caption = "Dashed lines are thresholds. Triangles are the loci listed: filled if significant."
+    for trait in shown if methods else ():
+        draw = partial(loci_figures.method_scans, found, trait)
+        parts.append(Figure(f"methods {trait}", f"Scans of {trait}. {caption}", (9, 0.8 + 0.95 * len(methods)), draw))
+    return parts
 
 
 def loci_chapters(found: FoundLoci) -> list[Chapter]:
-    best = significant(found)
-    strength = best.groupby("trait")["variance_explained"].sum()
-    shown = sorted(sorted(found.traits, key=lambda t: -strength.get(t, 0))[:MOST_TRAITS], key=found.traits.index)
-    columns = ["trait", "method", "marker", "chromosome", "position", "position_low", "position_high", "effect"]
-    details = best[[*columns, "increasing_allele", "variance_explained", "p_genomewide", "stability"]]
-    details = details.drop(columns=[] if found.unit else columns[3:7]).rename(
-        columns=lambda name: _HEADINGS.get(name, name.replace("_", " "))
-    )
-    if found.unit == "bp":
-        whole = [name for name in details if name in ("position", "from", "to")]
-        details = details.round(dict.fromkeys(whole, 0)).astype(dict.fromkeys(whole, "Int64"))
-    parts: list[str | ReportTable | Figure] = [
-        ReportTable(
-            "Table 5. Loci by method",
-            table5(found, most=16),
-            f"* Not significant: genome-wide p is {found.alpha:g} or more, given the significant loci before it. "
-            "Such a marker may help to predict, but is no evidence of a gene.",
-        )
-    ]
-    if len(best):
-        caption = (
-            "Effect is half the difference between the homozygotes. Stability is the share of resamples that find "
-            "the locus. Each chromosome shows one method's loci, and qtl.csv has them all."
-        )
-        parts.append(ReportTable("Significant loci", details, caption))
-    if len(shown) < len(found.traits):
-        parts.append(
-            f"The figures show the {len(shown)} traits whose loci explain most: {listing(shown, MOST_TRAITS)}."
-        )
-    if found.unit and len(best):
+    traits, strength = list(found.results), found.loci.groupby("trait")["lod"].sum()
+    shown = sorted(sorted(traits, key=lambda trait: -strength.get(trait, 0))[:MOST_TRAITS], key=traits.index)
+    loci: Parts = [_loci_table(found) if len(found.loci) else "No trait has a significant locus."]
+    if found.grid.places.unit and len(strength) > 1:
+        having = [trait for trait in traits if trait in strength]
+        size = (9, 0.9 + min(0.22 * len(having), 9))
         caption = "The significant loci, with their intervals."
-        draw = partial(loci_figures.chromosome_map, found, best, shown)
-        parts.append(Figure("loci", caption, (9, 0.9 + 0.3 * len(shown)), draw))
-    panels = len(loci_figures.scanned(found))
-    caption = "Dashed lines are thresholds. Triangles are the loci listed: filled if significant."
-    scans: list[str | ReportTable | Figure] = [
-        Figure(
-            f"scan {trait}",
-            f"Genome scans of {trait}. {caption}",
-            (9, 0.8 + 0.95 * panels),
-            partial(loci_figures.scans, found, trait),
-        )
-        for trait in shown
-    ]
-    return [Chapter("Loci", parts), Chapter("Genome scans", scans)]
+        loci.append(Figure("loci", caption, size, partial(loci_figures.chromosome_map, found, having)))
+    scans: Parts = [part for trait in shown for part in _trait_figures(found, trait)]
+    if len(shown) < len(traits):
+        scans.insert(0, f"These are the {len(shown)} traits with the strongest loci: {listing(shown, MOST_TRAITS)}.")
+    return [Chapter("Loci", loci), Chapter("Genome scans", scans), Chapter("Loci by method", _by_method(found, shown))]
 
 
 def loci_report(found: FoundLoci) -> Report:
-    phrases = loci_phrases(found) if len(found.traits) <= MOST_TRAITS else {}
-    summary = [loci_overview(found), *(f"{trait}: {phrase}." for trait, phrase in phrases.items())]
-    return Report(f"Loci for {counted(len(found.traits), 'trait')}", summary, loci_chapters(found))
+    phrases = loci_phrases(found) if len(found.results) <= MOST_TRAITS else {}
+    summary = [*(f"{trait}: {phrase}." for trait, phrase in phrases.items()), loci_overview(found)]
+    return Report(f"Loci for {counted(len(found.results), 'trait')}", summary, loci_chapters(found))

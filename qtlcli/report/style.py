@@ -1,9 +1,9 @@
 """What all figures share: colours, and the genome as one axis."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from qtlcli.data.genetic_map import natural_key
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 # From Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, RED, SKY = "#0072B2", "#D55E00", "#56B4E9"
 INK, GREY, PALE = "#1f2933", "#7b8794", "#f0f2f5"
+_LABEL_ROWS = 4
 
 
 def shorten(text: str, most: int = 28) -> str:
@@ -23,7 +24,7 @@ def shorten(text: str, most: int = 28) -> str:
 class GenomeAxis:
     """Lays chromosomes end to end."""
 
-    def __init__(self, chromosome: Sequence[str], position: Sequence[float]) -> None:
+    def __init__(self, chromosome: ArrayLike, position: ArrayLike) -> None:
         names, at = np.asarray(chromosome, dtype=str), np.asarray(position, dtype=float)
         self.names = sorted(set(names.tolist()), key=natural_key)
         low = np.array([at[names == name].min() for name in self.names])
@@ -32,12 +33,11 @@ class GenomeAxis:
         self.edges = np.concatenate([[0], np.cumsum(length + gap)])
         self.offset = dict(zip(self.names, self.edges[:-1] + gap / 2 - low))
 
-    def x(self, chromosome: Sequence[str], position: Sequence[float]) -> np.ndarray:
-        return np.array([self.offset[name] for name in chromosome]) + np.asarray(position, dtype=float)
+    def x(self, chromosome: ArrayLike, position: ArrayLike) -> np.ndarray:
+        names, index = np.unique(np.asarray(chromosome, dtype=str), return_inverse=True)
+        return np.array([self.offset[name] for name in names])[index] + np.asarray(position, dtype=float)
 
-    def line(
-        self, axes: "Axes", chromosome: Sequence[str], position: Sequence[float], y: Sequence[float], **style: object
-    ) -> None:
+    def line(self, axes: "Axes", chromosome: ArrayLike, position: ArrayLike, y: ArrayLike, **style: object) -> None:
         """One curve, broken between chromosomes."""
         x = self.x(chromosome, position)
         order = np.argsort(x, kind="stable")
@@ -45,8 +45,17 @@ class GenomeAxis:
         xs, ys = (np.insert(np.asarray(v, dtype=float)[order], breaks, np.nan) for v in (x, y))
         axes.plot(xs, ys, **style)  # type: ignore[arg-type]
 
+    def _labels(self, middles: np.ndarray) -> dict[int, str]:
+        """A name that would touch the one before goes on a lower row. Only among scores of scaffolds are some left out."""
+        labels, free = {}, np.full(_LABEL_ROWS, -np.inf)
+        for index, (name, middle) in enumerate(zip((shorten(name, 12) for name in self.names), middles)):
+            half = self.edges[-1] * (len(name) + 1) / 220
+            if len(rows := np.flatnonzero(middle - half >= free)):
+                labels[index], free[rows[0]] = "\n" * rows[0] + name, middle + half
+        return labels
+
     def decorate(self, axes: "Axes", labels: bool = True) -> None:
-        """Shade every other chromosome, and name as many as there is room for."""
+        """Shade every other chromosome, and name them."""
         axes.broken_barh(
             list(zip(self.edges[1:-1:2], np.diff(self.edges)[1::2])),
             (0, 1),
@@ -55,14 +64,8 @@ class GenomeAxis:
             linewidth=0,
             zorder=0,
         )
-        ticks: list[float] = []
-        names, free = [], 0.0
-        for name, middle in zip(self.names, (self.edges[:-1] + self.edges[1:]) / 2) if labels else ():
-            half = self.edges[-1] * (len(shorten(name, 10)) + 1) / 200
-            if middle - half >= free or not ticks:
-                ticks.append(middle)
-                names.append(shorten(name, 10))
-                free = middle + half
-        axes.set_xticks(ticks, names)
+        middles = (self.edges[:-1] + self.edges[1:]) / 2
+        ticks = self._labels(middles) if labels else {}
+        axes.set_xticks(middles[list(ticks)], list(ticks.values()), fontsize=8)
         axes.tick_params(axis="x", length=0)
         axes.set_xlim(0, self.edges[-1])

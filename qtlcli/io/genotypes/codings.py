@@ -41,6 +41,14 @@ class Lettered:
     letters: tuple[str, ...]  # none for numbered alleles, as in 0/1
     short: Mapping[str, Sequence[str]] = field(default_factory=dict)  # codes that stand for alleles; none if partial
     parental: bool = False  # the same two alleles at every marker, in the order of `letters`
+    partial: Mapping[str, int] = field(default_factory=dict)  # codes that exclude a homozygote, and its letter's index
+
+    def ruled_out(self, token: str) -> int | None:
+        """Which of the two `letters` a partial call says that the line is not homozygous for."""
+        if self.parental and RULES_OUT.fullmatch(token):
+            named = set(token[3:].upper().lstrip(" _."))
+            return next((index for index, letter in enumerate(self.letters) if named == {letter}), None)
+        return self.partial.get(token.removesuffix(".0").upper())
 
     def alleles(self, token: str) -> tuple[str, ...] | None:
         """The token's alleles; none if part of it is missing; None if it is not of this coding."""
@@ -69,7 +77,7 @@ CODINGS: dict[str, Numeric | Lettered] = {
     "0-6": Numeric(0, 6, ploidy=6),
     "0-8": Numeric(0, 8, ploidy=8),
     "dart": Numeric(0, 2, renumber={1: 2, 2: 1}),
-    "A/H/B": Lettered(("A", "B"), {"H": "AB", "C": "", "D": "", "AY": "A", "BY": "B"}, parental=True),
+    "A/H/B": Lettered(("A", "B"), {"H": "AB", "C": "", "D": "", "AY": "A", "BY": "B"}, True, {"C": 0, "D": 1}),
     "nucleotides": Lettered(tuple("ACDGIT"), IUPAC),
     "X/Y": Lettered(("X", "Y")),  # KASP
     "alleles": Lettered(()),
@@ -123,7 +131,8 @@ def _parental(codes: list[str]) -> Lettered:
         implied["H"] = genotypes[1]
     if "Y" not in (one, other):  # hemizygous males
         implied |= {f"{allele}Y": (allele,) for allele in (one, other)}
-    return Lettered((one, other), implied | {code.upper(): pair for code, pair in stated.items()} | stated, True)
+    short = implied | {code.upper(): pair for code, pair in stated.items()} | stated
+    return Lettered((one, other), short, True, {code.upper(): letter for code, letter in zip(rest[1:], (1, 0))})
 
 
 def _allele(homozygote: str) -> str:

@@ -28,6 +28,7 @@ def decode(path: Path, raw: RawCalls, options: Data, expected: Expected | None =
     name = stated or infer_coding(tally, expected)
     coding = coding_of(name)
     tally.read_as(name)
+    ruled_out = _ruled_out(tally, coding)
     if isinstance(coding, Numeric):
         calls, ploidy = _dosages(tally, name, coding), coding.ploidy
         alleles = raw.allele_names
@@ -41,7 +42,18 @@ def decode(path: Path, raw: RawCalls, options: Data, expected: Expected | None =
     if ploidy > 2 and not any((slab % (FULL // 2))[slab != MISSING].any() for slab in slabs(calls)):
         ploidy = 2  # only AAAA, AABB and BBBB: a diploid's calls, written out longer
     alleles = np.asarray(alleles, dtype=object)
-    return Genotypes(raw.ids, raw.markers, calls, alleles, name, ploidy, map=raw.map, cross=raw.cross)
+    return Genotypes(raw.ids, raw.markers, calls, alleles, name, ploidy, raw.map, raw.cross, ruled_out)
+
+
+def _ruled_out(tally: Tally, coding: Numeric | Lettered) -> np.ndarray | None:
+    """Markers x lines: the homozygote that each partial call excludes. None if there is no such call."""
+    if tally.wide or isinstance(coding, Numeric):
+        return None
+    meaning = np.full(len(tally.totals), MISSING, np.uint8)
+    for code, token in tally.tokens.items():
+        if (letter := coding.ruled_out(token)) is not None:
+            meaning[code] = letter * FULL
+    return meaning[tally.raw.codes] if (meaning != MISSING).any() else None
 
 
 def _dosages(tally: Tally, name: str, coding: Numeric) -> np.ndarray:
@@ -75,7 +87,8 @@ def _spelt_calls(
     if not coding.letters and tally.raw.allele_names is None and _zero_is_missing(spelt):
         spelt = {code: () if "0" in alleles else alleles for code, alleles in spelt.items()}
     if partial := sum(tally.totals[code] for code, alleles in spelt.items() if not alleles):
-        NOTES.info("Read as missing: %s, such as 'not AA' or half a genotype.", counted(partial, "partial call"))
+        use = " The search for loci in a cross uses what they rule out." * coding.parental
+        NOTES.info("Read as missing: %s, such as 'not AA' or half a genotype.%s", counted(partial, "partial call"), use)
     names = tally.raw.allele_names
     slots = list(coding.letters) or sorted({allele for alleles in spelt.values() for allele in alleles})
     if names is None:

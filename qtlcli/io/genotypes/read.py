@@ -38,11 +38,14 @@ def read_genotypes(
     markers = expected.alleles if expected else set(genetic_map.markers if genetic_map else ())
     raw = _read_raw(source, Request(options, {*ids, *aliases}, markers, expected))
     raw = without_control_wells(raw)
+    sex, direction = (
+        np.array([own.get(name, "") for name in raw.ids]) if own else None for own in (raw.sex, raw.direction)
+    )
     raw = replace(raw, ids=[aliases.get(name, name) for name in raw.ids])
     if expected:
         raw = replace(raw, markers=respell(raw.markers, markers, plain_name))
     check_names(path, raw)
-    genotypes = decode(path, raw, options, expected)
+    genotypes = replace(decode(path, raw, options, expected), sex=sex, direction=direction)
     missing = sum(
         np.count_nonzero(genotypes.calls[row : row + 1024] == MISSING) for row in range(0, len(raw.markers), 1024)
     )

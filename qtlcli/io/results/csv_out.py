@@ -20,17 +20,20 @@ def csv_cell(value: object) -> str:
     return '"' + text.replace('"', '""') + '"' if re.search(r'[",;\t\r\n]', text) else text
 
 
+def cell_texts(values: pd.Index, digits: int = 10) -> list[str]:
+    if values.dtype.kind != "f":
+        return [csv_cell(value) for value in values.tolist()]
+    number = f"%.{digits}g"
+    return [number % (value + 0.0) for value in values.tolist()]
+
+
 def csv_bytes(table: pd.DataFrame, digits: int = 10) -> bytes:
     """UTF-8, LF line ends, floats to `digits` significant digits, and empty cells for NaN."""
     # Formatting each distinct value once is several times faster than DataFrame.to_csv.
-    columns, number = [], f"%.{digits}g"
+    columns = []
     for _, column in table.items():
         codes, distinct = pd.factorize(column)
-        if column.dtype.kind == "f":
-            texts = [number % (value + 0.0) for value in distinct.tolist()]
-        else:
-            texts = [csv_cell(value) for value in distinct.tolist()]
-        columns.append(np.array([*texts, ""], dtype=object)[codes].tolist())
+        columns.append(np.array([*cell_texts(distinct, digits), ""], dtype=object)[codes].tolist())
     rows = [",".join(map(csv_cell, table.columns)), *map(",".join, zip(*columns)), ""]
     return "\n".join(rows).encode()
 

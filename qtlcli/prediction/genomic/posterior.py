@@ -1,11 +1,12 @@
 """Draws from: trait = mean + sparse marker effects + radial kernel term + noise."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from qtlcli.kernels.gibbs import quantise, sample_effects
-from qtlcli.markers.dosages import Dosages, span
+from qtlcli.markers.dosages import Dosages, marker_blocks, span
 from qtlcli.markers.kinship import Kinship
 
 _MARKERS_A_SWEEP = 2000
@@ -27,11 +28,16 @@ class RotatedMarkers:
 
     @classmethod
     def of(cls, dosages: Dosages, kinship: Kinship, order: np.ndarray) -> "RotatedMarkers":
+        return cls.of_rows(lambda rows: dosages.centred(order[rows]) @ kinship.basis.vectors.T, kinship, order)
+
+    @classmethod
+    def of_rows(cls, rotated: Callable[[slice], np.ndarray], kinship: Kinship, order: np.ndarray) -> "RotatedMarkers":
+        """`rotated` gives any run of the markers as a new float32 array, markers x directions."""
+        lines = len(kinship.norms)
         by_direction = np.sqrt(kinship.basis.values + 0.01)
-        codes, by_marker = np.zeros((len(order), -(-dosages.lines // 32) * 32), np.int8), np.empty(len(order))
-        for block in dosages.blocks():
-            values, rows = dosages.centred(order[block]) @ kinship.basis.vectors.T, span(block)
-            quantise(values, by_direction.astype(np.float32), codes[rows], by_marker[rows])
+        codes, by_marker = np.zeros((len(order), -(-lines // 32) * 32), np.int8), np.empty(len(order))
+        for rows in map(span, marker_blocks(len(order), lines)):
+            quantise(rotated(rows), by_direction.astype(np.float32), codes[rows], by_marker[rows])
         return cls(kinship, order, codes, by_marker, by_direction)
 
 

@@ -20,8 +20,8 @@ from qtlcli.io.genotypes.genetic_map import embedded_map
 from qtlcli.io.tables.numbers import is_missing
 from qtlcli.io.tables.table import Row, Table, make_table, plain_name, rows_of
 
-_AA, _AB, _BB, _PARTIAL, _MISSING = range(5)
-_OUTBRED = {"1": _AA, "2": _AB, "3": _BB, "4": _PARTIAL, "5": _PARTIAL}  # a male's X is written as a homozygote
+_AA, _AB, _BB, _NOT_BB, _NOT_AA, _MISSING = range(6)
+_OUTBRED = {"1": _AA, "2": _AB, "3": _BB, "4": _NOT_BB, "5": _NOT_AA}  # a male's X is written as a homozygote
 _INBRED = {"1": _AA, "2": _BB}
 _CROSSES = {
     **{"f2": ("f2", _OUTBRED), "bc": ("bc", _OUTBRED), "ail": (None, _OUTBRED)},
@@ -39,6 +39,7 @@ def read(path: Path, request: Request) -> RawCalls:
         one, other = alleles
         spelt = [one * 2, one + other, other * 2] if len(one + other) == 2 and (one + other).isalpha() else None
         tokens = spelt or [one, f"{one}x{other}", other]
+        partial = [f"not {tokens[2]}", f"not {tokens[0]}"]
         parts = [_calls(cross, name, request.options) for name in as_list(cross.control.geno)]
         ids, markers = list(dict.fromkeys(name for part in parts for name in part.ids)), list[str]()
         check_size(path, len(ids), sum(len(part.markers) for part in parts))
@@ -47,12 +48,17 @@ def read(path: Path, request: Request) -> RawCalls:
         for part in parts:
             codes[len(markers) : len(markers) + len(part.markers), [column[name] for name in part.ids]] = part.codes
             markers += part.markers
+        # 'not AA' explains itself where alleles are single letters. Otherwise the coding must list it.
+        named = [*tokens, *partial] if not spelt and np.isin(codes, (_NOT_BB, _NOT_AA)).any() else tokens
+        roles = _roles(cross, _columns(cross, "covar", as_list(cross.control.covar))[2])
         return RawCalls(
             f"an R/qtl2 cross of type {cross.control.crosstype}",
-            *(ids, markers, codes, [*tokens, "not AA", "-"], coding_name("/".join(tokens))),
+            *(ids, markers, codes, [*tokens, *partial, "-"], coding_name("/".join(named))),
             map=_map(cross, request),
             settled=True,
             cross=kind,
+            sex=roles.get("sex"),
+            direction=roles.get("pgm"),
         )
 
 
@@ -65,11 +71,8 @@ def phenotypes(path: Path, options: Data) -> Table | None:
             return None
         title, lines, traits = _columns(cross, "pheno", as_list(control.pheno))
         _, _, covariates = _columns(cross, "covar", as_list(control.covar))
-        design = {"sex": _recoded(cross, "sex", control.sex, covariates)}
-        if control.crosstype in ("f2", "risib"):
-            design["pgm"] = _recoded(cross, "cross_info", control.direction(), covariates)
+        roles = _roles(cross, covariates)
         shown = path / as_list(control.pheno)[0] if cross.root else path.parent / as_list(control.pheno)[0]
-    roles = {name: cells for name, cells in design.items() if cells}
     traits = {name: cells for name, cells in traits.items() if plain_name(name) not in {*roles, "id"}}
     others = {
         name: c for name, c in covariates.items() if name not in traits and plain_name(name) not in {*roles, "id"}
@@ -78,6 +81,14 @@ def phenotypes(path: Path, options: Data) -> Table | None:
     rows = [(number, [name, *(cells.get(name, "") for cells in columns.values())]) for name, number in lines.items()]
     table = make_table(shown, [id_header(title, options), *columns], rows, options)
     return replace(table, not_traits=(*roles, *others))
+
+
+def _roles(cross: Cross, covariates: dict[str, Column]) -> dict[str, Column]:
+    """The columns `sex` and `pgm`, as far as the control file gives them."""
+    roles = {"sex": _recoded(cross, "sex", cross.control.sex, covariates)}
+    if cross.control.crosstype in ("f2", "risib"):
+        roles["pgm"] = _recoded(cross, "cross_info", cross.control.direction(), covariates)
+    return {name: cells for name, cells in roles.items() if cells}
 
 
 def _design(cross: Cross) -> tuple[str | None, dict[str, int]]:

@@ -55,6 +55,8 @@ class RawCalls:
     settled: bool = False  # the file states its coding, so data.coding has no say
     cross: str | None = None
     imputed: "tuple[list[int], RawCalls] | None" = None  # the rows that hold dosages among spelt calls, and those
+    sex: Mapping[str, str] | None = None  # by id
+    direction: Mapping[str, str] | None = None  # by id: R/qtl's pgm
 
 
 def number_codes(values: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from qtlcli.io.genotypes import columns
 from qtlcli.io.genotypes.formats.grid import read_grid
 from qtlcli.io.genotypes.formats.raw import RawCalls, Request
 from qtlcli.io.genotypes.genetic_map import embedded_map
+from qtlcli.io.tables.headers import PEOPLE
 from qtlcli.io.tables.numbers import has_digits_only, is_missing
 from qtlcli.io.tables.table import Table, make_table, plain_name
 from qtlcli.io.tables.text import Delimited, TextLine, clean, is_blank, is_number, split
@@ -21,7 +22,16 @@ def recognises(source: Delimited) -> bool:
 
 
 def read(source: Delimited, request: Request) -> RawCalls:
-    return (_read_rotated if _is_rotated(source) else _read_upright)(source, request)
+    raw = (_read_rotated if _is_rotated(source) else _read_upright)(source, request)
+    return replace(raw, sex=_labels(raw, *PEOPLE["sex"]), direction=_labels(raw, "pgm"))
+
+
+def _labels(raw: RawCalls, *names: str) -> dict[str, str] | None:
+    """By id, the phenotype column that has one of these names."""
+    table = raw.phenotypes
+    if table is None or not (column := table.find(*names)):
+        return None
+    return dict(zip(raw.ids, map(str.casefold, table.labels(column))))
 
 
 def _is_rotated(source: Delimited) -> bool:

@@ -1,0 +1,156 @@
+"""The places at which loci are sought, and each line's expected genotype there."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from qtlcli.data.genetic_map import GeneticMap
+from qtlcli.data.genotypes import FULL, Genotypes
+from qtlcli.lazy import lazy
+from qtlcli.markers.parents import oriented
+
+NEAR_CM = 10.0
+NEAR_R2 = 0.5  # what 'near' means without a cM map
+_CHUNK = 2048  # places that are expanded to floats at a time
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A run of places that have the same model: the autosomes, X, or the unplaced markers."""
+
+    span: range
+    terms: np.ndarray  # terms x places x lines, from 0 to FULL, in bytes or float32. The first is the dosage
+    null: np.ndarray  # lines x columns: what its null model holds besides the covariates
+    dominance: bool = False  # the second term is heterozygosity
+
+    def shares(self, places: range | np.ndarray, terms: slice = slice(None)) -> np.ndarray:
+        """Terms x places x lines, float32, centred, on a scale where the homozygotes are 1 apart."""
+        rows = as_slice(places, self.span.start) if isinstance(places, range) else places - self.span.start
+        values = self.terms[terms, rows] * np.float32(1 / FULL)
+        values -= values.mean(axis=2, keepdims=True)
+        return values
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Places are in genome order, with X after the autosomes and the unplaced markers last."""
+
+    genotypes: Genotypes
+    places: GeneticMap  # a pseudomarker has the name ''
+    source: np.ndarray  # places: the row in `genotypes` of the marker, or of the nearest one
+    flip: np.ndarray  # places: the dosage counts that marker's first allele
+    segments: list[Segment]
+    cross: str | None  # set where the terms come from genotype probabilities
+    strata: np.ndarray  # lines: numbers that part those that were typed at few markers from those typed at many
+
+    def take(self, lines: np.ndarray) -> "Grid":
+        """For these lines alone."""
+        if len(lines) == len(self.strata):
+            return self
+        segments = [replace(own, terms=own.terms.take(lines, axis=2), null=own.null[lines]) for own in self.segments]
+        strata = np.unique(self.strata[lines], return_inverse=True)[1]
+        return replace(self, genotypes=self.genotypes.take_lines(lines), segments=segments, strata=strata)
+
+    @lazy
+    def is_marker(self) -> np.ndarray:
+        return np.fromiter(map(bool, self.places.markers), bool, len(self.source))
+
+    @lazy
+    def markers(self) -> np.ndarray:
+        """The places that are markers."""
+        return np.flatnonzero(self.is_marker)
+
+    @lazy
+    def place_of(self) -> np.ndarray:
+        """For each row of `genotypes`, its place, or -1."""
+        places = np.full(len(self.genotypes.markers), -1)
+        places[self.source[self.markers]] = self.markers
+        return places
+
+    @lazy
+    def _edges(self) -> np.ndarray:
+        names = self.places.chromosome
+        return np.concatenate([[0], np.flatnonzero(names[1:] != names[:-1]) + 1, [len(names)]])
+
+    @lazy
+    def chromosomes(self) -> list[range]:
+        """The places of each. The unplaced markers count as one more."""
+        return list(map(range, self._edges[:-1], self._edges[1:]))
+
+    def chromosome_of(self, place: int) -> range:
+        return self.chromosomes[int(self._edges.searchsorted(place, "right")) - 1]
+
+    def segment_of(self, place: int) -> Segment:
+        return next(own for own in self.segments if place < own.span.stop)
+
+    @lazy
+    def frequency(self) -> np.ndarray:
+        """Of the counted allele, at each place."""
+        return np.concatenate([own.terms[0].mean(axis=1, dtype=np.float32) for own in self.segments]) / FULL
+
+    def dosages(self, places: np.ndarray) -> np.ndarray:
+        """Places x lines, float32 and centred. `places` ascend."""
+        parts = np.split(places, places.searchsorted([own.span.stop for own in self.segments]))
+        return np.concatenate([own.shares(rows, slice(1))[0] for own, rows in zip(self.segments, parts)])
+
+    def calls(self, places: np.ndarray) -> np.ndarray:
+        """Places x lines: the markers' calls as they were read, but of the counted allele."""
+        return oriented(self.genotypes.calls[self.source[places]], self.flip[places])
+
+    def likeliest(self, place: int) -> np.ndarray:
+        """Each line's likeliest number of copies of the counted allele. A male's one X counts twice."""
+        own = self.segment_of(place)
+        dosage, *rest = own.terms[:, place - own.span.start] / FULL
+        if own.dominance:
+            return np.argmax([1 - dosage - rest[0] / 2, rest[0], dosage - rest[0] / 2], axis=0)
+        copies = np.rint(dosage * self.genotypes.ploidy).astype(int)
+        if self.cross:  # a line that can be only one homozygote or the other is not halfway between them
+            for lines in own.null.T > 0 if own.null.size else [np.ones(len(dosage), bool)]:
+                if lines.any() and np.ptp(dosage[lines]) > 0.51:
+                    copies[lines] = 2 * (dosage[lines] > 0.5)
+        return copies
+
+    def alleles(self, place: int) -> list[str]:
+        """The names of the other allele, and of the counted one."""
+        return self.genotypes.allele_names(self.source[place])[:: -1 if self.flip[place] else 1]
+
+    def gram(self, span: range) -> np.ndarray:
+        """Lines x lines, float32: inner products of the centred dosages, over the markers among these places."""
+        markers = span.start + np.flatnonzero(self.is_marker[as_slice(span)])
+        result = np.zeros((len(self.strata),) * 2, np.float32)
+        for start in range(0, len(markers), _CHUNK):
+            x = self.dosages(markers[start : start + _CHUNK])
+            result += x.T @ x
+        return result
+
+    @lazy
+    def whole_gram(self) -> np.ndarray:
+        return self.gram(range(len(self.source)))
+
+    def r_squared(self, place: int) -> np.ndarray:
+        """Linkage disequilibrium between one place and each on its chromosome."""
+        span, segment = self.chromosome_of(place), self.segment_of(place)
+        own, parts = segment.shares(range(place, place + 1), slice(1))[0, 0], []
+        for part in chunks(span):
+            x = segment.shares(part, slice(1))[0]
+            parts.append((x @ own) ** 2 / np.maximum(np.einsum("ij,ij->i", x, x) * (own @ own), 1e-20))
+        return np.concatenate(parts)
+
+    def near(self, place: int, reach: float = 1.0) -> np.ndarray:
+        """The places that stand for the same locus: within 10 cM or, without such a map, strongly correlated."""
+        span, position = self.chromosome_of(place), self.places.position
+        if self.places.unit == "cM" and self.places.chromosome[place]:
+            close = np.abs(position[as_slice(span)] - position[place]) <= NEAR_CM * reach
+        else:
+            close = self.r_squared(place) >= NEAR_R2 / reach
+        close[place - span.start] = True
+        return span.start + np.flatnonzero(close)
+
+
+def as_slice(span: range, origin: int = 0) -> slice:
+    """Indexes, without copying, an array whose first row is the place `origin`."""
+    return slice(span.start - origin, span.stop - origin)
+
+
+def chunks(span: range, size: int = _CHUNK) -> list[range]:
+    return [span[start : start + size] for start in range(0, len(span), size)]

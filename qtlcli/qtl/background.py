@@ -1,0 +1,129 @@
+"""The null model at every place, for traits that have the same lines: covariates, weights and kinship."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from qtlcli.lazy import lazy
+from qtlcli.markers.grid import Grid, Segment, as_slice, chunks
+from qtlcli.markers.structure import Structure
+from qtlcli.mixed.fixed import orthonormal_basis, residuals
+from qtlcli.mixed.gls import Rotation
+
+_LEAST_CARRIERS = 5  # lines' worth of the minor allele. With fewer, one outlier makes a locus
+_MOST_LEFT_OUT = 50  # chromosomes, each of which costs an eigendecomposition
+_MOST_LINES_LEFT_OUT = 1000
+
+
+def default_kinship(grid: Grid, structure: Structure) -> str:
+    """Among related lines, all markers: without its own chromosome, a place would be credited with its polygenes.
+
+    In one family there is no structure to guard against, and the other chromosomes serve to quieten the trait. They
+    cannot where typing was selective, because the lines with extreme values would be the only ones with relatives.
+    """
+    if structure.needs_kinship:
+        return "all"
+    affordable = len(grid.chromosomes) <= _MOST_LEFT_OUT and len(grid.strata) <= _MOST_LINES_LEFT_OUT
+    return "loco" if affordable and len(grid.chromosomes) > 1 and not grid.strata.any() else "none"
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Places that have the same null model."""
+
+    span: range
+    rotation: Rotation
+    terms: np.ndarray  # float32, terms x places x directions
+    design: np.ndarray  # columns x directions: the mean, the covariates, and on X the groups
+    dominance: bool
+
+
+class Background:
+    def __init__(
+        self,
+        whole: Grid,
+        lines: np.ndarray,
+        covariates: np.ndarray,
+        *,
+        kinship: str,
+        min_maf: float,
+        weights: np.ndarray | None = None,
+    ) -> None:
+        """For these `lines` of the grid. `covariates` (lines x rank) are orthonormal, `kinship` is none, loco or all,
+        and `weights` (lines) are relative residual precisions with mean 1."""
+        self.grid, self.covariates, self.kinship, self.weights = whole.take(lines), covariates, kinship, weights
+        self.lines, grid = len(lines), self.grid
+        least = max(min_maf, min(_LEAST_CARRIERS / self.lines, 0.05) if min_maf else 0)
+        self.testable = np.minimum(grid.frequency, 1 - grid.frequency) >= least
+        gram = None if kinship == "none" else whole.whole_gram[np.ix_(lines, lines)]
+        if kinship == "loco":
+            assert gram is not None
+            # Centring is on other lines in the two, which the rotation's own centring undoes.
+            rotations = (
+                Rotation(self.lines, gram=gram - grid.gram(span) if grid.chromosomes[1:] else None, weights=weights)
+                for span in grid.chromosomes
+            )
+            self.blocks = [self._block(span, own) for span, own in zip(grid.chromosomes, rotations)]
+        else:
+            rotation = Rotation(self.lines, gram=gram, weights=weights)
+            self.blocks = [self._block(segment.span, rotation) for segment in grid.segments]
+        self._columns: dict[tuple[Rotation, int], np.ndarray] = {}
+
+    def null_design(self, segment: Segment) -> np.ndarray:
+        """Columns x lines, each of length 1 or 0."""
+        return _unit_rows(np.vstack([np.ones(self.lines), self.covariates.T, segment.null.T]))
+
+    def null_basis(self, segment: Segment) -> np.ndarray:
+        """Lines x rank: the same, made orthonormal."""
+        return orthonormal_basis(self.null_design(segment).T)
+
+    @lazy
+    def dosages(self) -> np.ndarray:
+        """Markers x lines, float32: what the null model leaves of the markers' dosages."""
+        markers = self.grid.markers
+        x = self.grid.dosages(markers)
+        for segment in self.grid.segments:
+            null = self.null_basis(segment).astype(np.float32)
+            for rows in map(as_slice, chunks(range(*markers.searchsorted([segment.span.start, segment.span.stop])))):
+                x[rows] = residuals(x[rows], null)
+        return x
+
+    def _block(self, span: range, rotation: Rotation) -> Block:
+        segment = self.grid.segment_of(span.start)
+        terms = np.empty((len(segment.terms), len(span), self.lines), np.float32)
+        for part in chunks(span):
+            terms[:, as_slice(part, span.start)] = rotation.rotate(segment.shares(part))
+        return Block(span, rotation, terms, rotation.rotate(self.null_design(segment)), segment.dominance)
+
+    def block_of(self, place: int) -> Block:
+        return next(block for block in self.blocks if place < block.span.stop)
+
+    def locus_design(self, place: int) -> np.ndarray:
+        """Columns x lines: what a locus adds to a model. One on X brings its null model along."""
+        segment = self.grid.segment_of(place)
+        return _unit_rows(np.vstack([segment.shares(range(place, place + 1))[:, 0], segment.null.T]))
+
+    def design(self, block: Block, loci: Iterable[int]) -> np.ndarray:
+        """Columns x directions: the block's null model with these loci in it."""
+        for place in loci:
+            if (block.rotation, place) not in self._columns:
+                self._columns[block.rotation, place] = block.rotation.rotate(self.locus_design(place))
+        return np.concatenate([block.design, *(self._columns[block.rotation, place] for place in loci)])
+
+    @lazy
+    def information(self) -> np.ndarray:
+        """Places x strata: the share of the dosage's sum of squares that lies in each stratum's lines."""
+        member = np.eye(self.grid.strata.max() + 1, dtype=np.float32)[self.grid.strata]
+        parts = []
+        for segment in self.grid.segments:
+            null = self.null_basis(segment).astype(np.float32)
+            for part in chunks(segment.span):
+                parts.append(residuals(segment.shares(part, slice(1))[0], null) ** 2 @ member + 1e-12)
+        squares = np.concatenate(parts)
+        return squares / squares.sum(axis=1, keepdims=True)
+
+
+def _unit_rows(rows: np.ndarray) -> np.ndarray:
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    return rows / np.where(lengths > 1e-4, lengths, np.inf)[:, None]

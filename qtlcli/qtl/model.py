@@ -1,0 +1,165 @@
+"""One trait's mixed model: tests of places, given the covariates and any other loci."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import betainc
+
+from qtlcli.errors import TraitError
+from qtlcli.kernels.scan import orthonormalise_places
+from qtlcli.lazy import lazy
+from qtlcli.markers.grid import as_slice
+from qtlcli.mixed.gls import LeastSquares
+from qtlcli.qtl.background import Background, Block
+from qtlcli.qtl.lod import lod
+
+_LEAST_NEW = 0.1  # share of a place's variation that the other loci must leave, for it to be a locus of its own
+_SMALLEST_P = 1e-300
+_WORTH_REFITTING, _MOST_REFITTED = 6.6, 400  # chi-squared at p = 0.01, and places
+
+
+@dataclass(frozen=True)
+class Tests:
+    """Of a run of places, each added to one fitted model."""
+
+    span: range
+    fit: LeastSquares
+    inverse: np.ndarray  # places x terms x terms: makes a place's terms orthonormal
+    scores: np.ndarray  # places x terms: the residual along those
+    left: np.ndarray  # places: the share of the dosage's sum of squares that the model leaves
+    inflation: np.ndarray  # places: by how much selective genotyping inflates the statistic
+    degrees: int  # of freedom, that a place takes
+
+    @lazy
+    def share(self) -> np.ndarray:
+        """Of the residual sum of squares, that each place explains."""
+        return np.minimum(np.einsum("ij,ij->i", self.scores, self.scores) / self.fit.squares, 1 - 1e-7)
+
+    @lazy
+    def fair_share(self) -> np.ndarray:
+        """The same, with a null distribution that is alike at every place."""
+        return np.minimum(self.share / self.inflation, 1 - 1e-7)
+
+    def strength(self, share: np.ndarray) -> np.ndarray:
+        """-log10 p of the F test, for these fair shares. Past the range of floats, it goes on rising as the LOD does."""
+        rest = max(self.fit.freedom - self.degrees, 1)
+        p = betainc(rest / 2, self.degrees / 2, 1 - np.clip(share, 0, 1 - 1e-7, dtype=float))
+        return np.where(p > _SMALLEST_P, -np.log10(np.maximum(p, _SMALLEST_P)), np.maximum(lod(share, rest), 300))
+
+    def effects(self, dominance: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Half the difference between the homozygotes, its standard error, and dominance. NaN where nothing varies."""
+        count = 2 if dominance else 1
+        inverse, scores = self.inverse[:, :count, :count], self.scores[:, :count]
+        effects = np.einsum("itu,it->iu", inverse, scores) / self.inflation[:, None]
+        variance = np.maximum(self.fit.squares - (scores**2).sum(axis=1), 0) / max(self.fit.freedom - count, 1)
+        errors = np.sqrt(variance * (inverse[:, :, 0] ** 2).sum(axis=1) / self.inflation)
+        effects[inverse.diagonal(axis1=1, axis2=2) == 0] = errors[inverse[:, 0, 0] == 0] = np.nan
+        return effects[:, 0] / 2, errors / 2, effects[:, 1] if dominance else np.full(len(errors), np.nan)
+
+
+def p_value(strength: np.ndarray | float) -> np.ndarray:
+    return np.maximum(10.0 ** -np.asarray(strength), _SMALLEST_P)
+
+
+class TraitModel:
+    """Effects are in units of `sd`."""
+
+    def __init__(self, background: Background, values: np.ndarray) -> None:
+        self.background, self.grid, self.sd = background, background.grid, float(values.std())
+        self.y = (values - values.mean()) / self.sd
+        self._rotated = {block: block.rotation.rotate(self.y).astype(float) for block in background.blocks}
+        self._ratios: dict[tuple[Block, tuple[int, ...]], float] = {}
+        self._scans: dict[tuple[Block, tuple[int, ...]], Tests] = {}
+        self._profiles: dict[tuple[tuple[int, ...], int], Tests] = {}
+        self.scan = {block: self._tests(block, block.span, self.fit(block, ()), 0) for block in background.blocks}
+        if any(tests.fit.squares < 1e-9 for tests in self.scan.values()):
+            raise TraitError("no variation is left once the covariates are fitted")
+
+    def fit(self, block: Block, loci: Iterable[int], tested: int | None = None) -> LeastSquares:
+        """With the `loci` as fixed effects. The variances are estimated with the `tested` place in the model too, so
+        that the kinship term does not grow to absorb it. Where kinship leaves its chromosome out, there is no need."""
+        held, y = tuple(sorted(loci)), self._rotated[block]
+        full = held if tested is None or self.background.kinship != "all" else tuple(sorted((*held, tested)))
+        if (block, full) not in self._ratios:
+            self._ratios[block, full] = block.rotation.reml_ratio(y, self.background.design(block, full))
+        return block.rotation.fit(y, self.background.design(block, held), self._ratios[block, full])
+
+    def whitening(self, loci: list[int]) -> Callable[[np.ndarray], np.ndarray]:
+        """What makes the lines (the last axis) independent, so that any subset of them can be analysed alone."""
+        block = self.background.blocks[0]
+        rotation = block.rotation
+        if self.background.kinship != "all":
+            return lambda rows: rows.astype(np.float32) * rotation.root
+        scale = self.fit(block, loci).scale.astype(np.float32)
+        return lambda rows: rotation.to_lines(rotation.rotate(rows) * scale)
+
+    def tests(self, block: Block, loci: Iterable[int]) -> Tests:
+        """Every place of the block, given the `loci`."""
+        if not (held := tuple(sorted(loci))):
+            return self.scan[block]
+        if (block, held) not in self._scans:
+            self._scans[block, held] = self._tests(block, block.span, self.fit(block, held), self.scan[block].degrees)
+        return self._scans[block, held]
+
+    def exact(self, tests: Tests, loci: Iterable[int]) -> Tests:
+        """The same tests given these `loci`, with the variances estimated anew for each of the best places.
+
+        Under the null model a large locus inflates the kinship term, which then hides some of it.
+        """
+        block = self.background.block_of(tests.span.start)
+        if self.background.kinship != "all" or len(block.terms) > 1 or not block.rotation.basis:
+            return tests
+        best = np.flatnonzero(tests.share * tests.fit.freedom > _WORTH_REFITTING)
+        best = best[np.argsort(-tests.share[best], kind="stable")[:_MOST_REFITTED]]
+        if not len(best):
+            return tests
+        x, design = block.terms[0, best + tests.span.start - block.span.start], self.background.design(block, loci)
+        correlation, unit = block.rotation.each_with_own_ratio(self._rotated[block], design, x)
+        inverse, scores, length = tests.inverse.copy(), tests.scores.copy(), np.sqrt(tests.fit.squares)
+        inverse[best, 0, 0], scores[best, 0] = unit / length, correlation * length
+        return replace(tests, inverse=inverse, scores=scores)
+
+    def profile(self, place: int, others: Iterable[int]) -> Tests:
+        """Every place on a locus's chromosome as its position, given the `others`."""
+        key, block = (tuple(sorted(others)), place), self.background.block_of(place)
+        if self.background.kinship == "loco":  # a block is a chromosome, and its variances need no locus on it
+            return self.tests(block, key[0])
+        if key not in self._profiles:
+            fit, span = self.fit(block, key[0], place), self.grid.chromosome_of(place)
+            self._profiles[key] = self._tests(block, span, fit, self.scan[block].degrees)
+        return self._profiles[key]
+
+    def strength(self, place: int, others: Iterable[int]) -> float:
+        """-log10 p of one place, given the `others`."""
+        tests = self.profile(place, others)
+        return float(tests.strength(tests.fair_share[place - tests.span.start]))
+
+    def lod(self, place: int, others: Iterable[int]) -> float:
+        tests = self.profile(place, others)
+        return float(lod(tests.share[place - tests.span.start], self.background.lines))
+
+    def candidates(self, tests: Tests) -> np.ndarray:
+        """The fair shares, with 0 at the places that are too rare, or too like the model's loci, to be loci."""
+        block = self.background.block_of(tests.span.start)
+        alone = self.scan[block].left[as_slice(tests.span, block.span.start)]
+        return tests.fair_share * (self.background.testable[as_slice(tests.span)] & (tests.left > _LEAST_NEW * alone))
+
+    def _tests(self, block: Block, span: range, fit: LeastSquares, degrees: int) -> Tests:
+        rows, count = as_slice(span, block.span.start), len(block.terms)
+        against = (np.column_stack([fit.basis, fit.residual]) * fit.scale[:, None]).astype(np.float32)
+        along = block.terms[:, rows] @ against
+        inverse, left = np.empty((len(span), count, count)), np.empty(len(span))
+        orthonormalise_places(block.terms, rows.start, (fit.scale**2).astype(np.float32), along, inverse, left)
+        scores = np.einsum("itu,ui->it", inverse, along[:, :, -1].astype(float))
+        degrees = degrees or max(1, int(np.count_nonzero(inverse.diagonal(axis1=1, axis2=2), axis=1).max()))
+        return Tests(span, fit, inverse, scores, left, self._inflation(block, span, fit), degrees)
+
+    def _inflation(self, block: Block, span: range, fit: LeastSquares) -> np.ndarray:
+        """A place that is typed only in the lines with extreme values is tested against their variance, not everyone's."""
+        strata = self.grid.strata
+        if not strata.any():
+            return np.ones(len(span))
+        squares = block.rotation.to_lines(fit.residual) ** 2 + 1e-20
+        variances = np.bincount(strata, squares) / np.bincount(strata) / squares.mean()
+        return self.background.information[as_slice(span)] @ variances

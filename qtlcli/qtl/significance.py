@@ -1,0 +1,91 @@
+"""Genome-wide significance, from scans of permuted residuals."""
+
+import numpy as np
+
+from qtlcli.kernels.scan import raise_maxima
+from qtlcli.markers.grid import as_slice, chunks
+from qtlcli.qtl.model import TraitModel, p_value
+
+_AT_A_TIME = 1000  # permutations
+
+
+def draw_permutations(strata: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
+    """Permutations x lines. A line changes places only with another of its stratum."""
+    orders = np.empty((count, len(strata)), np.int32)
+    for stratum in np.unique(strata):
+        lines = np.flatnonzero(strata == stratum).astype(np.int32)
+        orders[:, lines] = random.permuted(np.tile(lines, (count, 1)), axis=1)
+    return orders
+
+
+def kurtosis(values: np.ndarray) -> float:
+    """3 for a normal distribution."""
+    squares = (values - values.mean(dtype=float)) ** 2
+    return float((squares**2).mean() / max(squares.mean() ** 2, 1e-300))
+
+
+class NullDistribution:
+    """Of the highest -log10 p in a scan, when there is no further locus."""
+
+    def __init__(self, maxima: np.ndarray, places: int, alpha: float) -> None:
+        self.maxima, self.places = np.sort(maxima)[::-1], places
+        # One standard error is added to each count, so that a locus seldom owes its significance to the seed.
+        reached = np.arange(len(maxima) + 1)
+        self._p = np.minimum((1 + reached + np.sqrt(reached * (1 - reached / len(maxima)))) / (1 + len(maxima)), 1)
+        allowed = int(np.count_nonzero(self._p < alpha))
+        self.threshold = float(self.maxima[allowed - 1] if allowed else max(self.maxima[0], self._beyond(alpha)))
+
+    def _beyond(self, p: float) -> float:
+        """The strength that has this genome-wide p, past the last permutation: Bonferroni's bound, or more if the
+        permutations show heavier tails than that allows for."""
+        return float(max(np.log10(self.places), self.maxima[0] - np.log10(1 + len(self.maxima))) - np.log10(p))
+
+    def p(self, strength: float) -> float:
+        """The genome-wide p of a -log10 p."""
+        reached = int(np.count_nonzero(self.maxima >= strength))
+        return float(self._p[reached] if reached else min(self._p[0], p_value(max(strength - self._beyond(1), 0))))
+
+
+class Significance:
+    def __init__(self, model: TraitModel, permutations: np.ndarray, *, alpha: float) -> None:
+        self.model, self.permutations, self.alpha = model, permutations, alpha
+        self.first = self._permuted([])
+        self._by_tails, block = {0: self.first}, model.background.blocks[0]
+        self._kurtosis = max(kurtosis(block.rotation.to_lines(model.scan[block].fit.residual)), 3)
+
+    def null(self, place: int, others: list[int]) -> NullDistribution:
+        """For a place, given other loci. A large locus can hide heavy tails, on which rare alleles look significant, so
+        what the `others` leave is permuted anew if its tails are unlike any so far. A cross has no rare alleles."""
+        if not others or self.model.grid.cross:
+            return self.first
+        rotation, fit = self.model.background.block_of(place).rotation, self.model.profile(place, others).fit
+        tails = round(np.log2(max(kurtosis(rotation.to_lines(fit.residual)), 3) / self._kurtosis))
+        if tails not in self._by_tails:
+            self._by_tails[tails] = self._permuted(others)
+        return self._by_tails[tails]
+
+    def margin(self, place: int, others: list[int]) -> float:
+        """By how much -log10 p passes the threshold."""
+        return self.model.strength(place, others) - self.null(place, others).threshold
+
+    def p(self, place: int, others: list[int]) -> float:
+        return self.null(place, others).p(self.model.strength(place, others))
+
+    def _permuted(self, loci: list[int]) -> NullDistribution:
+        """Freedman and Lane's method, on whitened residuals."""
+        background, maxima = self.model.background, np.zeros(len(self.permutations))
+        for block in background.blocks:
+            tests = self.model.tests(block, loci)
+            residual, basis = block.rotation.to_lines(tests.fit.residual), tests.fit.basis.astype(np.float32)
+            inverse = (
+                tests.inverse * (background.testable[as_slice(block.span)] / np.sqrt(tests.inflation))[:, None, None]
+            )
+            for batch in map(as_slice, chunks(range(len(maxima)), _AT_A_TIME)):
+                traits = block.rotation.to_directions(residual.take(self.permutations[batch]))
+                traits -= traits @ basis @ basis.T
+                squares, best = np.einsum("ij,ij->i", traits, traits), np.zeros(len(traits), np.float32)
+                traits *= tests.fit.scale.astype(np.float32)
+                for rows in map(as_slice, chunks(range(len(block.span)), 1024)):
+                    raise_maxima(block.terms[:, rows] @ traits.T, inverse[rows], best)
+                maxima[batch] = np.maximum(maxima[batch], tests.strength(best / np.maximum(squares, 1e-30)))
+        return NullDistribution(maxima, max(1, int(background.testable.sum())), self.alpha)

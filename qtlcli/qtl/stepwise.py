@@ -1,0 +1,92 @@
+"""`scan`: the multi-locus model, by forward selection, moving loci to their best places, and backward elimination."""
+
+import numpy as np
+
+from qtlcli.markers.grid import as_slice
+from qtlcli.qtl.model import TraitModel
+from qtlcli.qtl.significance import Significance
+
+_LOOK_AHEAD = 2  # steps past the threshold: linked loci of opposite effect are significant only together
+_MOST_LOCI = 50
+_SUGGESTIVE = 0.63  # the genome-wide p of a peak that chance gives once in a scan
+_MOST_SUGGESTIVE = 5
+
+
+def without(loci: list[int], place: int) -> list[int]:
+    return [other for other in loci if other != place]
+
+
+def significant_loci(significance: Significance) -> list[int]:
+    """The places of the loci, largest first. Each is significant given all the others."""
+    model = significance.model
+    loci = _backward(significance, _forward(significance))
+    loci = _backward(significance, _refined(model, loci, loci))
+    return sorted(loci, key=lambda place: -model.lod(place, without(loci, place)))
+
+
+def suggestive_loci(significance: Significance, loci: list[int]) -> list[int]:
+    """Given the loci, each chromosome's best place if it comes close to being one more."""
+    model, peaks = significance.model, []
+    for block in model.background.blocks:
+        tests = model.tests(block, loci)
+        shares = model.candidates(tests)
+        for span in (span for span in model.grid.chromosomes if span.start in block.span):
+            own = shares[as_slice(span, block.span.start)]
+            peaks.append((float(tests.strength(own.max())), span[int(own.argmax())]))
+    best = sorted(peaks, reverse=True)[:_MOST_SUGGESTIVE]
+    close = [place for strength, place in best if significance.first.p(strength) < _SUGGESTIVE]
+    return [place for place in close if significance.margin(place, loci) <= 0]
+
+
+def _forward(significance: Significance) -> list[int]:
+    model, loci, misses = significance.model, list[int](), 0
+    most = min(_MOST_LOCI, max(1, model.background.lines // (5 * len(model.background.blocks[0].terms))))
+    while len(loci) < most and misses < _LOOK_AHEAD and (place := _best(model, loci)) is not None:
+        span = model.grid.chromosome_of(place)
+        linked = [other for other in loci if other in span]
+        loci = _refined(model, [*loci, place], [*linked, place]) if linked else [*loci, place]
+        misses = 0 if significance.margin(loci[-1], loci[:-1]) > 0 else misses + 1
+    return loci
+
+
+def _best(model: TraitModel, loci: list[int]) -> int | None:
+    best, strongest = None, 0.0
+    for block in model.background.blocks:
+        tests = model.tests(block, loci)
+        if tests.fit.squares < 1e-6 * model.scan[block].fit.squares:
+            return None  # the loci explain everything
+        shares = model.candidates(model.exact(tests, loci))
+        if (strength := float(tests.strength(shares.max()))) > strongest:
+            best, strongest = block.span[int(shares.argmax())], strength
+    return best
+
+
+def _refined(model: TraitModel, loci: list[int], movable: list[int]) -> list[int]:
+    """Each movable locus in turn goes to the best place on its chromosome, given the others, until none moves."""
+    loci, slots = list(loci), [loci.index(place) for place in movable]
+    for _ in range(5):
+        before = list(loci)
+        for slot in slots:
+            profile = model.profile(loci[slot], without(loci, loci[slot]))
+            shares = model.candidates(profile)
+            if shares.max() > 1.001 * shares[loci[slot] - profile.span.start]:
+                loci[slot] = profile.span[int(shares.argmax())]
+        if loci == before:
+            break
+    return loci
+
+
+def _backward(significance: Significance, loci: list[int]) -> list[int]:
+    """Drops the weakest locus again and again, and keeps the model whose loci most exceed the threshold in sum.
+
+    So loci that pass only in each other's company must also be worth their thresholds together.
+    """
+    best, gain, best_gain = loci, 0.0, 0.0
+    while loci:
+        margins = [significance.margin(place, without(loci, place)) for place in loci]
+        if min(margins) > significance.first.threshold:
+            break
+        loci, gain = without(loci, loci[int(np.argmin(margins))]), gain - min(margins)
+        if gain >= best_gain:
+            best, best_gain = loci, gain
+    return best
