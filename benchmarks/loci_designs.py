@@ -16,6 +16,7 @@ from qtlcli.data.line_values import LineValues
 from qtlcli.markers.x_chromosome import is_x
 
 HIDDEN = 0.15  # share of the markers that may be causal, and that no method sees
+AT_A_TIME = 20  # traits that have the same hidden markers
 
 
 @dataclass(frozen=True)
@@ -67,14 +68,23 @@ def population(name):
 
 def simulate(design, count, seed):
     """Cohorts that hold `count` traits between them, and a table of the real loci."""
-    (lines, grid), random = population(design.data), np.random.default_rng(seed)
+    random, names = np.random.default_rng(seed), [f"t{number}" for number in range(count)]
+    parts = [_simulate(design, names[start : start + AT_A_TIME], random) for start in range(0, count, AT_A_TIME)]
+    truth = pd.DataFrame([row for _, rows in parts for row in rows], columns=["trait", "chromosome", "position"])
+    return [cohort for cohorts, _ in parts for cohort in cohorts], truth
+
+
+def _simulate(design, names, random):
+    lines, grid = population(design.data)
     common = (np.abs(grid.frequency - 0.5) < 0.4) & ~np.array([is_x(name) for name in grid.places.chromosome])
+    for span in grid.chromosomes:  # a locus beyond the last marker could lie in no interval
+        common[np.intersect1d(span, grid.markers)[[0, -1]]] = False
     usable = grid.markers[common[grid.markers] & grid.places.placed[grid.markers]]
     hidden = random.choice(usable, int(HIDDEN * len(usable)), replace=False)
     genotypes = lines.genotypes.take_markers(np.setdiff1d(np.arange(len(grid.place_of)), grid.source[hidden]))
     dosages = grid.dosages(grid.markers) if design.polygenic else None
     traits, truth = {}, []
-    for name in (f"t{number}" for number in range(count)):
+    for name in names:
         loci = _apart(grid, random.permutation(hidden), design)
         y = random.normal(0, np.sqrt(1 - design.explained - design.polygenic), len(genotypes.ids))
         if loci:
@@ -91,7 +101,7 @@ def simulate(design, count, seed):
         cohorts = [cohort(genotypes, traits)]
     else:
         cohorts = [cohort(_extremes(genotypes, y, design.typed), {name: y}) for name, y in traits.items()]
-    return cohorts, pd.DataFrame(truth, columns=["trait", "chromosome", "position"])
+    return cohorts, truth
 
 
 def _apart(grid, candidates, design):

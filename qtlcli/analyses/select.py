@@ -19,7 +19,7 @@ from qtlcli.markers.imputation import learn_imputer
 from qtlcli.markers.layout import lay_out, note_layout
 from qtlcli.markers.structure import Structure
 from qtlcli.mixed.fixed import indicators
-from qtlcli.qtl.background import default_kinship
+from qtlcli.qtl.kinship_choice import KinshipChoice
 from qtlcli.qtl.methods import METHODS, Search, alike_traits, search_batch
 from qtlcli.qtl.tables import FoundLoci, table5
 from qtlcli.report.loci import loci_report
@@ -53,7 +53,7 @@ def plan_search(cohort: Cohort, methods: list[str], settings: Settings) -> Searc
         trainers=inputs.trainers_for(_with_sex(cohort), settings),
         grid=grid,
         methods=methods,
-        kinship=default_kinship(grid, structure) if options.kinship == "auto" else options.kinship,
+        kinship=KinshipChoice.of(grid, structure, options.kinship),
         # Whoever names the kinship asks for that very model, as other programs fit it.
         scale="measured" if options.scale == "auto" and options.kinship != "auto" else options.scale,
         min_maf=options.min_maf,
@@ -89,6 +89,8 @@ def find_loci(job: Job, search: Search, traits: list[str]) -> FoundLoci:
         NOTES.info(
             "Loci: tested on the normal scores of their ranks, with effects in trait units: %s.", listing(ranked, 20)
         )
+    if logistic := [trait for trait in traits if results[trait].logistic]:
+        NOTES.info("Loci: binary or a score, so tested in a logistic mixed model too: %s.", listing(logistic, 20))
     return FoundLoci(search, {trait: results[trait] for trait in traits})
 
 

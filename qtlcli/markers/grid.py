@@ -11,6 +11,7 @@ from qtlcli.markers.parents import oriented
 
 NEAR_CM = 10.0
 NEAR_R2 = 0.5  # what 'near' means without a cM map
+_SAMPLE = 1000  # markers from which the resolution is judged
 _CHUNK = 2048  # places that are expanded to floats at a time
 
 
@@ -129,12 +130,32 @@ class Grid:
 
     def r_squared(self, place: int) -> np.ndarray:
         """Linkage disequilibrium between one place and each on its chromosome."""
-        span, segment = self.chromosome_of(place), self.segment_of(place)
-        own, parts = segment.shares(range(place, place + 1), slice(1))[0, 0], []
+        return self._r_squared(np.array([place]))[:, 0]
+
+    def _r_squared(self, places: np.ndarray) -> np.ndarray:
+        """The places of one chromosome x some of them."""
+        span, segment = self.chromosome_of(places[0]), self.segment_of(places[0])
+        own, parts = segment.shares(places, slice(1))[0], []
         for part in chunks(span):
             x = segment.shares(part, slice(1))[0]
-            parts.append((x @ own) ** 2 / np.maximum(np.einsum("ij,ij->i", x, x) * (own @ own), 1e-20))
+            parts.append((x @ own.T) ** 2 / np.outer(np.einsum("ij,ij->i", x, x), (own**2).sum(axis=1)).clip(1e-20))
         return np.concatenate(parts)
+
+    @lazy
+    def resolution(self) -> float:
+        """How far from an untyped variant its best proxy may lie, as the markers show when each stands for one.
+
+        0 in a cross, whose genotypes are known between the markers, and where markers have no proxies.
+        """
+        distances, position, every = [np.zeros(0)], self.places.position, -(-len(self.source) // _SAMPLE)
+        for span in self.chromosomes if not self.cross else ():
+            if self.places.chromosome[span.start] and len(sample := np.array(span[-span.start % every :: every])):
+                r_squared = self._r_squared(sample)
+                r_squared[sample - span.start, np.arange(len(sample))] = 0
+                apart = np.abs(position[span.start + r_squared.argmax(axis=0)] - position[sample])
+                distances.append(apart[r_squared.max(axis=0) >= NEAR_R2])
+        found = np.concatenate(distances)
+        return float(np.quantile(found, 0.9)) if 5 * len(found) * every > len(self.source) else 0.0
 
     def near(self, place: int, reach: float = 1.0) -> np.ndarray:
         """The places that stand for the same locus: within 10 cM or, without such a map, strongly correlated."""

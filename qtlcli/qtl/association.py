@@ -8,15 +8,15 @@ from scipy.special import betaincinv, ndtri
 from qtlcli.prediction.ranks import Distribution
 from qtlcli.qtl.lod import lod
 from qtlcli.qtl.model import TraitModel, p_value
+from qtlcli.qtl.scores import is_score
 from qtlcli.qtl.significance import kurtosis
 
 _HEAVY_TAILS = 7.0  # kurtosis
-_FEW_VALUES = 10
 
 
 def needs_ranks(values: np.ndarray) -> bool:
     """Whether a few extreme values (of lines) would decide a scan. A score with few levels has none."""
-    return kurtosis(values) > _HEAVY_TAILS and len(np.unique(values)) > _FEW_VALUES
+    return kurtosis(values) > _HEAVY_TAILS and not is_score(values)
 
 
 def normal_scores(values: np.ndarray) -> np.ndarray:

@@ -7,25 +7,10 @@ import numpy as np
 
 from qtlcli.lazy import lazy
 from qtlcli.markers.grid import Grid, Segment, as_slice, chunks
-from qtlcli.markers.structure import Structure
 from qtlcli.mixed.fixed import orthonormal_basis, residuals
 from qtlcli.mixed.gls import Rotation
 
 _LEAST_CARRIERS = 5  # lines' worth of the minor allele. With fewer, one outlier makes a locus
-_MOST_LEFT_OUT = 50  # chromosomes, each of which costs an eigendecomposition
-_MOST_LINES_LEFT_OUT = 1000
-
-
-def default_kinship(grid: Grid, structure: Structure) -> str:
-    """Among related lines, all markers: without its own chromosome, a place would be credited with its polygenes.
-
-    In one family there is no structure to guard against, and the other chromosomes serve to quieten the trait. They
-    cannot where typing was selective, because the lines with extreme values would be the only ones with relatives.
-    """
-    if structure.needs_kinship:
-        return "all"
-    affordable = len(grid.chromosomes) <= _MOST_LEFT_OUT and len(grid.strata) <= _MOST_LINES_LEFT_OUT
-    return "loco" if affordable and len(grid.chromosomes) > 1 and not grid.strata.any() else "none"
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,27 +33,33 @@ class Background:
         *,
         kinship: str,
         min_maf: float,
+        related: bool,
+        own_share: float = 0.0,
         weights: np.ndarray | None = None,
     ) -> None:
-        """For these `lines` of the grid. `covariates` (lines x rank) are orthonormal, `kinship` is none, loco or all,
-        and `weights` (lines) are relative residual precisions with mean 1."""
+        """For these `lines` of the grid, which are `related` unless they are one family.
+
+        `covariates` (lines x rank) are orthonormal. `kinship` is none, all, or loco, which keeps only `own_share` of the
+        chromosome that is tested. `weights` (lines) are relative residual precisions with mean 1.
+        """
         self.grid, self.covariates, self.kinship, self.weights = whole.take(lines), covariates, kinship, weights
-        self.lines, grid = len(lines), self.grid
+        self.lines, self.resolution, grid = len(lines), whole.resolution, self.grid
         least = max(min_maf, min(_LEAST_CARRIERS / self.lines, 0.05) if min_maf else 0)
         self.testable = np.minimum(grid.frequency, 1 - grid.frequency) >= least
-        gram = None if kinship == "none" else whole.whole_gram[np.ix_(lines, lines)]
-        if kinship == "loco":
-            assert gram is not None
-            # Centring is on other lines in the two, which the rotation's own centring undoes.
-            rotations = (
-                Rotation(self.lines, gram=gram - grid.gram(span) if grid.chromosomes[1:] else None, weights=weights)
-                for span in grid.chromosomes
-            )
-            self.blocks = [self._block(span, own) for span, own in zip(grid.chromosomes, rotations)]
+        self._whole, self._rows, self.related = whole, lines, related
+        if kinship == "loco" and grid.chromosomes[1:]:
+            # The two matrices are centred on different lines, which the rotation's own centring undoes.
+            grams = (self.gram() - np.float32(1 - own_share) * grid.gram(span) for span in grid.chromosomes)
+            rotations = [Rotation(self.lines, gram=gram, weights=weights) for gram in grams]
+            self.blocks = list(map(self._block, grid.chromosomes, rotations))
         else:
-            rotation = Rotation(self.lines, gram=gram, weights=weights)
+            rotation = Rotation(self.lines, gram=self.gram() if kinship == "all" else None, weights=weights)
             self.blocks = [self._block(segment.span, rotation) for segment in grid.segments]
         self._columns: dict[tuple[Rotation, int], np.ndarray] = {}
+
+    def gram(self) -> np.ndarray:
+        """Lines x lines: a copy of their inner products over all markers, yet to be centred on these lines."""
+        return self._whole.whole_gram[np.ix_(self._rows, self._rows)]
 
     def null_design(self, segment: Segment) -> np.ndarray:
         """Columns x lines, each of length 1 or 0."""

@@ -8,7 +8,7 @@ from qtlcli.mixed.fixed import residuals
 from qtlcli.qtl.background import Background
 from qtlcli.qtl.finding import Finding, Locus
 from qtlcli.qtl.lod import lod, orthonormal, unit_length
-from qtlcli.qtl.peaks import separate_peaks, threshold
+from qtlcli.qtl.peaks import separate_peaks, threshold, to_markers
 
 
 def scanned_places(grid: Grid, step: float) -> np.ndarray:
@@ -63,11 +63,6 @@ def scan(
     return lod(curves[0], lines), lod(np.concatenate(curves[1:]), lines)
 
 
-def _to_markers(at: np.ndarray, low: float, high: float) -> tuple[float, float]:
-    """Widened to the flanking markers. A cofactor just outside the window makes a peak look too sharp."""
-    return at[at <= low].max(initial=min(low, at[0])), at[at >= high].min(initial=max(high, at[-1]))
-
-
 def cim(
     values: np.ndarray,
     background: Background,
@@ -86,5 +81,6 @@ def cim(
     for span in grid.chromosomes:
         rows, markers = slice(*places.searchsorted([span.start, span.stop])), np.intersect1d(span, grid.markers)
         for peak, interval in separate_peaks(position[places[rows]], curve[rows], least, 2 * NEAR_CM):
-            loci.append(Locus(int(places[rows][peak]), curve[rows][peak], _to_markers(position[markers], *interval)))
+            # A cofactor just outside the window makes a peak look too sharp, so its interval is widened.
+            loci.append(Locus(int(places[rows][peak]), curve[rows][peak], to_markers(position[markers], *interval)))
     return Finding(sorted(loci, key=lambda locus: -locus.statistic), places, curve, least)

@@ -20,8 +20,10 @@ from qtlcli.qtl.cim import cim
 from qtlcli.qtl.evidence import Evidence, LocusEvidence
 from qtlcli.qtl.filters import fcbf
 from qtlcli.qtl.finding import Finding, Locus
+from qtlcli.qtl.kinship_choice import OWN_SHARE, KinshipChoice
 from qtlcli.qtl.marker_regression import marker_regression
 from qtlcli.qtl.model import TraitModel
+from qtlcli.qtl.scores import ScoreModel, is_score
 from qtlcli.qtl.significance import Significance, draw_permutations
 from qtlcli.qtl.sml import sml
 from qtlcli.qtl.stability import stable_picks
@@ -35,7 +37,7 @@ class Search:
     trainers: Trainers
     grid: Grid
     methods: list[str]
-    kinship: str  # none, loco or all
+    kinship: KinshipChoice
     scale: str  # auto, measured or ranks
     min_maf: float
     permutations: int
@@ -48,7 +50,8 @@ class Search:
     def task_bytes(self) -> float:
         """About how much memory one batch of traits takes."""
         lines, cells = len(self.grid.strata), sum(segment.terms.size for segment in self.grid.segments)
-        matrices = {"none": 0, "all": 5, "loco": 5 + len(self.grid.chromosomes)}[self.kinship]
+        matrices = {"none": 0, "all": 12, "loco": 5}[self.kinship.kind]
+        matrices += len(self.grid.chromosomes) * (self.kinship.kind == "loco" or self.kinship.families)
         copies = 2 + 2 * bool({"bayes", "sml"} & set(self.methods))
         return (
             1e8
@@ -80,9 +83,25 @@ class Batch:
 
     @lazy
     def background(self) -> Background:
-        own, weights = self.search, self.values.weights(self.traits[0])
-        fixed = self.trainer.fixed if own.trainers.options.pcs else covariate_basis(self.values.covariates)
-        return Background(own.grid, self.lines, fixed, kinship=own.kinship, min_maf=own.min_maf, weights=weights)
+        return self._background(self.search.kinship.kind, 0.0)
+
+    @lazy
+    def second_background(self) -> Background:
+        """In connected families, for the traits that have a locus."""
+        return self._background("loco", OWN_SHARE)
+
+    def _background(self, kinship: str, own_share: float) -> Background:
+        own = self.search
+        return Background(
+            own.grid,
+            self.lines,
+            self.trainer.fixed if own.trainers.options.pcs else covariate_basis(self.values.covariates),
+            kinship=kinship,
+            own_share=own_share,
+            related=own.kinship.related,
+            min_maf=own.min_maf,
+            weights=self.values.weights(self.traits[0]),
+        )
 
     @lazy
     def permutations(self) -> np.ndarray:
@@ -103,12 +122,22 @@ class TraitSearch:
     def __init__(self, batch: Batch, trait: str) -> None:
         self.batch, self.search, self.background, self.name = batch, batch.search, batch.background, trait
         self.values, scale = batch.values.traits[trait], batch.search.scale
-        self.measured = TraitModel(self.background, self.values)
         self.ranked = needs_ranks(self.values) if scale == "auto" else scale == "ranks"
-        self.model = TraitModel(self.background, normal_scores(self.values)) if self.ranked else self.measured
-        self.significance = Significance(self.model, batch.permutations, alpha=self.search.alpha)
+        self.logistic = scale == "auto" and self.background.kinship == "all" and is_score(self.values)
+        self.significance = self._significance(self.background)
         self.loci = significant_loci(self.significance)
+        if self.loci and self.search.kinship.families and not self.logistic:
+            second = self._significance(batch.second_background)
+            if loci := significant_loci(second):
+                self.significance, self.loci = second, loci
+        self.model = self.significance.model
+        self.measured = TraitModel(self.model.background, self.values) if self.ranked else self.model
         self.association = Association.of(self.model, self.measured, self.significance.first.threshold)
+
+    def _significance(self, background: Background) -> Significance:
+        model = TraitModel(background, normal_scores(self.values) if self.ranked else self.values)
+        second = ScoreModel(background, self.values) if self.logistic else None
+        return Significance(model, self.batch.permutations, alpha=self.search.alpha, second=second)
 
     @lazy
     def trait(self) -> TraitTrainer:
@@ -167,6 +196,7 @@ class MethodResult:
 class TraitResult:
     trait: str
     ranked: bool  # tested on its normal scores
+    logistic: bool  # its loci passed a logistic mixed model too
     association: Association
     places: list[int]  # of the significant loci, which lead the scan's list
     methods: dict[str, MethodResult]  # always with the scan
@@ -197,4 +227,4 @@ def _search_trait(own: TraitSearch) -> TraitResult:
         loci = judge.jointly(found.loci, own.loci) if method == "scan" else judge.in_turn(found.loci)
         threshold = np.broadcast_to(found.threshold, len(found.places)).astype(np.float32)
         results[method] = MethodResult(loci, found.places.astype(np.int32), found.statistic, threshold, found.caution)
-    return TraitResult(own.name, own.ranked, own.association, own.loci, results)
+    return TraitResult(own.name, own.ranked, own.logistic, own.association, own.loci, results)

@@ -89,9 +89,13 @@ class TraitModel:
         """What makes the lines (the last axis) independent, so that any subset of them can be analysed alone."""
         block = self.background.blocks[0]
         rotation = block.rotation
-        if self.background.kinship != "all":
+        if self.background.kinship == "all":
+            scale = self.fit(block, loci).scale.astype(np.float32)
+        elif self.background.related and rotation.basis:
+            # No one matrix serves all chromosomes, so only the main axes of structure are taken out.
+            scale = (np.arange(self.background.lines, 0, -1) > min(10, self.background.lines // 10)).astype(np.float32)
+        else:
             return lambda rows: rows.astype(np.float32) * rotation.root
-        scale = self.fit(block, loci).scale.astype(np.float32)
         return lambda rows: rotation.to_lines(rotation.rotate(rows) * scale)
 
     def tests(self, block: Block, loci: Iterable[int]) -> Tests:
@@ -123,7 +127,7 @@ class TraitModel:
     def profile(self, place: int, others: Iterable[int]) -> Tests:
         """Every place on a locus's chromosome as its position, given the `others`."""
         key, block = (tuple(sorted(others)), place), self.background.block_of(place)
-        if self.background.kinship == "loco":  # a block is a chromosome, and its variances need no locus on it
+        if self.background.kinship == "loco" and block.span == self.grid.chromosome_of(place):
             return self.tests(block, key[0])
         if key not in self._profiles:
             fit, span = self.fit(block, key[0], place), self.grid.chromosome_of(place)

@@ -18,6 +18,11 @@ def support_interval(position: np.ndarray, curve: np.ndarray, peak: int, drop: f
     return float(position[max(inside[0] - 1, 0)]), float(position[min(inside[-1] + 1, len(curve) - 1)])
 
 
+def to_markers(at: np.ndarray, low: float, high: float) -> tuple[float, float]:
+    """An interval, widened to the flanking markers, which lie `at` these ascending positions."""
+    return at[at <= low].max(initial=min(low, at[0])), at[at >= high].min(initial=max(high, at[-1]))
+
+
 def separate_peaks(
     position: np.ndarray, curve: np.ndarray, least: float, apart: float
 ) -> list[tuple[int, tuple[float, float]]]:

@@ -5,6 +5,7 @@ import numpy as np
 from qtlcli.kernels.scan import raise_maxima
 from qtlcli.markers.grid import as_slice, chunks
 from qtlcli.qtl.model import TraitModel, p_value
+from qtlcli.qtl.scores import ScoreModel
 
 _AT_A_TIME = 1000  # permutations
 
@@ -47,8 +48,12 @@ class NullDistribution:
 
 
 class Significance:
-    def __init__(self, model: TraitModel, permutations: np.ndarray, *, alpha: float) -> None:
-        self.model, self.permutations, self.alpha = model, permutations, alpha
+    """With a `second` model, a locus must be significant in that one too."""
+
+    def __init__(
+        self, model: TraitModel, permutations: np.ndarray, *, alpha: float, second: ScoreModel | None = None
+    ) -> None:
+        self.model, self.permutations, self.alpha, self.second = model, permutations, alpha, second
         self.first = self._permuted([])
         self._by_tails, block = {0: self.first}, model.background.blocks[0]
         self._kurtosis = max(kurtosis(block.rotation.to_lines(model.scan[block].fit.residual)), 3)
@@ -66,10 +71,22 @@ class Significance:
 
     def margin(self, place: int, others: list[int]) -> float:
         """By how much -log10 p passes the threshold."""
-        return self.model.strength(place, others) - self.null(place, others).threshold
+        margin = self.model.strength(place, others) - self.null(place, others).threshold
+        if self.second and margin > 0:
+            return min(margin, self.second.strength(place, others) - np.log10(self._tests / self.alpha))
+        return margin
 
     def p(self, place: int, others: list[int]) -> float:
-        return self.null(place, others).p(self.model.strength(place, others))
+        """The genome-wide p."""
+        p = self.null(place, others).p(self.model.strength(place, others))
+        if self.second and p < self.alpha:
+            return float(np.clip(p_value(self.second.strength(place, others)) * self._tests, p, 1))
+        return p
+
+    @property
+    def _tests(self) -> float:
+        """The number of independent tests that the threshold implies, but no more than there are places."""
+        return min(self.first.places, self.alpha * 10**self.first.threshold)
 
     def _permuted(self, loci: list[int]) -> NullDistribution:
         """Freedman and Lane's method, on whitened residuals."""

@@ -19,9 +19,22 @@ def without(loci: list[int], place: int) -> list[int]:
 def significant_loci(significance: Significance) -> list[int]:
     """The places of the loci, largest first. Each is significant given all the others."""
     model = significance.model
-    loci = _backward(significance, _forward(significance))
-    loci = _backward(significance, _refined(model, loci, loci))
+    loci = _one_for_each_variant(model, _backward(significance, _forward(significance)))
+    return _largest_first(model, _backward(significance, _refined(model, loci, loci)))
+
+
+def _largest_first(model: TraitModel, loci: list[int]) -> list[int]:
     return sorted(loci, key=lambda place: -model.lod(place, without(loci, place)))
+
+
+def _one_for_each_variant(model: TraitModel, loci: list[int]) -> list[int]:
+    """Outside a cross, two markers can track one untyped variant better than either alone. The larger stands for it."""
+    grid, kept = model.grid, list[int]()
+    for place in _largest_first(model, loci):
+        linked = [other for other in kept if other in grid.chromosome_of(place)]
+        if not (np.abs(grid.places.position[linked] - grid.places.position[place]) < 2 * model.background.resolution).any():
+            kept.append(place)
+    return kept
 
 
 def suggestive_loci(significance: Significance, loci: list[int]) -> list[int]:
@@ -67,9 +80,10 @@ def _refined(model: TraitModel, loci: list[int], movable: list[int]) -> list[int
     for _ in range(5):
         before = list(loci)
         for slot in slots:
-            profile = model.profile(loci[slot], without(loci, loci[slot]))
+            others = without(loci, loci[slot])
+            profile = model.exact(model.profile(loci[slot], others), others)
             shares = model.candidates(profile)
-            if shares.max() > 1.001 * shares[loci[slot] - profile.span.start]:
+            if shares.max() > 1.0001 * shares[loci[slot] - profile.span.start]:
                 loci[slot] = profile.span[int(shares.argmax())]
         if loci == before:
             break

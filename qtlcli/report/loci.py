@@ -42,8 +42,9 @@ def loci_phrases(found: FoundLoci) -> dict[str, str]:
 def loci_overview(found: FoundLoci) -> str:
     having, traits, search = found.loci["trait"].nunique(), len(found.results), found.search
     share = f": {having} of {traits} traits {'has' if having == 1 else 'have'} one" if traits > 1 else ""
+    kinship = _KINSHIP[search.kinship.kind] + ", eased for a trait with a locus" * search.kinship.families
     return (
-        f"Loci are from a scan with {_KINSHIP[search.kinship]}. One is significant if, given the trait's other loci, "
+        f"Loci are from a scan with {kinship}. One is significant if, given the trait's other loci, "
         f"its genome-wide p is below {search.alpha:g}{share}."
     )
 
