@@ -86,7 +86,7 @@ class Evidence:
             self.model.lod(place, given),
             se,
             dominance,
-            float(p_value(self.model.strength(place, given))),
+            float(p_value(self.model.strength(place, given, refit=True))),
         )
 
     def _effects(self, place: int, others: list[int]) -> tuple[float, float, float, float]:

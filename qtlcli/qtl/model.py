@@ -70,17 +70,18 @@ class TraitModel:
         self.y = (values - values.mean()) / self.sd
         self._rotated = {block: block.rotation.rotate(self.y).astype(float) for block in background.blocks}
         self._ratios: dict[tuple[Block, tuple[int, ...]], float] = {}
-        self._scans: dict[tuple[Block, tuple[int, ...]], Tests] = {}
-        self._profiles: dict[tuple[tuple[int, ...], int], Tests] = {}
         self.scan = {block: self._tests(block, block.span, self.fit(block, ()), 0) for block in background.blocks}
+        self._known: dict[tuple[range, tuple[int, ...], int | None], Tests] = {
+            (block.span, (), None): tests for block, tests in self.scan.items()
+        }
         if any(tests.fit.squares < 1e-9 for tests in self.scan.values()):
             raise TraitError("no variation is left once the covariates are fitted")
 
     def fit(self, block: Block, loci: Iterable[int], tested: int | None = None) -> LeastSquares:
         """With the `loci` as fixed effects. The variances are estimated with the `tested` place in the model too, so
-        that the kinship term does not grow to absorb it. Where kinship leaves its chromosome out, there is no need."""
+        that the kinship term does not grow to absorb it."""
         held, y = tuple(sorted(loci)), self._rotated[block]
-        full = held if tested is None or self.background.kinship != "all" else tuple(sorted((*held, tested)))
+        full = held if tested is None else tuple(sorted((*held, tested)))
         if (block, full) not in self._ratios:
             self._ratios[block, full] = block.rotation.reml_ratio(y, self.background.design(block, full))
         return block.rotation.fit(y, self.background.design(block, held), self._ratios[block, full])
@@ -100,11 +101,12 @@ class TraitModel:
 
     def tests(self, block: Block, loci: Iterable[int]) -> Tests:
         """Every place of the block, given the `loci`."""
-        if not (held := tuple(sorted(loci))):
-            return self.scan[block]
-        if (block, held) not in self._scans:
-            self._scans[block, held] = self._tests(block, block.span, self.fit(block, held), self.scan[block].degrees)
-        return self._scans[block, held]
+        return self._given(block, block.span, tuple(sorted(loci)), None)
+
+    def _given(self, block: Block, span: range, loci: tuple[int, ...], tested: int | None) -> Tests:
+        if (key := (span, loci, tested)) not in self._known:
+            self._known[key] = self._tests(block, span, self.fit(block, loci, tested), self.scan[block].degrees)
+        return self._known[key]
 
     def exact(self, tests: Tests, loci: Iterable[int]) -> Tests:
         """The same tests given these `loci`, with the variances estimated anew for each of the best places.
@@ -124,19 +126,18 @@ class TraitModel:
         inverse[best, 0, 0], scores[best, 0] = unit / length, correlation * length
         return replace(tests, inverse=inverse, scores=scores)
 
-    def profile(self, place: int, others: Iterable[int]) -> Tests:
-        """Every place on a locus's chromosome as its position, given the `others`."""
-        key, block = (tuple(sorted(others)), place), self.background.block_of(place)
-        if self.background.kinship == "loco" and block.span == self.grid.chromosome_of(place):
-            return self.tests(block, key[0])
-        if key not in self._profiles:
-            fit, span = self.fit(block, key[0], place), self.grid.chromosome_of(place)
-            self._profiles[key] = self._tests(block, span, fit, self.scan[block].degrees)
-        return self._profiles[key]
+    def profile(self, place: int, others: Iterable[int], *, refit: bool = True) -> Tests:
+        """Every place on a locus's chromosome as its position, given the `others`.
 
-    def strength(self, place: int, others: Iterable[int]) -> float:
-        """-log10 p of one place, given the `others`."""
-        tests = self.profile(place, others)
+        With `refit`, the variances are those of the model that has the locus, and otherwise of the one without it.
+        """
+        held, block, span = tuple(sorted(others)), self.background.block_of(place), self.grid.chromosome_of(place)
+        tested = place if refit and self.background.kinship == "all" else None
+        return self._given(block, span, held, tested)
+
+    def strength(self, place: int, others: Iterable[int], *, refit: bool = False) -> float:
+        """-log10 p of one place, given the `others`. Permutations do not `refit`, so nor may what is set against them."""
+        tests = self.profile(place, others, refit=refit)
         return float(tests.strength(tests.fair_share[place - tests.span.start]))
 
     def lod(self, place: int, others: Iterable[int]) -> float:

@@ -68,7 +68,7 @@ def _best(model: TraitModel, loci: list[int]) -> int | None:
         tests = model.tests(block, loci)
         if tests.fit.squares < 1e-6 * model.scan[block].fit.squares:
             return None  # the loci explain everything
-        shares = model.candidates(model.exact(tests, loci))
+        shares = model.candidates(tests)
         if (strength := float(tests.strength(shares.max()))) > strongest:
             best, strongest = block.span[int(shares.argmax())], strength
     return best
