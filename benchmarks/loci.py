@@ -19,7 +19,7 @@ from qtlcli.qtl.methods import alike_traits, search_batch
 from qtlcli.qtl.tables import FoundLoci
 
 SEED = 2027  # of the reported figures. Settings were chosen on seeds below 100
-TRAITS, NOISE_TRAITS, PEER_TRAITS = 200, 600, 60
+PEER_TRAITS = 60
 PEERS = Path(__file__).with_name("loci_peers.R").resolve()
 RQTL_TYPES = {"dh": "bc", "ril": "riself", "f2": "f2"}
 
@@ -74,9 +74,10 @@ def stepwiseqtl(cohorts, design, traits):
 def accuracy(name, seed=SEED):
     """One design's scores, and the share of traits with no locus that get one."""
     design = DESIGNS[name]
-    cohorts, truth = simulate(design, TRAITS, seed)
+    traits = 100 if design.polygenic else 300  # related lines take ten times as long
+    cohorts, truth = simulate(design, traits, seed)
     result = score(significant(cohorts), truth, design.reach)
-    empty = {"noise": (0, NOISE_TRAITS)} | ({"polygenes only": (0.5, TRAITS)} if design.polygenic else {})
+    empty = {"noise": (0, 3 * traits)} | ({"polygenes only": (0.5, traits)} if design.polygenic else {})
     for label, (polygenic, count) in empty.items():
         cohorts, _ = simulate(replace(design, loci=0, explained=0, polygenic=polygenic), count, seed + 1)
         result[label] = significant(cohorts)["trait"].nunique() / count

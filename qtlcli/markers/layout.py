@@ -70,10 +70,10 @@ def lay_out(population: Population, genome: Genome, structure: Structure, *, ste
 
 
 def typing_strata(calls: np.ndarray) -> np.ndarray:
-    """Numbers the lines of `calls` (markers x lines) by how fully they were typed, where that falls into clear steps."""
+    """Numbers the lines of `calls` (markers x lines) by how fully they were typed, where that has clear steps."""
     typed = np.count_nonzero(calls != MISSING, axis=0) / len(calls)
     ordered, cuts, last = np.sort(typed), [], 0
-    for above in np.flatnonzero(np.diff(ordered) > _TYPING_GAP) + 1:
+    for above in (np.flatnonzero(np.diff(ordered) > _TYPING_GAP) + 1).tolist():
         if min(above - last, len(typed) - above) >= _LEAST_STRATUM:
             cuts.append(ordered[above])
             last = above

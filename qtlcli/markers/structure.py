@@ -7,6 +7,7 @@ import numpy as np
 from qtlcli.data.genetic_map import GeneticMap, recombination
 from qtlcli.data.genotypes import FULL
 from qtlcli.markers.genome import Genome
+from qtlcli.markers.x_chromosome import is_x
 
 CROSSES = {"dh": "doubled haploids", "bc": "a backcross", "ril": "recombinant inbred lines", "f2": "an F2"}
 
@@ -25,9 +26,16 @@ class Structure:
         return cls(_cross_type(genome, stated_cross), divided, divided or not one_family)
 
 
+def _autosomal_sample(genome: Genome, size: int) -> np.ndarray:
+    """Evenly spaced markers. X would mislead: its males look inbred, and its sexes like subpopulations."""
+    on_x = np.isin(genome.map.chromosome, [name for name in np.unique(genome.map.chromosome) if is_x(name)])
+    markers = np.flatnonzero(~on_x | on_x.all())
+    return markers[np.unique(np.linspace(0, len(markers) - 1, size).astype(int))]
+
+
 def _has_subpopulations(genome: Genome) -> bool:
     """Whether markers on different chromosomes are correlated, as they are among families or subpopulations."""
-    sample = np.unique(np.linspace(0, len(genome.order) - 1, 400).astype(int))
+    sample = _autosomal_sample(genome, 400)
     unit = genome.unit_rows(sample)
     apart = genome.chromosome[sample, None] != genome.chromosome[sample]
     if (genome.map.unit == "cM" and not apart.any()) or len(sample) < 20:
@@ -42,8 +50,8 @@ def _cross_type(genome: Genome, stated: str | None) -> str | None:
         return None
     if stated or not imputer.is_cross:
         return stated
-    sample = np.unique(np.linspace(0, len(imputer) - 1, 500).astype(int))
-    calls = genome.dosages.imputed(sample, snap=True)
+    sample = _autosomal_sample(genome, 500)
+    calls = genome.dosages.imputed(genome.order[sample], snap=True)
     if (calls == FULL // 2).mean() > 0.25:
         return "f2" if (calls == FULL).mean() > 0.05 else "bc"
     # Selfing gives more meioses, so a RIL shows more recombination than its map says.

@@ -39,8 +39,8 @@ class Background:
     ) -> None:
         """For these `lines` of the grid, which are `related` unless they are one family.
 
-        `covariates` (lines x rank) are orthonormal. `kinship` is none, all, or loco, which keeps only `own_share` of the
-        chromosome that is tested. `weights` (lines) are relative residual precisions with mean 1.
+        `covariates` (lines x rank) are orthonormal. `kinship` is none, all, or loco, which keeps only `own_share` of
+        the tested chromosome. `weights` (lines) are relative residual precisions with mean 1.
         """
         self.grid, self.covariates, self.kinship, self.weights = whole.take(lines), covariates, kinship, weights
         self.lines, self.resolution, grid = len(lines), whole.resolution, self.grid

@@ -21,7 +21,7 @@ _DRAWS = 1000
 def rotated_markers(background: Background) -> RotatedMarkers:
     """The markers, free of the covariates, in the eigenbasis of the background's kinship.
 
-    Within one family that kinship is left out: it is made of the very chromosomes that carry the loci, and absorbs them.
+    Within one family that kinship is left out: it is made of the chromosomes that carry the loci, and absorbs them.
     """
     grid, lines, x = background.grid, background.lines, background.dosages
     basis = background.blocks[0].rotation.basis if background.kinship == "all" else None

@@ -100,10 +100,13 @@ class Evidence:
             (slope,), (error,) = profile.fit.added(rotation.rotate(terms[:1]))
         elif (heterozygous := self._heterozygous(place)) is not None:
             dominance = profile.fit.added(rotation.rotate(np.vstack([terms, heterozygous])))[0][1]
-        # Only the part of the locus that the covariates and the other loci do not carry.
+        # Only the part of the locus that the covariates and the other loci do not carry, and no more than a plain
+        # regression on it explains: an effect within subpopulations may not show between them.
         null = background.null_basis(segment)
         held = orthonormal_basis(np.vstack([null.T, *map(background.locus_design, others)]).T)
-        explained = residuals(effects @ terms, held).var() / residuals(model.y, null).var() / inflation
+        own = residuals(terms, held)
+        squares = min(((effects @ own) ** 2).sum(), ((model.y @ orthonormal_basis(own.T)) ** 2).sum())
+        explained = squares / (residuals(model.y, null) ** 2).sum() / inflation
         unit = model.sd / inflation
         return unit * slope / 2, unit * error * np.sqrt(inflation) / 2, unit * dominance, min(1.0, float(explained))
 

@@ -42,7 +42,7 @@ class Tests:
         return np.minimum(self.share / self.inflation, 1 - 1e-7)
 
     def strength(self, share: np.ndarray) -> np.ndarray:
-        """-log10 p of the F test, for these fair shares. Past the range of floats, it goes on rising as the LOD does."""
+        """-log10 p of the F test, for these fair shares. Past the range of floats, it rises as the LOD does."""
         rest = max(self.fit.freedom - self.degrees, 1)
         p = betainc(rest / 2, self.degrees / 2, 1 - np.clip(share, 0, 1 - 1e-7, dtype=float))
         return np.where(p > _SMALLEST_P, -np.log10(np.maximum(p, _SMALLEST_P)), np.maximum(lod(share, rest), 300))
@@ -136,7 +136,7 @@ class TraitModel:
         return self._given(block, span, held, tested)
 
     def strength(self, place: int, others: Iterable[int], *, refit: bool = False) -> float:
-        """-log10 p of one place, given the `others`. Permutations do not `refit`, so nor may what is set against them."""
+        """-log10 p of one place, given the `others`. Permutations do not `refit`, so nor may a test against them."""
         tests = self.profile(place, others, refit=refit)
         return float(tests.strength(tests.fair_share[place - tests.span.start]))
 
@@ -161,7 +161,7 @@ class TraitModel:
         return Tests(span, fit, inverse, scores, left, self._inflation(block, span, fit), degrees)
 
     def _inflation(self, block: Block, span: range, fit: LeastSquares) -> np.ndarray:
-        """A place that is typed only in the lines with extreme values is tested against their variance, not everyone's."""
+        """A place typed only in the lines with extreme values is tested against their variance, not everyone's."""
         strata = self.grid.strata
         if not strata.any():
             return np.ones(len(span))

@@ -63,7 +63,10 @@ class Significance:
         what the `others` leave is permuted anew if its tails are unlike any so far. A cross has no rare alleles."""
         if not others or self.model.grid.cross:
             return self.first
-        rotation, fit = self.model.background.block_of(place).rotation, self.model.profile(place, others, refit=False).fit
+        rotation, fit = (
+            self.model.background.block_of(place).rotation,
+            self.model.profile(place, others, refit=False).fit,
+        )
         tails = round(np.log2(max(kurtosis(rotation.to_lines(fit.residual)), 3) / self._kurtosis))
         if tails not in self._by_tails:
             self._by_tails[tails] = self._permuted(others)

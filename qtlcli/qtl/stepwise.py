@@ -32,7 +32,9 @@ def _one_for_each_variant(model: TraitModel, loci: list[int]) -> list[int]:
     grid, kept = model.grid, list[int]()
     for place in _largest_first(model, loci):
         linked = [other for other in kept if other in grid.chromosome_of(place)]
-        if not (np.abs(grid.places.position[linked] - grid.places.position[place]) < 2 * model.background.resolution).any():
+        if not (
+            np.abs(grid.places.position[linked] - grid.places.position[place]) < 2 * model.background.resolution
+        ).any():
             kept.append(place)
     return kept
 

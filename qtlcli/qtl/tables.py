@@ -97,7 +97,7 @@ def _coded(values: list | np.ndarray, rows: np.ndarray) -> pd.Categorical:
 
 
 def _turned(grid: Grid) -> np.ndarray:
-    """Where to show the other allele than the grid counts. A cross that is coded by parent shows the same one all over."""
+    """Where to show the other allele than the grid counts. A cross coded by parent shows the same one all over."""
     turned, (first, second) = np.zeros(len(grid.source), bool), grid.genotypes.alleles[0]
     if grid.cross and not first.startswith(UNNAMED) and (grid.genotypes.alleles == [first, second]).all():
         for own in map(as_slice, grid.chromosomes):

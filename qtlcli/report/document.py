@@ -14,13 +14,13 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class ReportTable:
     title: str
-    rows: pd.DataFrame  # a column with 'p' among the words of its header holds p-values
+    rows: pd.DataFrame  # a column with 'p' among the words of its header holds p-values, as does 'q'
     caption: str = ""
     digits: int = 2
     formats: Mapping[str, str] = field(default_factory=dict)  # by header, for columns that `digits` does not suit
 
     def cells(self) -> list[list[str]]:
-        p_values = ["p" in str(name).replace("_", " ").split() for name in self.rows.columns]
+        p_values = [name == "q" or "p" in str(name).replace("_", " ").split() for name in self.rows.columns]
         rows = self.rows.itertuples(index=False, name=None)
         styles = [(self.digits, is_p, self.formats.get(name)) for name, is_p in zip(self.rows.columns, p_values)]
         return [[_cell(value, *style) for value, style in zip(row, styles)] for row in rows]

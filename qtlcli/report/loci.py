@@ -64,7 +64,7 @@ def _loci_table(found: FoundLoci) -> ReportTable:
         "Each locus is fitted with the trait's others. Effect is half the difference between the homozygotes, and "
         "dominance the heterozygote's excess over their mean. q is the false discovery rate over all the traits."
     )
-    formats = {"LOD": ".1f", "variance (%)": ".1f", unit: ".1f" if unit == "cM" else ".2f", "q": ".2g"}
+    formats = {"LOD": ".1f", "variance (%)": ".1f", unit: ".1f" if unit == "cM" else ".2f"}
     formats |= dict.fromkeys(("from", "to"), formats[unit]) | dict.fromkeys(("effect", "SE", "dominance"), ".3g")
     return ReportTable("Significant loci", rows.rename(columns=headings), caption, formats=formats)
 
@@ -72,6 +72,7 @@ def _loci_table(found: FoundLoci) -> ReportTable:
 def _trait_figures(found: FoundLoci, trait: str) -> Parts:
     own, ranks = found.results[trait], " The tests are of its ranks." * found.results[trait].ranked
     marks = "The dashed line is the genome-wide threshold. Triangles are the loci, which are tested given each other."
+    marks += " The threshold is higher where only some lines are typed." * bool(found.grid.strata.any())
     if found.grid.cross:
         caption, size, draw = f"LOD curve of {trait}, one place at a time.", (9, 2.4), loci_figures.lod_curve
     else:
@@ -80,9 +81,8 @@ def _trait_figures(found: FoundLoci, trait: str) -> Parts:
     if own.places:
         names = _located(found, found.loci[found.loci["trait"] == trait])[: loci_figures.MOST_PANELS]
         which = "each locus" if len(names) == len(own.places) else f"its {len(names)} largest loci"
-        caption = (
-            f"{trait} as measured, by the likeliest genotype at {which}. Bars are means, with two standard errors."
-        )
+        caption = f"{trait} as measured, by the likeliest genotype at {which}, with the number of lines. "
+        caption += "Bars are means, with two standard errors."
         size = (9, 0.3 + 1.8 * -(-len(names) // loci_figures.PANELS_ACROSS))
         parts.append(
             Figure(f"genotypes {trait}", caption, size, partial(loci_figures.by_genotype, found, trait, names))

@@ -156,7 +156,7 @@ def by_genotype(found: FoundLoci, trait: str, names: list[str], canvas: "Canvas"
             axes.plot(x + jitter[own], values[own], ".", color=SKY, **style)  # type: ignore[arg-type]
             mean, error = values[own].mean(), 2 * values[own].std() / np.sqrt(max(own.sum() - 1, 1))
             axes.plot([x - 0.3, x + 0.3, np.nan, x, x], [mean, mean, np.nan, mean - error, mean + error], color=INK)
-        labels = [f"{_genotype_name(alleles, kind, ploidy)}\n{np.count_nonzero(copies == kind)}" for kind in classes]
+        labels = [f"{_genotype_name(alleles, kind, ploidy)}\n({np.count_nonzero(copies == kind)})" for kind in classes]
         axes.set_xticks(range(len(classes)), labels, fontsize=8)
         axes.set(xlim=(-0.6, len(classes) - 0.4), title=shorten(name, 22))
         axes.locator_params(axis="y", nbins=4)

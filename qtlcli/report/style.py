@@ -46,7 +46,7 @@ class GenomeAxis:
         axes.plot(xs, ys, **style)  # type: ignore[arg-type]
 
     def _labels(self, middles: np.ndarray) -> dict[int, str]:
-        """A name that would touch the one before goes on a lower row. Only among scores of scaffolds are some left out."""
+        """A name that would touch the one before goes on a lower row. Only among many scaffolds are any left out."""
         labels, free = {}, np.full(_LABEL_ROWS, -np.inf)
         for index, (name, middle) in enumerate(zip((shorten(name, 12) for name in self.names), middles)):
             half = self.edges[-1] * (len(name) + 1) / 220

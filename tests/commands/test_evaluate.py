@@ -39,7 +39,7 @@ def test_the_default_run_writes_what_the_interface_promises(evaluate, tmp_path):
     )
     assert headers["qtl.csv"] == (
         "trait,method,order,marker,chromosome,position,position_low,position_high,statistic,effect,"
-        "increasing_allele,variance_explained,p_genomewide,stability,equivalent_markers"
+        "increasing_allele,variance_explained,p_genomewide,stability,equivalent_markers,lod,se,dominance,p"
     )
     assert headers["scan.csv"] == "trait,method,marker,chromosome,position,statistic,threshold"
     assert headers["table5.csv"] == "trait,nd,cim,mr,sml,bayes"

@@ -1,5 +1,6 @@
 """Scans against least squares, and loci against the simulated truth."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,8 @@ from qtlcli.analyses.inputs import load_cohort
 from qtlcli.analyses.select import plan_search
 from qtlcli.config import load_settings
 from qtlcli.kernels.elimination import eliminate
-from qtlcli.markers.probabilities import genotype_probabilities
 from qtlcli.qtl import cim
-from qtlcli.qtl.methods import METHODS, TraitSearch
+from qtlcli.qtl.methods import METHODS, Batch, TraitSearch
 from qtlcli.qtl.peaks import separate_peaks
 from qtlcli.qtl.stability import resampled_picks
 
@@ -30,39 +30,42 @@ def simulated(request, qtlcli, tmp_path_factory):
     sizes = ["--lines=200", "--markers=90", "--chromosomes=4", "--length=120", "--traits=1", "--loci=2"]
     qtlcli("simulate", "cross", f"--type={request.param}", *sizes, "-o", folder)
     settings = load_settings(folder / "config.yaml", {"loci.permutations": 100})
-    return request.param, folder, TraitSearch(plan_search(load_cohort(settings), [], settings), "trait1")
+    cohort = load_cohort(settings)
+    covariate = cohort.population.genotypes.calls[7] % 255 / 240 + np.random.default_rng(0).normal(size=200)
+    cohort = replace(cohort, values=replace(cohort.values, covariates=covariate[:, None]))
+    return request.param, folder, TraitSearch(Batch(plan_search(cohort, [], settings), ["trait1"]), "trait1")
 
 
 def test_the_kind_of_cross_is_recognised(simulated):
     kind, _, search = simulated
-    assert search.structure.cross == kind and not search.structure.has_subpopulations
+    assert search.search.grid.cross == kind and not search.search.kinship.related
 
 
-def test_marker_regression_is_anova_on_the_typed_lines(simulated):
+def test_marker_regression_is_anova_on_the_typed_lines_with_the_covariates(simulated):
     *_, search = simulated
-    curve = METHODS["mr"](search).statistic
+    grid, curve = search.search.grid, METHODS["mr"](search).statistic
     for marker in range(0, 90, 7):
-        calls = search.genome.genotypes.calls[search.genome.source[marker]]
-        y, calls = search.trait.values[calls != 255], calls[calls != 255]
-        expected = len(y) / 2 * np.log10(rss(y) / rss(y, calls == 120, calls == 240))
+        calls = grid.genotypes.calls[grid.source[grid.markers[marker]]]
+        y, covariate, calls = (own[calls != 255] for own in (search.values, search.batch.values.covariates, calls))
+        expected = len(y) / 2 * np.log10(rss(y, covariate) / rss(y, covariate, calls == 120, calls == 240))
         assert curve[marker] == pytest.approx(expected, abs=1e-3)
 
 
-def test_cim_is_regression_with_forward_selected_cofactors(simulated):
-    kind, _, search = simulated
-    grid, y = genotype_probabilities(search.genome, kind, step=1.0), search.trait.values
-    curve, _ = cim.scan(y, grid, search.permutations, cofactors=5, window=10.0)
-    additive, places, chosen = grid.terms()[0], grid.places, []
+def test_cim_is_regression_with_the_covariates_and_forward_selected_cofactors(simulated):
+    *_, search = simulated
+    grid, y, covariate = search.search.grid, search.values, search.batch.values.covariates
+    everywhere = cim.scanned_places(grid, 1.0)
+    curve, _ = cim.scan(y, search.background, everywhere, search.batch.permutations, cofactors=5, window=10.0)
+    terms, places, chosen = grid.segments[0].terms, grid.places, []
     for _ in range(5):
-        markers = [row for row, name in enumerate(places.markers) if name and row not in chosen]
-        chosen.append(min(markers, key=lambda row: rss(y, *additive[[*chosen, row]])))
+        markers = [row for row in grid.markers if row not in chosen]
+        chosen.append(min(markers, key=lambda row: rss(y, covariate, *terms[0, [*chosen, row]])))
     for row in range(0, len(curve), 5):
         far = (places.chromosome[chosen] != places.chromosome[row]) | (
             np.abs(places.position[chosen] - places.position[row]) > 5
         )
-        cofactors = additive[chosen][far]
-        expected = 100 * np.log10(rss(y, *cofactors) / rss(y, *cofactors, *(term[row] for term in grid.terms())))
-        assert curve[row] == pytest.approx(expected, abs=0.01)
+        held = covariate, *terms[0, chosen][far]
+        assert curve[row] == pytest.approx(100 * np.log10(rss(y, *held) / rss(y, *held, *terms[:, row])), abs=0.01)
 
 
 def test_every_method_finds_the_largest_locus_with_its_evidence(simulated, qtlcli, tmp_path):
@@ -138,6 +141,7 @@ def test_a_difference_between_the_sexes_is_not_a_locus(qtlcli, cross, tmp_path):
     flags = ["--phenotypes", tmp_path / "p.csv", "--no-report", "-o", tmp_path / "out"]
     qtlcli("select", "-c", cross / "config.yaml", *flags)
     assert pd.read_csv(tmp_path / "out/qtl.csv")["p_genomewide"].min() > 0.05
+    assert pd.read_csv(tmp_path / "out/loci.csv").empty
 
 
 @pytest.mark.parametrize("kind", ["bc", "f2"])

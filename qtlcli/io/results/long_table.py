@@ -1,4 +1,4 @@
-"""Tables of millions of rows, such as a scan of many traits, which Python would take longer to write than to compute."""
+"""Tables of millions of rows, such as a scan of many traits, which Python writes slower than it computes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,0 +1,198 @@
+"""`select --method scan` on simulated crosses and panels."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from qtlcli import api
+from qtlcli.data.line_values import LineValues
+from tests.support import csvs
+
+FIXTURES = Path(__file__).parent / "fixtures"
+pytestmark = pytest.mark.filterwarnings("ignore::qtlcli.api.options.AnalysisWarning")
+
+
+def scan(*tables, **options):
+    return api.select(*tables, **{"method": "scan", "permutations": 200, "jobs": 1} | options)
+
+
+def gametes(random, lines, chromosomes=5, markers=21):
+    """Lines x markers, 5 cM apart."""
+    switches = random.random((lines, chromosomes, markers)) < np.append(0.5, np.full(markers - 1, 0.0476))
+    return (switches.cumsum(axis=2) % 2).reshape(lines, -1)
+
+
+def tables(dosages, traits, chromosomes=5, last=None):
+    ids, names = pd.Index([f"L{n}" for n in range(len(dosages))], name="id"), [f"m{n}" for n in range(dosages.shape[1])]
+    chromosome, step = np.divmod(np.arange(len(names)), len(names) // chromosomes)
+    labels = [last if last and own == chromosomes - 1 else str(own + 1) for own in chromosome]
+    places = pd.DataFrame({"marker": names, "chromosome": labels, "cM": 5.0 * step})
+    traits = traits if isinstance(traits, dict) else {f"t{n}": own for n, own in enumerate(traits.T)}
+    return pd.DataFrame(dosages, ids, names), pd.DataFrame(traits, ids), places
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(11)
+
+
+@pytest.mark.parametrize("column", ["hk", "weighted"])
+@pytest.mark.parametrize("kind", ["f2", "bc"])
+def test_lod_scores_match_rqtl_with_x_partial_calls_covariates_and_weights(kind, column, monkeypatch):
+    weights = pd.read_csv(FIXTURES / f"x_{kind}.csv")["w"].dropna().to_numpy()
+    monkeypatch.setattr(LineValues, "weights", lambda *_: weights / weights.mean() if column == "weighted" else None)
+    ours = scan(FIXTURES / f"x_{kind}.csv", trait="y", covariate="c", kinship="none").association
+    expected = pd.read_csv(FIXTURES / f"x_{kind}_lod.csv", index_col="marker")[column]
+    assert expected.filter(like="X").max() > 2
+    np.testing.assert_allclose(ours.set_index("marker")["lod"][expected.index], expected, atol=1e-3)
+
+
+def test_a_genotype_files_own_sex_and_direction_serve_other_phenotypes(tmp_path):
+    cross = pd.read_csv(FIXTURES / "x_f2.csv", dtype=str)
+    cross.insert(0, "id", ["", "", *(f"m{n}" for n in range(120))])
+    cross.to_csv(tmp_path / "cross.csv", index=False)
+    apart = scan(tmp_path / "cross.csv", cross[2:][::-1].set_index("id")[["y"]])
+    pd.testing.assert_frame_equal(apart.association, scan(tmp_path / "cross.csv", trait="y").association)
+
+
+@pytest.mark.parametrize("given", [(), ("sex",), ("sex", "pgm"), ("sex", "wrong pgm")])
+def test_sex_and_direction_make_no_locus_on_x_and_hide_none(given, random):
+    male, reverse = np.arange(400) % 2, np.arange(400) // 2 % 2
+    dosages, own = gametes(random, 400) + gametes(random, 400), gametes(random, 400)[:, -21:]
+    dosages[:, -21:] = np.where(male[:, None], 2 * own, own + reverse[:, None])
+    traits = {f"t{n}": 2 * male + 2 * reverse * (1 - male) + random.normal(size=400) for n in range(8)}
+    traits["real"] = traits["t0"] + 2 * own[:, 10]
+    labels = {"sex": np.array(["F", "M"])[male], "pgm": reverse, "wrong pgm": random.permutation(reverse)}
+    loci = scan(*tables(dosages, traits | {name[-3:]: labels[name] for name in given}, last="X"), cross="f2").loci
+    real = loci.query("trait == 'real'").iloc[0]
+    assert real["chromosome"] == "X" and real["position_low"] <= 50 <= real["position_high"]
+    assert len(loci.query("trait != 'real' and chromosome == 'X'")) <= 1
+
+
+def test_sex_is_inferred_among_outbred_lines(random):
+    male, frequency = np.arange(300) % 2, random.uniform(0.1, 0.9, 200)
+    dosages = random.binomial(2, frequency, (300, 200))
+    dosages[male == 1, -40:] = 2 * random.binomial(1, frequency[-40:] / 2, (150, 40))
+    result = scan(*tables(dosages, 3 * male[:, None] + random.normal(size=(300, 4)), last="X"))
+    assert "X" not in set(result.loci["chromosome"]) and any("150 lines taken as male" in note for note in result.notes)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_linked_loci_are_told_apart_with_their_effects(sign, random):
+    dosages = gametes(random, 400) + gametes(random, 400)
+    y = dosages[:, 6] + sign * dosages[:, 13] + 0.8 * (dosages[:, 6] == 1) + random.normal(size=400)
+    loci = scan(*tables(dosages, {"y": y})).loci.sort_values("position")
+    assert loci["chromosome"].tolist() == ["1", "1"] and loci["increasing_allele"].tolist() == ["2", str(1 + sign)]
+    assert (loci["position_low"] <= [30, 65]).all() and (loci["position_high"] >= [30, 65]).all()
+    assert ((loci["effect"] - 1).abs() < 3 * loci["se"]).all()
+    np.testing.assert_allclose(loci["dominance"], [0.8, 0], atol=0.3)
+
+
+def test_selective_genotyping_loses_no_marker_and_inflates_nothing(random):
+    p, effects = [], []
+    for _ in range(6):
+        dosages = 2.0 * gametes(random, 300)
+        y = 0.4 * dosages[:, 31] + random.normal(size=300)
+        dosages[np.abs(y - y.mean()) < y.std(), 21:] = np.nan
+        result = scan(*tables(dosages, {"y": y}), cross="dh")
+        assert len(result.association) == 105 and result.loci["chromosome"].iloc[0] == "2"
+        p += result.association.query("chromosome > '2'")["p"].tolist()
+        effects.append(result.loci["effect"].iloc[0])
+    assert np.mean(np.array(p) < 0.05) < 0.12 and np.mean(effects) == pytest.approx(0.4, abs=0.1)
+
+
+def families(random, count=8, size=50):
+    """Connected by one parent."""
+    return 2 * gametes(random, count * size) * np.repeat(random.random((count, 105)) < 0.5, size, axis=0)
+
+
+def subpopulations(random):
+    return 2 * random.binomial(1, random.beta(0.7, 0.7, (4, 600)).clip(0.05, 0.95)[np.arange(300) % 4])
+
+
+@pytest.mark.parametrize("population", [families, subpopulations])
+def test_kinship_neither_absorbs_a_locus_nor_makes_loci_of_polygenes(population, random):
+    dosages = population(random)
+    background = dosages @ random.normal(size=(dosages.shape[1], 30))
+    traits = background / background.std(axis=0) + random.normal(size=background.shape)
+    marker = int(dosages.std(axis=0).argmax())
+    traits[:, :5] += dosages[:, [marker]]
+    loci = scan(*tables(dosages, traits)).loci
+    planted = loci["trait"].isin([f"t{n}" for n in range(5)])
+    assert (loci[planted]["marker"] == f"m{marker}").sum() == 5 and loci[~planted]["trait"].nunique() <= 3
+    assert scan(*tables(dosages, traits[:, 5:15]), kinship="none").loci["trait"].nunique() >= 9
+
+
+def test_kinship_absorbs_no_locus_of_a_small_genome(random):
+    dosages = 2 * gametes(random, 160)
+    y = 0.6 * dosages[:, 10::21].sum(axis=1) + random.normal(size=160)
+    listed = scan(*tables(dosages, {"y": y}), method=["scan", "bayes"]).qtl.query("p_genomewide < 0.05")
+    assert listed.groupby("method")["chromosome"].agg(sorted).tolist() == [list("12345")] * 2
+
+
+@pytest.mark.parametrize("shape", [np.exp, lambda y: y > np.quantile(y, 0.7), lambda y: np.digitize(y, [-1, 0.5, 2])])
+def test_skewed_binary_and_ordinal_traits_work_by_default(shape, random):
+    dosages = subpopulations(random)
+    marker, group = int(np.abs(dosages[::4].mean(axis=0) - 1).argmin()), np.arange(300) % 4
+    dosages[:, marker] = 2 * random.integers(2, size=300)
+    traits = {f"t{n}": 1.5 * (group == 0) + random.normal(size=300) for n in range(8)}
+    traits["real"] = traits["t0"] + dosages[:, marker] - 1
+    result = scan(*tables(dosages, {name: shape(y).astype(float) for name, y in traits.items()}), method=None)
+    assert result.loci.query("trait == 'real'")["marker"].tolist() == [f"m{marker}"] and len(result.loci) <= 2
+    assert list(result.table5) == ["trait", "nd", "scan"] and not result.failures
+
+
+def test_noise_gets_a_locus_about_as_often_as_alpha_says(random):
+    result = scan(*tables(2 * gametes(random, 100), random.normal(size=(100, 200))), alpha=0.2)
+    assert 0.1 < result.loci["trait"].nunique() / 200 < 0.25
+
+
+@pytest.mark.parametrize("population", [families, lambda random: gametes(random, 150) + gametes(random, 150)])
+def test_results_depend_on_neither_jobs_nor_order_nor_the_counted_allele(population, random):
+    dosages = population(random).astype(float)
+    traits = dosages[:, [30, 70]] + random.normal(size=(len(dosages), 2))
+    traits[:5, 0] = dosages[random.random(dosages.shape) < 0.03] = np.nan
+    plain = scan(*tables(dosages, traits))
+    calls, values, places = tables(np.where(random.random(105) < 0.5, 2 - dosages, dosages), traits)
+    other = scan(calls.iloc[::-1, ::-1], values.sample(frac=1, random_state=0), places[::-1], jobs=2)
+    assert len(plain.loci) >= 2
+    for name, allele in (("loci", "increasing_allele"), ("association", "allele")):
+        pd.testing.assert_frame_equal(*(own.tables[name].drop(columns=allele) for own in (plain, other)))
+
+
+def test_bayes_finds_a_locus_among_identical_markers_that_the_map_puts_apart(random):
+    dosages = 2 * gametes(random, 80)
+    dosages[:, 5:14] = dosages[:, [9]]
+    listed = scan(*tables(dosages, {"y": dosages[:, 9] + random.normal(size=80)}), method="bayes", cross="dh").qtl
+    assert listed.iloc[0]["chromosome"] == "1" and listed.iloc[0]["statistic"] > 0.9
+
+
+def test_the_files_and_the_report(qtlcli, random, tmp_path):
+    dosages, name = 2 * gametes(random, 100, 26, 3), "<b>$y$</b>"
+    for table, file in zip(tables(dosages, {name: dosages[:, 4] + random.normal(size=100)}, 26), "gpm"):
+        table.to_csv(tmp_path / f"{file}.csv", index=file != "m")
+    files = [f"--{kind}={tmp_path / kind[0]}.csv" for kind in ("genotypes", "phenotypes", "map")]
+    qtlcli("select", *files, "--method=scan", "--method=fcbf", "--permutations=100", "-o", tmp_path / "out")
+    written, page = csvs(tmp_path / "out"), (tmp_path / "out/report.html").read_text()
+    assert written["loci.csv"].startswith(
+        b"trait,marker,chromosome,position,position_low,position_high,lod,effect,se,dominance,increasing_allele,"
+        b"variance_explained,p,p_genomewide,q\n"
+    )
+    assert written["association.csv"].startswith(
+        b"trait,marker,chromosome,position,allele,frequency,n,effect,se,lod,p,"
+    )
+    body = page[page.index("<body>") :]
+    assert b"*" in written["table5.csv"] and "*" not in body and "<b>" not in body
+    assert body.index("Significant loci") < body.index("LOD curve") < body.index("likeliest") < body.index("Table 5")
+    labels = re.findall(r">(\w+)</text>", (tmp_path / "out/figures/scan_b_y_b.svg").read_text())
+    assert set(labels) >= {str(number) for number in range(1, 27)}
+
+
+def test_gblup_needs_no_ranks(random):
+    dosages = 2 * gametes(random, 60)
+    calls, values, _ = tables(dosages, {"rust": dosages[:, 3] // 2 + random.integers(2, size=60)})
+    predicted = api.fit(genotypes=calls, phenotypes=values, model="gblup").predict(calls)
+    assert np.corrcoef(predicted.set_index("id").loc[calls.index, "predicted"], values["rust"])[0, 1] > 0.5
