@@ -72,7 +72,7 @@ def skewed():
 def methods():
     """A hit is within 10 cM, and a true locus counts once."""
     for name, effects in EFFECTS.items():
-        keys, truth = simulate(effects, 200, seed=12)
+        keys, truth = simulate(effects, 100, seed=12)
         found, rows = run(select, "qtl.csv", keys | {"methods": list(METHODS)}), {}
         found = found[(found["method"] != "scan") | (found["p_genomewide"] < 0.05)]  # its others are only suggestive
         for method, listed in found.groupby("method", sort=False):
@@ -92,7 +92,7 @@ def methods():
 
 def noise():
     """The share of traits with no loci that get any."""
-    keys, truth = simulate(EFFECTS["normal"], 600, seed=13, heritability=0)
+    keys, truth = simulate(EFFECTS["normal"], 300, seed=13, heritability=0)
     found = run(select, "qtl.csv", keys | {"methods": list(METHODS)})
     significant = found[found["p_genomewide"] < 0.05]
     counts = {

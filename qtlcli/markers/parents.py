@@ -4,6 +4,7 @@ import numpy as np
 
 from qtlcli.data.genotypes import FULL, MISSING
 
+_LINKED = 2.5  # standard errors, at which two neighbours show their phase
 _CLEAR = 4.0  # standard errors by which linkage must contradict a file that is coded by parent
 
 
@@ -20,7 +21,7 @@ def parental_phase(chromosomes: list[np.ndarray]) -> list[np.ndarray]:
     """
     chains = [_Chain(calls) for calls in chromosomes]
     flips = [chain.follow(0.0) for chain in chains]
-    changes = np.concatenate([np.diff(flip[chain.anchors]) for chain, flip in zip(chains, flips)])
+    changes = np.concatenate([np.diff(flip[own.anchors])[own.linked[1:]] for own, flip in zip(chains, flips)])
     if changes.sum() <= 0.1 * len(changes):
         flips = [chain.believed() for chain in chains]
     return [flip ^ _counts_commoner(oriented(calls, flip)) for calls, flip in zip(chromosomes, flips)]
@@ -32,6 +33,9 @@ class _Chain:
     def __init__(self, calls: np.ndarray) -> None:
         self.calls, typed = calls, np.count_nonzero(calls != MISSING, axis=1)
         self.anchors = np.flatnonzero(2 * typed >= typed.max())
+        centred = self._centred(self.anchors)
+        products = centred * np.roll(centred, 1, axis=0)
+        self.linked = products.sum(axis=1) ** 2 > _LINKED**2 * (products**2).sum(axis=1)  # with the anchor before
 
     def _centred(self, markers: np.ndarray) -> np.ndarray:
         calls = self.calls[markers]
