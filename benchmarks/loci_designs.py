@@ -13,7 +13,7 @@ from qtlcli.config import load_settings
 from qtlcli.data.cohort import Cohort
 from qtlcli.data.genotypes import MISSING
 from qtlcli.data.line_values import LineValues
-from qtlcli.markers.x_chromosome import is_x
+from qtlcli.markers.x_chromosome import x_names
 
 HIDDEN = 0.15  # share of the markers that may be causal, and that no method sees
 AT_A_TIME = 20  # traits that have the same hidden markers
@@ -76,7 +76,7 @@ def simulate(design, count, seed):
 
 def _simulate(design, names, random):
     lines, grid = population(design.data)
-    common = (np.abs(grid.frequency - 0.5) < 0.4) & ~np.array([is_x(name) for name in grid.places.chromosome])
+    common = (np.abs(grid.frequency - 0.5) < 0.4) & ~np.isin(grid.places.chromosome, x_names(grid.places.chromosomes()))
     for span in grid.chromosomes:  # a locus beyond the last marker could lie in no interval
         common[np.intersect1d(span, grid.markers)[[0, -1]]] = False
     usable = grid.markers[common[grid.markers] & grid.places.placed[grid.markers]]
@@ -140,6 +140,6 @@ def write_rqtl(cohort, path):
     letters[[0, 120, 240]] = list("AHB" if (genotypes.calls == 120).mean() > 0.25 else "A-H")
     columns = {name: ["", "", *values] for name, values in cohort.values.traits.items()}
     for name, rows in places.chromosomes().items():
-        for row in () if is_x(name) else rows:
+        for row in () if name in x_names(places.chromosomes()) else rows:
             columns[places.markers[row]] = [name, places.position[row], *letters[genotypes.calls[row]]]
     pd.DataFrame(columns).to_csv(path, index=False)

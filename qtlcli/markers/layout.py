@@ -16,7 +16,7 @@ from qtlcli.markers.parents import oriented, parental_phase
 from qtlcli.markers.probabilities import Chain
 from qtlcli.markers.quality import MarkerSums
 from qtlcli.markers.structure import Structure
-from qtlcli.markers.x_chromosome import XGroup, inferred_males, is_x, x_groups
+from qtlcli.markers.x_chromosome import XGroup, inferred_males, x_groups, x_names
 
 _TYPING_GAP = 0.15  # share of the markers by which one stratum's lines are better typed than the next's
 _LEAST_STRATUM = 10
@@ -91,7 +91,7 @@ def _cross_pieces(population: Population, cross: str, step: float, error: float)
         calls = oriented(genotypes.calls[rows], flip)
         ruled_out = None if genotypes.ruled_out is None else oriented(genotypes.ruled_out[rows], flip)
         chain = Chain.of(genotypes.map.position[rows], calls, ruled_out, step=step, error=error)
-        if is_x(name) and cross in ("bc", "f2"):
+        if name in x_names(chromosomes) and cross in ("bc", "f2"):
             groups = x_groups(calls, population.sex, population.direction)
             kind, terms, null = "x", chain.x(groups), _x_null(groups, calls.shape[1])
         else:
@@ -143,8 +143,10 @@ def _unplaced(genome: Genome, *, dominance: bool) -> list[_Piece]:
 def _panel_pieces(population: Population, genome: Genome, structure: Structure) -> list[_Piece]:
     genotypes, pieces = population.genotypes, []
     outbred = genotypes.ploidy == 2 and heterozygosity(genotypes.calls) > 0.1
-    for name, rows in genome.map.chromosomes().items():
-        piece = _imputed(genome, "x" if outbred and is_x(name) else "autosome", rows)
+    chromosomes = genome.map.chromosomes()
+    x = x_names(chromosomes) if outbred else []
+    for name, rows in chromosomes.items():
+        piece = _imputed(genome, "x" if name in x else "autosome", rows)
         if piece.kind == "x":
             calls = genotypes.calls[piece.source]
             if not structure.needs_kinship:  # a cross without a genetic map

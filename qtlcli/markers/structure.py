@@ -7,7 +7,7 @@ import numpy as np
 from qtlcli.data.genetic_map import GeneticMap, recombination
 from qtlcli.data.genotypes import FULL
 from qtlcli.markers.genome import Genome
-from qtlcli.markers.x_chromosome import is_x
+from qtlcli.markers.x_chromosome import x_names
 
 CROSSES = {"dh": "doubled haploids", "bc": "a backcross", "ril": "recombinant inbred lines", "f2": "an F2"}
 
@@ -28,7 +28,7 @@ class Structure:
 
 def _autosomal_sample(genome: Genome, size: int) -> np.ndarray:
     """Evenly spaced markers. X would mislead: its males look inbred, and its sexes like subpopulations."""
-    on_x = np.isin(genome.map.chromosome, [name for name in np.unique(genome.map.chromosome) if is_x(name)])
+    on_x = np.isin(genome.map.chromosome, x_names(np.unique(genome.map.chromosome)))
     markers = np.flatnonzero(~on_x | on_x.all())
     return markers[np.unique(np.linspace(0, len(markers) - 1, size).astype(int))]
 

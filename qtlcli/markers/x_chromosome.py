@@ -1,6 +1,7 @@
 """Who can carry what on X. Lines are compared only with others that had the same two genotypes to inherit."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,8 +12,10 @@ _MALE = ("m", "male", "1", "1.0")  # 1 is male both in R/qtl's 0/1 and in PLINK'
 _PAIRS = ((1, 2), (0, 2), (0, 1))  # by the class of call that is absent
 
 
-def is_x(chromosome: str) -> bool:
-    return bool(re.fullmatch(r"(chr(om)?_?)?x", chromosome, re.IGNORECASE))
+def x_names(chromosomes: Iterable[str]) -> list[str]:
+    """Those of a map's chromosomes that are X. Beside a IX, that is a Roman numeral."""
+    plain = {name: re.sub(r"^chr(om)?_?", "", name.casefold()) for name in chromosomes}
+    return [] if "ix" in plain.values() else [name for name, own in plain.items() if own == "x"]
 
 
 def call_classes(calls: np.ndarray) -> np.ndarray:

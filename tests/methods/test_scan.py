@@ -72,6 +72,13 @@ def test_sex_and_direction_make_no_locus_on_x_and_hide_none(given, random):
     assert len(loci.query("trait != 'real' and chromosome == 'X'")) <= 1
 
 
+def test_x_beside_ix_is_a_number(random):
+    dosages = gametes(random, 150) + gametes(random, 150)
+    calls, values, places = tables(dosages, {"y": dosages[:, 90] + random.normal(size=150)}, last="X")
+    result = scan(calls, values, places.replace({"chromosome": {"4": "IX"}}))
+    assert result.loci["chromosome"].tolist() == ["X"] and not result.warnings
+
+
 def test_sex_is_inferred_among_outbred_lines(random):
     male, frequency = np.arange(300) % 2, random.uniform(0.1, 0.9, 200)
     dosages = random.binomial(2, frequency, (300, 200))

@@ -164,3 +164,22 @@ def test_a_zip_must_hold_its_files(tmp_path):
                 archive.writestr(name, text)
         with pytest.raises(InputError, match=message):
             read_genotypes(tmp_path / "c.zip", Data())
+
+
+@pytest.mark.parametrize("alleles", [["S", "B"], ["Col", "Ler"]])
+def test_a_control_file_gives_partial_calls_sex_and_direction(alleles, control):
+    path = control({"two.csv": "ind;mx\nc;v\na;y\n"}, alleles=alleles, genotypes=CONTROL["genotypes"] | {"v": 4})
+    genotypes = read_genotypes(path, Data())
+    assert genotypes.ruled_out.tolist() == [[255, 255, 255], [0, 255, 255], [255, 255, 240]]
+    assert (genotypes.sex.tolist(), genotypes.direction.tolist()) == (["female", "male", "male"], ["1", "0", "1"])
+
+
+@pytest.mark.parametrize(
+    ("codes", "coding"), [("A,H,B,D,C", None), ("CC,CB,BB,not BB,not CC", None), ("1,2,3,4,5", "1/2/3/4/5")]
+)
+def test_partial_calls_keep_what_they_rule_out(codes, coding, tmp_path):
+    rows = [f"L{line},{code}" for line, code in enumerate(codes.split(",")[:3] * 20 + codes.split(",")[3:])]
+    (tmp_path / "g.csv").write_text("\n".join(["id,m1", *rows]))
+    genotypes = read_genotypes(tmp_path / "g.csv", Data(coding=coding)).take_lines([0, 1, 2, 60, 61])
+    assert genotypes.calls.tolist() == [[0, 120, 240, 255, 255]]
+    assert genotypes.ruled_out.tolist() == [[255, 255, 255, 240, 0]]
