@@ -8,6 +8,7 @@ from qtlcli.lazy import lazy
 from qtlcli.mixed.eigenbasis import Eigenbasis
 from qtlcli.mixed.fixed import orthonormal_basis
 
+_LEADING = 800
 _STEP = 0.5
 _LOG_RATIOS = np.arange(-6, 8, _STEP)  # of the genetic variance to the residual one
 
@@ -23,11 +24,20 @@ class Rotation:
         if gram is not None:
             gram -= gram.mean(axis=0)
             gram -= gram.mean(axis=1, keepdims=True)
-            if (scale := float(gram.diagonal().mean())) > 1e-6:
+            self.scale = float(gram.diagonal().mean())
+            if self.scale > 1e-6:
                 gram *= self.root
                 gram *= self.root[:, None]
-                self.basis = Eigenbasis.of(gram, scale)
+                self.basis = Eigenbasis.of(gram, self.scale)
         self.values = self.basis.values if self.basis else np.zeros(lines)
+
+    @property
+    def parent(self) -> "Rotation":
+        """The rotation that this one starts with."""
+        return self
+
+    def from_parent(self, rows: np.ndarray) -> np.ndarray:
+        return rows
 
     def rotate(self, rows: np.ndarray) -> np.ndarray:
         """From ... x lines to ... x directions, in float32."""
@@ -83,6 +93,39 @@ class Rotation:
     def fit(self, y: np.ndarray, design: np.ndarray, ratio: float) -> "LeastSquares":
         """With the variances held at that `ratio`."""
         return LeastSquares.of(y, design, (1 + ratio * self.values) ** -0.5)
+
+
+class ReducedRotation(Rotation):
+    """For a kinship less some of its markers, without a new eigendecomposition of lines x lines.
+
+    Only the leading directions turn, so it is exact up to that many lines. In families, the rest have little variance.
+    """
+
+    def __init__(self, parent: Rotation, markers: np.ndarray) -> None:
+        """`markers` (markers x directions) are centred dosages that the `parent` has rotated."""
+        self._parent, self.root, self.basis = parent, parent.root, parent.basis
+        self._rest = max(0, len(parent.values) - _LEADING)
+        rest, leading = np.split(markers, [self._rest], axis=1)
+        whole = np.diag(parent.scale * parent.values[self._rest :]).astype(np.float32)
+        self._inner = Eigenbasis.of(whole - leading.T @ leading, parent.scale)
+        left = parent.values[: self._rest] - np.einsum("ij,ij->j", rest, rest) / parent.scale
+        self.values = np.concatenate([left.clip(0), self._inner.values])
+
+    @property
+    def parent(self) -> Rotation:
+        return self._parent
+
+    def from_parent(self, rows: np.ndarray) -> np.ndarray:
+        return self._turned(rows, self._inner.vectors.T)
+
+    def to_directions(self, rows: np.ndarray) -> np.ndarray:
+        return self.from_parent(self._parent.to_directions(rows))
+
+    def to_lines(self, rows: np.ndarray) -> np.ndarray:
+        return self._parent.to_lines(self._turned(rows, self._inner.vectors))
+
+    def _turned(self, rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+        return np.concatenate([rows[..., : self._rest], rows[..., self._rest :] @ matrix], axis=-1)
 
 
 @dataclass(frozen=True)

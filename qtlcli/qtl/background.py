@@ -1,6 +1,7 @@
 """The null model at every place, for traits that have the same lines: covariates, weights and kinship."""
 
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from qtlcli.lazy import lazy
 from qtlcli.markers.grid import Grid, Segment, as_slice, chunks
 from qtlcli.mixed.fixed import orthonormal_basis, residuals
-from qtlcli.mixed.gls import Rotation
+from qtlcli.mixed.gls import ReducedRotation, Rotation
 
 _LEAST_CARRIERS = 5  # lines' worth of the minor allele. With fewer, one outlier makes a locus
 
@@ -34,13 +35,12 @@ class Background:
         kinship: str,
         min_maf: float,
         related: bool,
-        own_share: float = 0.0,
         weights: np.ndarray | None = None,
     ) -> None:
         """For these `lines` of the grid, which are `related` unless they are one family.
 
-        `covariates` (lines x rank) are orthonormal. `kinship` is none, all, or loco, which keeps only `own_share` of
-        the tested chromosome. `weights` (lines) are relative residual precisions with mean 1.
+        `covariates` (lines x rank) are orthonormal. `kinship` is none, loco or all. `weights` (lines) are relative
+        residual precisions with mean 1.
         """
         self.grid, self.covariates, self.kinship, self.weights = whole.take(lines), covariates, kinship, weights
         self.lines, self.resolution, grid = len(lines), whole.resolution, self.grid
@@ -49,13 +49,26 @@ class Background:
         self._whole, self._rows, self.related = whole, lines, related
         if kinship == "loco" and grid.chromosomes[1:]:
             # The two matrices are centred on different lines, which the rotation's own centring undoes.
-            grams = (self.gram() - np.float32(1 - own_share) * grid.gram(span) for span in grid.chromosomes)
+            grams = (self.gram() - grid.gram(span) for span in grid.chromosomes)
             rotations = [Rotation(self.lines, gram=gram, weights=weights) for gram in grams]
             self.blocks = list(map(self._block, grid.chromosomes, rotations))
         else:
             rotation = Rotation(self.lines, gram=self.gram() if kinship == "all" else None, weights=weights)
             self.blocks = [self._block(segment.span, rotation) for segment in grid.segments]
         self._columns: dict[tuple[Rotation, int], np.ndarray] = {}
+
+    def leaving_chromosomes_out(self) -> "Background":
+        """From one with kinship from all markers, its like for loco, at a small part of the cost."""
+        result = copy(self)
+        result.kinship, result.blocks = "loco", []
+        for span in self.grid.chromosomes:
+            whole = self.block_of(span.start)
+            terms = whole.terms[:, as_slice(span, whole.span.start)]
+            own = ReducedRotation(whole.rotation, terms[0, self.grid.is_marker[as_slice(span)]])
+            result.blocks.append(
+                Block(span, own, own.from_parent(terms), own.from_parent(whole.design), whole.dominance)
+            )
+        return result
 
     def gram(self) -> np.ndarray:
         """Lines x lines: a copy of their inner products over all markers, yet to be centred on these lines."""
@@ -97,10 +110,15 @@ class Background:
 
     def design(self, block: Block, loci: Iterable[int]) -> np.ndarray:
         """Columns x directions: the block's null model with these loci in it."""
-        for place in loci:
-            if (block.rotation, place) not in self._columns:
-                self._columns[block.rotation, place] = block.rotation.rotate(self.locus_design(place))
-        return np.concatenate([block.design, *(self._columns[block.rotation, place] for place in loci)])
+        return np.concatenate([block.design, *(self._rotated_locus(block.rotation, place) for place in loci)])
+
+    def _rotated_locus(self, rotation: Rotation, place: int) -> np.ndarray:
+        if (rotation, place) not in self._columns:
+            if rotation.parent is rotation:
+                self._columns[rotation, place] = rotation.rotate(self.locus_design(place))
+            else:
+                self._columns[rotation, place] = rotation.from_parent(self._rotated_locus(rotation.parent, place))
+        return self._columns[rotation, place]
 
     @lazy
     def information(self) -> np.ndarray:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from qtlcli.markers.grid import as_slice
-from qtlcli.mixed.fixed import orthonormal_basis, residuals
 from qtlcli.qtl.finding import Locus
 from qtlcli.qtl.intervals import locus_interval
 from qtlcli.qtl.model import TraitModel, p_value
@@ -100,15 +99,13 @@ class Evidence:
             (slope,), (error,) = profile.fit.added(rotation.rotate(terms[:1]))
         elif (heterozygous := self._heterozygous(place)) is not None:
             dominance = profile.fit.added(rotation.rotate(np.vstack([terms, heterozygous])))[0][1]
-        # Only the part of the locus that the covariates and the other loci do not carry, and no more than a plain
-        # regression on it explains: an effect within subpopulations may not show between them.
-        null = background.null_basis(segment)
-        held = orthonormal_basis(np.vstack([null.T, *map(background.locus_design, others)]).T)
-        own = residuals(terms, held)
-        squares = min(((effects @ own) ** 2).sum(), ((model.y @ orthonormal_basis(own.T)) ** 2).sum())
-        explained = squares / (residuals(model.y, null) ** 2).sum() / inflation
         unit = model.sd / inflation
-        return unit * slope / 2, unit * error * np.sqrt(inflation) / 2, unit * dominance, min(1.0, float(explained))
+        return (
+            unit * slope / 2,
+            unit * error * np.sqrt(inflation) / 2,
+            unit * dominance,
+            model.variance_explained(place, others),
+        )
 
     def _heterozygous(self, place: int) -> np.ndarray | None:
         """Outside a cross, which lines are, if the marker has all three genotypes of a diploid."""

@@ -8,7 +8,6 @@ import numpy as np
 from qtlcli.markers.grid import Grid
 from qtlcli.markers.structure import Structure
 
-OWN_SHARE = 0.4  # of the tested chromosome, that the second scan of connected families keeps in their kinship
 _MOST_CHROMOSOMES, _MOST_LINES = 50, 1500  # beyond these, an eigendecomposition for each chromosome costs too much
 _FAMILY_LINKAGE = 0.07  # r squared between markers a tenth of a chromosome apart, beyond that of unlinked ones
 
@@ -17,14 +16,11 @@ _FAMILY_LINKAGE = 0.07  # r squared between markers a tenth of a chromosome apar
 class KinshipChoice:
     kind: str  # none, loco or all
     related: bool  # the lines are not one family
-    families: bool = False  # a trait that has a locus is scanned again, with `OWN_SHARE`
+    families: bool = False  # connected ones, whose traits are scanned with loco too if they have loci
 
     @classmethod
     def of(cls, grid: Grid, structure: Structure, asked: str) -> "KinshipChoice":
         """Related lines get all markers: without its own chromosome, a place is credited with that one's polygenes.
-
-        In connected families that is too strict once a trait is known to have loci, because the kinship term takes up
-        whole arms of chromosomes, and the other loci with them.
 
         One family has no structure to guard against, and the other chromosomes only quieten the trait. They cannot
         where typing was selective, because the lines with extreme values would be the only ones with relatives.
@@ -32,10 +28,10 @@ class KinshipChoice:
         related = structure.needs_kinship
         if asked != "auto":
             return cls(asked, related)
-        affordable = 1 < len(grid.chromosomes) <= _MOST_CHROMOSOMES and len(grid.strata) <= _MOST_LINES
+        several = 1 < len(grid.chromosomes) <= _MOST_CHROMOSOMES
         if related:
-            return cls("all", related, affordable and _long_range_linkage(grid) > _FAMILY_LINKAGE)
-        return cls("loco" if affordable and not grid.strata.any() else "none", related)
+            return cls("all", related, several and _long_range_linkage(grid) > _FAMILY_LINKAGE)
+        return cls("loco" if several and len(grid.strata) <= _MOST_LINES and not grid.strata.any() else "none", related)
 
 
 def _long_range_linkage(grid: Grid) -> float:

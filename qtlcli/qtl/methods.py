@@ -18,9 +18,10 @@ from qtlcli.qtl.background import Background
 from qtlcli.qtl.bayes import bayes, rotated_markers
 from qtlcli.qtl.cim import cim
 from qtlcli.qtl.evidence import Evidence, LocusEvidence
+from qtlcli.qtl.families import FamilySignificance, has_loci
 from qtlcli.qtl.filters import fcbf
 from qtlcli.qtl.finding import Finding, Locus
-from qtlcli.qtl.kinship_choice import OWN_SHARE, KinshipChoice
+from qtlcli.qtl.kinship_choice import KinshipChoice
 from qtlcli.qtl.marker_regression import marker_regression
 from qtlcli.qtl.model import TraitModel
 from qtlcli.qtl.scores import ScoreModel, is_score
@@ -51,8 +52,8 @@ class Search:
         """About how much memory one batch of traits takes."""
         lines, cells = len(self.grid.strata), sum(segment.terms.size for segment in self.grid.segments)
         matrices = {"none": 0, "all": 12, "loco": 5}[self.kinship.kind]
-        matrices += len(self.grid.chromosomes) * (self.kinship.kind == "loco" or self.kinship.families)
-        copies = 2 + 2 * bool({"bayes", "sml"} & set(self.methods))
+        matrices += len(self.grid.chromosomes) * (self.kinship.kind == "loco")
+        copies = 2 + self.kinship.families + 2 * bool({"bayes", "sml"} & set(self.methods))
         return (
             1e8
             + 4.0 * (copies * cells + matrices * lines**2 + self.permutations * lines)
@@ -83,25 +84,20 @@ class Batch:
 
     @lazy
     def background(self) -> Background:
-        return self._background(self.search.kinship.kind, 0.0)
-
-    @lazy
-    def second_background(self) -> Background:
-        """In connected families, for the traits that have a locus."""
-        return self._background("loco", OWN_SHARE)
-
-    def _background(self, kinship: str, own_share: float) -> Background:
         own = self.search
         return Background(
             own.grid,
             self.lines,
             self.trainer.fixed if own.trainers.options.pcs else covariate_basis(self.values.covariates),
-            kinship=kinship,
-            own_share=own_share,
+            kinship=own.kinship.kind,
             related=own.kinship.related,
             min_maf=own.min_maf,
             weights=self.values.weights(self.traits[0]),
         )
+
+    @lazy
+    def family_background(self) -> Background:
+        return self.background.leaving_chromosomes_out()
 
     @lazy
     def permutations(self) -> np.ndarray:
@@ -124,20 +120,17 @@ class TraitSearch:
         self.values, scale = batch.values.traits[trait], batch.search.scale
         self.ranked = needs_ranks(self.values) if scale == "auto" else scale == "ranks"
         self.logistic = scale == "auto" and self.background.kinship == "all" and is_score(self.values)
-        self.significance = self._significance(self.background)
+        tested = normal_scores(self.values) if self.ranked else self.values
+        second = ScoreModel(self.background, self.values) if self.logistic else None
+        self.model = TraitModel(self.background, tested)
+        self.significance = Significance(self.model, batch.permutations, alpha=self.search.alpha, second=second)
         self.loci = significant_loci(self.significance)
-        if self.loci and self.search.kinship.families and not self.logistic:
-            second = self._significance(batch.second_background)
-            if loci := significant_loci(second):
-                self.significance, self.loci = second, loci
-        self.model = self.significance.model
+        if self.search.kinship.families and not self.logistic and has_loci(self.significance):
+            self.model = TraitModel(batch.family_background, tested)
+            self.significance = FamilySignificance(self.model, self.significance)
+            self.loci = significant_loci(self.significance, self.loci)
         self.measured = TraitModel(self.model.background, self.values) if self.ranked else self.model
         self.association = Association.of(self.model, self.measured, self.significance.first.threshold)
-
-    def _significance(self, background: Background) -> Significance:
-        model = TraitModel(background, normal_scores(self.values) if self.ranked else self.values)
-        second = ScoreModel(background, self.values) if self.logistic else None
-        return Significance(model, self.batch.permutations, alpha=self.search.alpha, second=second)
 
     @lazy
     def trait(self) -> TraitTrainer:

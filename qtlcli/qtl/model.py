@@ -10,6 +10,7 @@ from qtlcli.errors import TraitError
 from qtlcli.kernels.scan import orthonormalise_places
 from qtlcli.lazy import lazy
 from qtlcli.markers.grid import as_slice
+from qtlcli.mixed.fixed import orthonormal_basis, residuals
 from qtlcli.mixed.gls import LeastSquares
 from qtlcli.qtl.background import Background, Block
 from qtlcli.qtl.lod import lod
@@ -143,6 +144,19 @@ class TraitModel:
     def lod(self, place: int, others: Iterable[int]) -> float:
         tests = self.profile(place, others)
         return float(lod(tests.share[place - tests.span.start], self.background.lines))
+
+    def variance_explained(self, place: int, others: list[int]) -> float:
+        """The share of the trait, after the covariates, by the part of a locus that the `others` do not carry.
+
+        It is no more than a plain regression explains, since an effect within subpopulations may not show between them.
+        """
+        background, segment, profile = self.background, self.grid.segment_of(place), self.profile(place, others)
+        null, row = background.null_basis(segment), place - profile.span.start
+        held = orthonormal_basis(np.vstack([null.T, *map(background.locus_design, others)]).T)
+        own = residuals(segment.shares(range(place, place + 1))[:, 0], held)
+        fitted = profile.scores[row] @ profile.inverse[row] @ own
+        squares = min(fitted @ fitted, ((self.y @ orthonormal_basis(own.T)) ** 2).sum())
+        return min(1.0, float(squares / (residuals(self.y, null) ** 2).sum() / profile.inflation[row]))
 
     def candidates(self, tests: Tests) -> np.ndarray:
         """The fair shares, with 0 at the places that are too rare, or too like the model's loci, to be loci."""

@@ -1,5 +1,7 @@
 """`scan`: the multi-locus model, by forward selection, moving loci to their best places, and backward elimination."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from qtlcli.markers.grid import as_slice
@@ -16,11 +18,15 @@ def without(loci: list[int], place: int) -> list[int]:
     return [other for other in loci if other != place]
 
 
-def significant_loci(significance: Significance) -> list[int]:
-    """The places of the loci, largest first. Each is significant given all the others."""
+def significant_loci(significance: Significance, known: Sequence[int] = ()) -> list[int]:
+    """The places of the loci, largest first. Each is significant given all the others.
+
+    The search starts from those that are `known`, and does not move them.
+    """
     model = significance.model
-    loci = _one_for_each_variant(model, _backward(significance, _forward(significance)))
-    return _largest_first(model, _backward(significance, _refined(model, loci, loci)))
+    loci = _one_for_each_variant(model, _backward(significance, _forward(significance, known)))
+    loci = _refined(model, loci, [place for place in loci if place not in known])
+    return _largest_first(model, _backward(significance, loci))
 
 
 def _largest_first(model: TraitModel, loci: list[int]) -> list[int]:
@@ -39,26 +45,31 @@ def _one_for_each_variant(model: TraitModel, loci: list[int]) -> list[int]:
     return kept
 
 
-def suggestive_loci(significance: Significance, loci: list[int]) -> list[int]:
-    """Given the loci, each chromosome's best place if it comes close to being one more."""
-    model, peaks = significance.model, []
+def chromosome_peaks(model: TraitModel, loci: list[int]) -> list[tuple[float, int]]:
+    """Given the loci, each chromosome's best -log10 p and its place, strongest first."""
+    peaks = []
     for block in model.background.blocks:
         tests = model.tests(block, loci)
         shares = model.candidates(tests)
         for span in (span for span in model.grid.chromosomes if span.start in block.span):
             own = shares[as_slice(span, block.span.start)]
             peaks.append((float(tests.strength(own.max())), span[int(own.argmax())]))
-    best = sorted(peaks, reverse=True)[:_MOST_SUGGESTIVE]
+    return sorted(peaks, reverse=True)
+
+
+def suggestive_loci(significance: Significance, loci: list[int]) -> list[int]:
+    """Given the loci, the peaks that come close to being one more."""
+    best = chromosome_peaks(significance.model, loci)[:_MOST_SUGGESTIVE]
     close = [place for strength, place in best if significance.first.p(strength) < _SUGGESTIVE]
     return [place for place in close if significance.margin(place, loci) <= 0]
 
 
-def _forward(significance: Significance) -> list[int]:
-    model, loci, misses = significance.model, list[int](), 0
+def _forward(significance: Significance, known: Sequence[int]) -> list[int]:
+    model, loci, misses = significance.model, list(known), 0
     most = min(_MOST_LOCI, max(1, model.background.lines // (5 * len(model.background.blocks[0].terms))))
     while len(loci) < most and misses < _LOOK_AHEAD and (place := _best(model, loci)) is not None:
         span = model.grid.chromosome_of(place)
-        linked = [other for other in loci if other in span]
+        linked = [other for other in loci if other in span and other not in known]
         loci = _refined(model, [*loci, place], [*linked, place]) if linked else [*loci, place]
         misses = 0 if significance.margin(loci[-1], loci[:-1]) > 0 else misses + 1
     return loci

@@ -5,6 +5,7 @@ from functools import partial
 import pandas as pd
 
 from qtlcli.errors import counted, listing
+from qtlcli.qtl.families import LARGE
 from qtlcli.qtl.tables import FoundLoci, table5
 from qtlcli.report import loci_figures
 from qtlcli.report.document import Chapter, Figure, Report, ReportTable
@@ -42,10 +43,15 @@ def loci_phrases(found: FoundLoci) -> dict[str, str]:
 def loci_overview(found: FoundLoci) -> str:
     having, traits, search = found.loci["trait"].nunique(), len(found.results), found.search
     share = f": {having} of {traits} traits {'has' if having == 1 else 'have'} one" if traits > 1 else ""
-    kinship = _KINSHIP[search.kinship.kind] + ", eased for a trait with a locus" * search.kinship.families
+    kinship, rule = _KINSHIP[search.kinship.kind], ""
+    if search.kinship.families:
+        rule = (
+            f" These are connected families, so a trait that has loci is scanned again with {_KINSHIP['loco']}, "
+            f"which is enough for a locus that explains {LARGE:.1%} of the variance."
+        )
     return (
         f"Loci are from a scan with {kinship}. One is significant if, given the trait's other loci, "
-        f"its genome-wide p is below {search.alpha:g}{share}."
+        f"its genome-wide p is below {search.alpha:g}{share}.{rule}"
     )
 
 

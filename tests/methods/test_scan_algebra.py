@@ -14,6 +14,7 @@ from qtlcli.data.line_values import LineValues
 from qtlcli.io.results.long_table import LongTable
 from qtlcli.markers.layout import typing_strata
 from qtlcli.markers.probabilities import Chain
+from qtlcli.mixed.gls import ReducedRotation, Rotation
 from qtlcli.mixed.logistic import LogisticFit
 from qtlcli.qtl.methods import Batch, TraitSearch, alike_traits
 from qtlcli.qtl.significance import NullDistribution, draw_permutations
@@ -88,6 +89,16 @@ def test_each_permutation_is_a_whole_weighted_scan_of_permuted_residuals(panel, 
     r = np.abs(traits @ x / np.outer(np.linalg.norm(traits, axis=1), np.linalg.norm(x, axis=0))).max(axis=1)
     p = 2 * stats.t.sf(r * np.sqrt((LINES - 3) / (1 - r**2)), LINES - 3)
     np.testing.assert_allclose(own.significance.first.maxima, np.sort(-np.log10(p))[::-1], atol=1e-3)
+
+
+def test_a_reduced_rotation_is_that_of_the_other_markers(panel):
+    dosages, covariate, y, weights = panel
+    x = (dosages - dosages.mean(axis=0)).T.astype(np.float32)
+    whole, direct = (Rotation(LINES, gram=own.T @ own, weights=weights) for own in (x, x[40:]))
+    reduced, design = ReducedRotation(whole, whole.rotate(x[:40])), np.array([np.ones(LINES), covariate])
+    ours = reduced.fit(reduced.rotate(y), reduced.rotate(design), 2 * whole.scale / direct.scale)
+    theirs = direct.fit(direct.rotate(y), direct.rotate(design), 2)
+    np.testing.assert_allclose(reduced.to_lines(ours.residual), direct.to_lines(theirs.residual), atol=1e-3)
 
 
 def test_only_traits_with_the_same_lines_and_weights_share_work(monkeypatch):

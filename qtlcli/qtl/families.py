@@ -1,0 +1,45 @@
+"""Significance in connected families, where neither kind of kinship will do alone.
+
+Families have few recombinations. Kinship from all markers takes up whole arms of chromosomes, and with them loci of
+LOD 50. Kinship from the other chromosomes makes a locus of any arm whose polygenes lean one way. So the first decides
+whether a trait has loci at all. If so, the second adds to them those that are large.
+"""
+
+import numpy as np
+from scipy.special import gammainc
+
+from qtlcli.qtl.model import TraitModel
+from qtlcli.qtl.significance import NullDistribution, Significance
+from qtlcli.qtl.stepwise import chromosome_peaks
+
+LARGE = 0.035  # share of the trait's variance
+
+
+def has_loci(strict: Significance) -> bool:
+    """Whether polygenes alone are refuted: by the highest peak, or by two or three that are too high together.
+
+    By chance, the number of peaks above a height is Poisson, with a mean that the genome-wide p of that height gives.
+    """
+    p = np.array([strict.first.p(strength) for strength, _ in chromosome_peaks(strict.model, [])[:3]])
+    together = gammainc(np.arange(1, len(p) + 1), -np.log1p(-p.clip(max=0.999)))
+    return bool(p[0] < strict.alpha or together.min() < strict.alpha / 4)
+
+
+class FamilySignificance(Significance):
+    def __init__(self, model: TraitModel, strict: Significance) -> None:
+        """The `model` leaves each chromosome out. The `strict` one has all markers, and lends its permutations."""
+        self.model, self.strict, self.first, self.alpha, self.second = model, strict, strict.first, strict.alpha, None
+
+    def null(self, place: int, others: list[int]) -> NullDistribution:
+        return self.strict.null(place, others)
+
+    def margin(self, place: int, others: list[int]) -> float:
+        strict = self.strict.margin(place, others)
+        return max(strict, super().margin(place, others)) if self._large(place, others) else strict
+
+    def p(self, place: int, others: list[int]) -> float:
+        strict = self.strict.p(place, others)
+        return min(strict, super().p(place, others)) if self._large(place, others) else strict
+
+    def _large(self, place: int, others: list[int]) -> bool:
+        return self.model.variance_explained(place, others) >= LARGE
