@@ -16,7 +16,7 @@ from qtlcli.io.results.long_table import LongTable
 from qtlcli.io.tables.headers import PEOPLE, plain_name
 from qtlcli.markers.genome import Genome
 from qtlcli.markers.imputation import learn_imputer
-from qtlcli.markers.layout import lay_out, note_layout
+from qtlcli.markers.layout import is_selective, lay_out, note_layout
 from qtlcli.markers.structure import Structure
 from qtlcli.mixed.fixed import indicators
 from qtlcli.qtl.kinship_choice import KinshipChoice
@@ -48,6 +48,8 @@ def plan_search(cohort: Cohort, methods: list[str], settings: Settings) -> Searc
     structure = Structure.of(genome, population.cross)
     inputs.note_structure(structure)
     grid = lay_out(population, genome, structure, step=options.step, error=options.genotyping_error)
+    if not any(is_selective(grid.strata, values) for values in cohort.values.traits.values()):
+        grid = replace(grid, strata=np.zeros_like(grid.strata))
     note_layout(grid)
     return Search(
         trainers=inputs.trainers_for(_with_sex(cohort), settings),

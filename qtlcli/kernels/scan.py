@@ -46,10 +46,11 @@ def orthonormalise_places(
 
 
 @kernel
-def raise_maxima(products: np.ndarray, inverse: np.ndarray, maxima: np.ndarray) -> None:
+def raise_maxima(products: np.ndarray, inverse: np.ndarray, credit: float, maxima: np.ndarray) -> None:
     """Raise each permutation's maximum to the most that one of these places explains of it.
 
-    `products` is terms x places x permutations, and `inverse` is from `orthonormalise_places`.
+    `products` is terms x places x permutations, and `inverse` is from `orthonormalise_places`. Each term after the
+    first counts as explaining at least the `credit`.
     """
     count, permutations = len(products), len(maxima)
     score, share = np.zeros(permutations, np.float32), np.zeros(permutations, np.float32)
@@ -59,7 +60,8 @@ def raise_maxima(products: np.ndarray, inverse: np.ndarray, maxima: np.ndarray) 
                 weight, row = np.float32(inverse[place, t, u]), products[u, place]
                 for p in range(permutations):
                     score[p] = weight * row[p] + (score[p] if u else np.float32(0))
+            least = np.float32(credit if t and inverse[place, 0, 0] else 0)
             for p in range(permutations):
-                share[p] = score[p] * score[p] + (share[p] if t else np.float32(0))
+                share[p] = max(score[p] * score[p], least) + (share[p] if t else np.float32(0))
         for p in range(permutations):
             maxima[p] = share[p] if share[p] > maxima[p] else maxima[p]

@@ -20,6 +20,7 @@ from qtlcli.markers.x_chromosome import XGroup, inferred_males, x_groups, x_name
 
 _TYPING_GAP = 0.15  # share of the markers by which one stratum's lines are better typed than the next's
 _LEAST_STRATUM = 10
+_SELECTIVE = 3.3  # standard errors
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,18 @@ def typing_strata(calls: np.ndarray) -> np.ndarray:
             cuts.append(ordered[above])
             last = above
     return np.searchsorted(cuts, typed, "right")
+
+
+def is_selective(strata: np.ndarray, values: np.ndarray) -> bool:
+    """Whether a trait's values (lines, NaN where missing) are higher, lower or more extreme in some stratum."""
+    strata, values = strata[~np.isnan(values)], values[~np.isnan(values)]
+    if not strata.any():
+        return False
+    ranks = np.sort(values).searchsorted(values) / len(values) - 0.5
+    scores = np.array([ranks - ranks.mean(), np.abs(ranks) - np.abs(ranks).mean()])
+    member = strata == np.unique(strata)[:, None]
+    variances = np.outer(scores.var(axis=1), len(values) * member.var(axis=1))
+    return bool(((scores @ member.T) ** 2 > _SELECTIVE**2 * variances + 1e-9).any())
 
 
 def _cross_pieces(population: Population, cross: str, step: float, error: float) -> list[_Piece]:

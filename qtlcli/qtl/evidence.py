@@ -7,7 +7,7 @@ import numpy as np
 from qtlcli.markers.grid import as_slice
 from qtlcli.qtl.finding import Locus
 from qtlcli.qtl.intervals import locus_interval
-from qtlcli.qtl.model import TraitModel, p_value
+from qtlcli.qtl.model import TraitModel
 from qtlcli.qtl.significance import Significance
 from qtlcli.qtl.stepwise import without
 
@@ -85,7 +85,7 @@ class Evidence:
             self.model.lod(place, given),
             se,
             dominance,
-            float(p_value(self.model.strength(place, given, refit=True))),
+            self.model.p(place, given),
         )
 
     def _effects(self, place: int, others: list[int]) -> tuple[float, float, float, float]:

@@ -17,6 +17,7 @@ from qtlcli.qtl.lod import lod
 
 _LEAST_NEW = 0.1  # share of a place's variation that the other loci must leave, for it to be a locus of its own
 _SMALLEST_P = 1e-300
+_DOMINANCE_COST = 3.3  # chi-squared on two degrees of freedom, less that on one, at p = 0.0001
 _WORTH_REFITTING, _MOST_REFITTED = 6.6, 400  # chi-squared at p = 0.01, and places
 
 
@@ -31,6 +32,7 @@ class Tests:
     left: np.ndarray  # places: the share of the dosage's sum of squares that the model leaves
     inflation: np.ndarray  # places: by how much selective genotyping inflates the statistic
     degrees: int  # of freedom, that a place takes
+    credit: float  # the share that dominance is taken to explain at least, in `merit`
 
     @lazy
     def share(self) -> np.ndarray:
@@ -41,6 +43,14 @@ class Tests:
     def fair_share(self) -> np.ndarray:
         """The same, with a null distribution that is alike at every place."""
         return np.minimum(self.share / self.inflation, 1 - 1e-7)
+
+    @lazy
+    def merit(self) -> np.ndarray:
+        """What loci are chosen by. In an F2, a locus with no dominance is spared the cost of that term."""
+        if not self.credit:
+            return self.fair_share
+        spared = np.maximum(self.credit - self.scores[:, 1] ** 2 / self.fit.squares / self.inflation, 0)
+        return np.minimum(self.fair_share + spared * (self.left > 0), 1 - 1e-7)
 
     def strength(self, share: np.ndarray) -> np.ndarray:
         """-log10 p of the F test, for these fair shares. Past the range of floats, it rises as the LOD does."""
@@ -136,10 +146,15 @@ class TraitModel:
         tested = place if refit and self.background.kinship == "all" else None
         return self._given(block, span, held, tested)
 
-    def strength(self, place: int, others: Iterable[int], *, refit: bool = False) -> float:
-        """-log10 p of one place, given the `others`. Permutations do not `refit`, so nor may a test against them."""
-        tests = self.profile(place, others, refit=refit)
-        return float(tests.strength(tests.fair_share[place - tests.span.start]))
+    def strength(self, place: int, others: Iterable[int]) -> float:
+        """One place's merit given the `others`, as a -log10 p. As in a permutation, variances are the null's."""
+        tests = self.profile(place, others, refit=False)
+        return float(tests.strength(tests.merit[place - tests.span.start]))
+
+    def p(self, place: int, others: Iterable[int]) -> float:
+        """Pointwise, of one place given the `others`."""
+        tests = self.profile(place, others)
+        return float(p_value(tests.strength(tests.fair_share[place - tests.span.start])))
 
     def lod(self, place: int, others: Iterable[int]) -> float:
         tests = self.profile(place, others)
@@ -159,10 +174,10 @@ class TraitModel:
         return min(1.0, float(squares / (residuals(self.y, null) ** 2).sum() / profile.inflation[row]))
 
     def candidates(self, tests: Tests) -> np.ndarray:
-        """The fair shares, with 0 at the places that are too rare, or too like the model's loci, to be loci."""
+        """The merits, with 0 at the places that are too rare, or too like the model's loci, to be loci."""
         block = self.background.block_of(tests.span.start)
         alone = self.scan[block].left[as_slice(tests.span, block.span.start)]
-        return tests.fair_share * (self.background.testable[as_slice(tests.span)] & (tests.left > _LEAST_NEW * alone))
+        return tests.merit * (self.background.testable[as_slice(tests.span)] & (tests.left > _LEAST_NEW * alone))
 
     def _tests(self, block: Block, span: range, fit: LeastSquares, degrees: int) -> Tests:
         rows, count = as_slice(span, block.span.start), len(block.terms)
@@ -172,7 +187,8 @@ class TraitModel:
         orthonormalise_places(block.terms, rows.start, (fit.scale**2).astype(np.float32), along, inverse, left)
         scores = np.einsum("itu,ui->it", inverse, along[:, :, -1].astype(float))
         degrees = degrees or max(1, int(np.count_nonzero(inverse.diagonal(axis1=1, axis2=2), axis=1).max()))
-        return Tests(span, fit, inverse, scores, left, self._inflation(block, span, fit), degrees)
+        credit = _DOMINANCE_COST / fit.freedom if block.dominance and degrees == 2 else 0.0
+        return Tests(span, fit, inverse, scores, left, self._inflation(block, span, fit), degrees, credit)
 
     def _inflation(self, block: Block, span: range, fit: LeastSquares) -> np.ndarray:
         """A place typed only in the lines with extreme values is tested against their variance, not everyone's."""

@@ -28,11 +28,12 @@ def kurtosis(values: np.ndarray) -> float:
 class NullDistribution:
     """Of the highest -log10 p in a scan, when there is no further locus."""
 
-    def __init__(self, maxima: np.ndarray, places: int, alpha: float) -> None:
+    def __init__(self, maxima: np.ndarray, places: int, alpha: float, *, cautious: bool) -> None:
+        """If `cautious`, p is one Monte Carlo standard error higher."""
         self.maxima, self.places = np.sort(maxima)[::-1], places
-        # One standard error is added to each count, so that a locus seldom owes its significance to the seed.
         reached = np.arange(len(maxima) + 1)
-        self._p = np.minimum((1 + reached + np.sqrt(reached * (1 - reached / len(maxima)))) / (1 + len(maxima)), 1)
+        error = np.sqrt(reached * (1 - reached / len(maxima)))
+        self._p = np.minimum((1 + reached + cautious * error) / (1 + len(maxima)), 1)
         allowed = int(np.count_nonzero(self._p < alpha))
         self.threshold = float(self.maxima[allowed - 1] if allowed else max(self.maxima[0], self._beyond(alpha)))
 
@@ -54,15 +55,17 @@ class Significance:
         self, model: TraitModel, permutations: np.ndarray, *, alpha: float, second: ScoreModel | None = None
     ) -> None:
         self.model, self.permutations, self.alpha, self.second = model, permutations, alpha, second
-        self.first = self._permuted([])
-        self._by_tails, block = {0: self.first}, model.background.blocks[0]
+        later = self._permuted([])
+        # A trait's first locus decides whether it has any, and should seldom owe that to the seed.
+        self.first = NullDistribution(later.maxima, later.places, alpha, cautious=True)
+        self._by_tails, block = {0: later}, model.background.blocks[0]
         self._kurtosis = max(kurtosis(block.rotation.to_lines(model.scan[block].fit.residual)), 3)
 
     def null(self, place: int, others: list[int]) -> NullDistribution:
         """For a place, given other loci. A large locus can hide heavy tails, on which rare alleles look significant, so
         what the `others` leave is permuted anew if its tails are unlike any so far. A cross has no rare alleles."""
         if not others or self.model.grid.cross:
-            return self.first
+            return self._by_tails[0] if others else self.first
         rotation, fit = (
             self.model.background.block_of(place).rotation,
             self.model.profile(place, others, refit=False).fit,
@@ -103,9 +106,9 @@ class Significance:
             for batch in map(as_slice, chunks(range(len(maxima)), _AT_A_TIME)):
                 traits = block.rotation.to_directions(residual.take(self.permutations[batch]))
                 traits -= traits @ basis @ basis.T
-                squares, best = np.einsum("ij,ij->i", traits, traits), np.zeros(len(traits), np.float32)
-                traits *= tests.fit.scale.astype(np.float32)
+                lengths, best = np.linalg.norm(traits, axis=1, keepdims=True), np.zeros(len(traits), np.float32)
+                traits *= tests.fit.scale.astype(np.float32) / lengths.clip(1e-15)
                 for rows in map(as_slice, chunks(range(len(block.span)), 1024)):
-                    raise_maxima(block.terms[:, rows] @ traits.T, inverse[rows], best)
-                maxima[batch] = np.maximum(maxima[batch], tests.strength(best / np.maximum(squares, 1e-30)))
-        return NullDistribution(maxima, max(1, int(background.testable.sum())), self.alpha)
+                    raise_maxima(block.terms[:, rows] @ traits.T, inverse[rows], tests.credit, best)
+                maxima[batch] = np.maximum(maxima[batch], tests.strength(best))
+        return NullDistribution(maxima, max(1, int(background.testable.sum())), self.alpha, cautious=False)

@@ -153,7 +153,7 @@ def test_skewed_binary_and_ordinal_traits_work_by_default(shape, random):
 
 
 def test_noise_gets_a_locus_about_as_often_as_alpha_says(random):
-    result = scan(*tables(2 * gametes(random, 100), random.normal(size=(100, 200))), alpha=0.2)
+    result = scan(*tables(gametes(random, 100) + gametes(random, 100), random.normal(size=(100, 200))), alpha=0.2)
     assert 0.1 < result.loci["trait"].nunique() / 200 < 0.25
 
 

@@ -75,9 +75,7 @@ def test_the_scan_is_generalised_least_squares(kinship, weighted, panel, monkeyp
         assert found.lod[marker] == pytest.approx(LINES / 2 * np.log10(gls(y, null, shared)[3] / squares), abs=0.03)
     assert own.loci[0] == 4
     design = np.column_stack([null, dosages[:, [4, 20]]])
-    assert own.model.strength(20, [4], refit=True) == pytest.approx(
-        -np.log10(gls(y, design, covariance(design))[2]), abs=0.02
-    )
+    assert own.model.p(20, [4]) == pytest.approx(gls(y, design, covariance(design))[2], rel=0.04)
 
 
 def test_each_permutation_is_a_whole_weighted_scan_of_permuted_residuals(panel, monkeypatch):
@@ -150,9 +148,9 @@ def test_permutations_stay_among_lines_that_were_typed_alike():
     assert (np.sort(orders) == np.arange(60)).all() and len(np.unique(orders, axis=0)) == 50
 
 
-@given(st.floats(0, 400), st.sampled_from([0.0001, 0.01, 0.05, 0.3]))
-def test_the_threshold_and_the_genome_wide_p_agree(strength, alpha):
-    null = NullDistribution(np.random.default_rng(0).gumbel(2, 0.4, 1000), 500, alpha)
+@given(st.floats(0, 400), st.sampled_from([0.0001, 0.01, 0.05, 0.3]), st.booleans())
+def test_the_threshold_and_the_genome_wide_p_agree(strength, alpha, cautious):
+    null = NullDistribution(np.random.default_rng(0).gumbel(2, 0.4, 1000), 500, alpha, cautious=cautious)
     assert (null.p(strength) < alpha) == (strength > null.threshold)
     assert 0 < null.p(strength + 1) <= null.p(strength) <= 1
 
