@@ -74,7 +74,7 @@ def stepwiseqtl(cohorts, design, traits):
 def accuracy(name, seed=SEED):
     """One design's scores, and the share of traits with no locus that get one."""
     design = DESIGNS[name]
-    traits = 100 if design.polygenic else 300  # related lines take ten times as long
+    traits = design.traits
     cohorts, truth = simulate(design, traits, seed)
     result = score(significant(cohorts), truth, design.reach)
     empty = {"noise": (0, 3 * traits)} | ({"polygenes only": (0.5, traits)} if design.polygenic else {})

@@ -29,6 +29,7 @@ class Design:
     dominance: bool = False
     typed: float = 1.0  # share of the lines, at the two extremes, that are typed beyond the first two chromosomes
     shape: str = "normal"  # or 'binary', 'ordinal' or 'skewed'
+    traits: int = 300  # to score, with three times as many of noise
 
 
 DESIGNS = {
@@ -37,11 +38,11 @@ DESIGNS = {
     "five short chromosomes": Design("grav2", 5, 0.5),
     "selective genotyping": Design("barley", 4, 0.5, typed=0.4),
     "F2 with dominance": Design("listeria", 3, 0.5, dominance=True),
-    "connected families": Design("soynam", 5, 0.3, 0.2),
-    "structured panel": Design("rice", 4, 0.4, 0.3, reach=1e6),
-    "panel, binary": Design("rice", 2, 0.5, 0.2, reach=1e6, shape="binary"),
-    "panel, ordinal": Design("rice", 3, 0.45, 0.25, reach=1e6, shape="ordinal"),
-    "panel, skewed": Design("rice", 4, 0.4, 0.3, reach=1e6, shape="skewed"),
+    "connected families": Design("soynam", 5, 0.3, 0.2, traits=100),
+    "structured panel": Design("rice", 4, 0.4, 0.3, reach=1e6, traits=100),
+    "panel, binary": Design("rice", 2, 0.5, 0.2, reach=1e6, shape="binary", traits=40),
+    "panel, ordinal": Design("rice", 3, 0.45, 0.25, reach=1e6, shape="ordinal", traits=40),
+    "panel, skewed": Design("rice", 4, 0.4, 0.3, reach=1e6, shape="skewed", traits=40),
 }
 SHAPES = {
     "normal": lambda y: y,
