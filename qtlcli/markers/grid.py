@@ -89,6 +89,16 @@ class Grid:
         """Of the counted allele, at each place."""
         return np.concatenate([own.terms[0].mean(axis=1, dtype=np.float32) for own in self.segments]) / FULL
 
+    @lazy
+    def distinct(self) -> np.ndarray:
+        """Whether each place differs from all before it on its chromosome. In a panel, a quarter may not."""
+        result = np.full(len(self.source), bool(self.cross))
+        for span in () if self.cross else self.chromosomes:
+            segment = self.segment_of(span.start)
+            rows = segment.terms[0, as_slice(span, segment.span.start)]
+            result[list({row.tobytes(): place for place, row in zip(span[::-1], rows[::-1])}.values())] = True
+        return result
+
     def dosages(self, places: np.ndarray) -> np.ndarray:
         """Places x lines, float32 and centred. `places` ascend."""
         parts = np.split(places, places.searchsorted([own.span.stop for own in self.segments]))

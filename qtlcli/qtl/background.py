@@ -46,6 +46,7 @@ class Background:
         self.lines, self.resolution, grid = len(lines), whole.resolution, self.grid
         least = max(min_maf, min(_LEAST_CARRIERS / self.lines, 0.05) if min_maf else 0)
         self.testable = np.minimum(grid.frequency, 1 - grid.frequency) >= least
+        self.to_permute = self.testable & whole.distinct
         self._whole, self._rows, self.related = whole, lines, related
         if kinship == "loco" and grid.chromosomes[1:]:
             # The two matrices are centred on different lines, which the rotation's own centring undoes.

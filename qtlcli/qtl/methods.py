@@ -67,7 +67,8 @@ def alike_traits(values: LineValues, traits: list[str], size: int = 16) -> list[
     for trait in traits:
         weights = values.weights(trait)
         alike.setdefault(b"" if weights is None else weights.tobytes(), []).append(trait)
-    return [batch for names in alike.values() for batch in values.batches(names, size)]
+    batches = [batch for names in alike.values() for batch in values.batches(names, size)]
+    return sorted(batches, key=len, reverse=True)  # so that no core is left with a long one at the end
 
 
 class Batch:

@@ -100,15 +100,14 @@ class Significance:
         for block in background.blocks:
             tests = self.model.tests(block, loci)
             residual, basis = block.rotation.to_lines(tests.fit.residual), tests.fit.basis.astype(np.float32)
-            inverse = (
-                tests.inverse * (background.testable[as_slice(block.span)] / np.sqrt(tests.inflation))[:, None, None]
-            )
+            inverse = tests.inverse / np.sqrt(tests.inflation)[:, None, None]
+            wanted = np.flatnonzero(background.to_permute[as_slice(block.span)])
             for batch in map(as_slice, chunks(range(len(maxima)), _AT_A_TIME)):
                 traits = block.rotation.to_directions(residual.take(self.permutations[batch]))
                 traits -= traits @ basis @ basis.T
                 lengths, best = np.linalg.norm(traits, axis=1, keepdims=True), np.zeros(len(traits), np.float32)
                 traits *= tests.fit.scale.astype(np.float32) / lengths.clip(1e-15)
-                for rows in map(as_slice, chunks(range(len(block.span)), 1024)):
-                    raise_maxima(block.terms[:, rows] @ traits.T, inverse[rows], tests.credit, best)
+                for rows in (wanted[as_slice(part)] for part in chunks(range(len(wanted)), 1024)):
+                    raise_maxima(block.terms.take(rows, axis=1) @ traits.T, inverse[rows], tests.credit, best)
                 maxima[batch] = np.maximum(maxima[batch], tests.strength(best))
         return NullDistribution(maxima, max(1, int(background.testable.sum())), self.alpha, cautious=False)

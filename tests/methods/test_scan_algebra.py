@@ -103,7 +103,7 @@ def test_only_traits_with_the_same_lines_and_weights_share_work(monkeypatch):
     traits = dict.fromkeys("abcd", np.ones(3)) | {"e": np.array([1, np.nan, 1])}
     monkeypatch.setattr(LineValues, "weights", lambda self, trait: np.array([0.5, 1, 1.5]) if trait in "bd" else None)
     batches = alike_traits(LineValues(list("xyz"), traits, np.zeros((3, 0))), list(traits))
-    assert batches == [["a", "c"], ["e"], ["b", "d"]]
+    assert batches == [["a", "c"], ["b", "d"], ["e"]]
 
 
 @given(st.lists(st.sampled_from(["AA", "AB", "BB", "not AA", "not BB", "-"]), min_size=4, max_size=4))
