@@ -22,6 +22,17 @@ REAL = {
     "wheat": {"genotypes": "genotypes.csv.gz", "phenotypes": "phenotypes.csv"},
     "mice": {"genotypes": "mice.bed", "phenotypes": "phenotypes.csv"},
 }
+FOR_LOCI = {
+    "rice": {"genotypes": "rice/genotypes.csv.gz", "phenotypes": "rice/phenotypes.csv", "map": "rice/map.csv"},
+    "soynam": {
+        "genotypes": "soynam/genotypes.csv.gz",
+        "phenotypes": "soynam/plots.csv.gz",
+        "map": "soynam/map_cM_rough.csv",
+    },
+    "hyper": {"genotypes": "crosses/hyper.csv"},
+    "listeria": {"genotypes": "crosses/listeria_letters.csv"},
+    "grav2": {"genotypes": "crosses/grav2.zip"},
+}
 
 
 def process(command: Sequence[object], cores: int = 2, repeats: int = 1, **environment: str) -> tuple[float, float]:
@@ -47,10 +58,9 @@ def in_process(function: Callable[[], object], repeats: int = 5) -> float:
 
 def r_seconds(package: str, script: str, *arguments: object) -> float | None:
     """The last number that one of the R scripts here prints, on one thread; None without R or the package."""
-    rscript = shutil.which(os.environ.get("RSCRIPT", "Rscript"))
-    if not rscript or subprocess.run([rscript, "-e", f"library({package})"], capture_output=True).returncode:
+    if not (program := rscript(package)):
         return None
-    command = [rscript, str(Path(__file__).with_name(script)), *map(str, arguments)]
+    command = [program, str(Path(__file__).with_name(script)), *map(str, arguments)]
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
     return float(
         subprocess.run(command, capture_output=True, text=True, check=True, env=environment).stdout.split()[-1]
@@ -65,8 +75,20 @@ def shared() -> Path:
 
 def real(name: str) -> dict[str, str]:
     """A real data set, as config keys."""
-    keys = {f"data.{kind}": str(shared() / "real" / name / file) for kind, file in REAL[name].items()}
+    files = FOR_LOCI.get(name) or {kind: f"{name}/{file}" for kind, file in REAL[name].items()}
+    keys = {f"data.{kind}": str(shared() / "real" / file) for kind, file in files.items()}
     return keys | ({"data.traits": "hdl"} if name == "mice" else {})
+
+
+def rscript(package: str) -> str | None:
+    """R's program, if it is installed with that package."""
+    found = shutil.which(os.environ.get("RSCRIPT", "Rscript"))
+    works = found and not subprocess.run([found, "-e", f"library({package})"], capture_output=True).returncode
+    return found if works else None
+
+
+def row(work, peer, ours, theirs, peak=None, their_peak=None):
+    return {"work": work, "peer": peer, "ours": ours, "theirs": theirs, "peak_mb": peak, "their_mb": their_peak}
 
 
 def flags(keys: dict[str, str]) -> list[str]:

@@ -14,26 +14,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks import families
-from benchmarks.measure import QTLCLI, chosen, flags, in_process, process, r_seconds, real, shared
+from benchmarks import families, loci
+from benchmarks.measure import QTLCLI, chosen, flags, in_process, process, r_seconds, real, row, shared
 from benchmarks.trials import trials
 from qtlcli.analyses.inputs import load_cohort, trainers_for
 from qtlcli.config import load_settings
-from qtlcli.markers.genome import Genome
-from qtlcli.markers.probabilities import genotype_probabilities
 from qtlcli.prediction.ranks import Distribution
 from qtlcli.prediction.study.fcbf import PackedCalls
 from qtlcli.prediction.trainer import MODELS
-from qtlcli.qtl import cim
-from qtlcli.qtl.lod import draw_permutations
 from qtlcli.runtime.pool import one_blas_thread
 
 SCRATCH = tempfile.TemporaryDirectory()
 HERE = Path(SCRATCH.name)
-
-
-def row(work, peer, ours, theirs, peak=None, their_peak=None):
-    return {"work": work, "peer": peer, "ours": ours, "theirs": theirs, "peak_mb": peak, "their_mb": their_peak}
 
 
 def evaluate(data, models, cores):
@@ -47,7 +39,7 @@ def trainer_of(data):
     return trainers_for(cohort, settings).on(list(cohort.values.traits))
 
 
-def r_peer(name, package):
+def bglr_seconds():
     trainer = trainer_of("barley")
     imputer, values = trainer.dosages.imputer, trainer.training.values
     shares, markers = trainer.dosages.shares(np.arange(len(imputer))), trainer.training.population.genotypes.markers
@@ -55,8 +47,7 @@ def r_peer(name, package):
         HERE / "dosages.csv"
     )
     pd.DataFrame(values.traits, values.ids).to_csv(HERE / "values.csv")
-    shutil.copyfile(real("barley")["data.map"], HERE / "map.csv")
-    return r_seconds(package, "peers.R", name, HERE)
+    return r_seconds("BGLR", "peers.R", HERE)
 
 
 def study():
@@ -100,7 +91,7 @@ def mice():
 
 def bglr():
     ours, peak = evaluate("barley", ["nd-bayes"], cores=1)
-    return [row("`nd-bayes`, barley, 8 traits, 10 folds, one core", "BGLR BayesB", ours, r_peer("bglr", "BGLR"), peak)]
+    return [row("`nd-bayes`, barley, 8 traits, 10 folds, one core", "BGLR BayesB", ours, bglr_seconds(), peak)]
 
 
 def fcbf():
@@ -114,18 +105,6 @@ def fcbf():
     dosages = trainer.dosages.calls.T // 120
     theirs = in_process(lambda: baseline.fcbf(dosages, ranks), repeats=2)
     return [row("One FCBF with its packing, mice `hdl` (in process)", "method.py", ours, theirs)]
-
-
-def permutations():
-    trainer = trainer_of("barley")
-    grid = genotype_probabilities(Genome(trainer.training.population.genotypes, trainer.dosages.imputer), "dh", step=1)
-
-    def scan_all():
-        orders = draw_permutations(trainer.dosages.lines, 1000, np.random.default_rng(1))
-        return [cim.scan(y, grid, orders, cofactors=0, window=10) for y in trainer.training.values.traits.values()]
-
-    work = "1,000 Haley-Knott permutations, 8 barley traits, 1 cM (in process)"
-    return [row(work, "R/qtl2 scan1perm", in_process(scan_all), r_peer("qtl2", "qtl2"))]
 
 
 def reading():
@@ -154,7 +133,7 @@ def start_up():
 def main():
     logging.basicConfig(handlers=[logging.NullHandler()])
     one_blas_thread()
-    parts = (study, mice, bglr, fcbf, permutations, trials, families.adtree, families.linkage, reading, start_up)
+    parts = (study, mice, bglr, fcbf, trials, *loci.TIMINGS, families.adtree, families.linkage, reading, start_up)
     print("| Work | Ours (s) | MB | Peer | Peer (s) | MB | Ratio |\n|---|--:|--:|---|--:|--:|--:|")
     for part in chosen({part.__name__: part for part in parts}):
         for result in part():

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from benchmarks.measure import in_process, r_seconds, shared
+from benchmarks.measure import in_process, r_seconds, row, shared
 from qtlcli.analyses.plots import fit_trials, load_plots
 from qtlcli.config import load_settings
 
@@ -19,5 +19,5 @@ def trials() -> list[dict]:
         settings = load_settings(overrides={"data.phenotypes": str(path), "data.traits": trait, "jobs": 1})
         ours = in_process(partial(fit_trials, load_plots(settings), settings), repeats=3)
         theirs = r_seconds(peer, "trials.R", peer, path)
-        rows.append({"work": f"{work}, one core (in process)", "peer": peer, "ours": ours, "theirs": theirs})
+        rows.append(row(f"{work}, one core (in process)", peer, ours, theirs))
     return rows

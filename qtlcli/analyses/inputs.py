@@ -33,14 +33,15 @@ def require(path: str | None, flag: str) -> str:
     return path
 
 
-def load_cohort(settings: Settings, tables: list[Table] | None = None) -> Cohort:
+def load_cohort(settings: Settings, tables: list[Table] | None = None, *, note_markers: bool = True) -> Cohort:
     """The lines that have both genotypes and phenotypes. `tables` are the phenotypes, if they are read already."""
     data, path = settings.data, require(settings.data.genotypes, "genotypes")
     tables = tables or phenotype_tables(settings)
     genotypes = read_genotypes(path, data, [name for own in tables for name in own.columns[id_column(own, data.id)]])
     plots = load_plots(settings, [lines_in_rows(table, genotypes.ids) for table in tables], genotypes.ids)
     cohort = _join(plots, genotypes, settings)
-    if not note_dropped_markers(cohort.population.genotypes):
+    joined = cohort.population.genotypes
+    if not (note_dropped_markers(joined) if note_markers else MarkerSums.of(joined).usable.any()):
         raise InputError(f"{path}: no marker varies among the {counted(len(cohort.values.ids), 'joined line')}.")
     return cohort
 
@@ -58,8 +59,9 @@ def _join(plots: Plots, genotypes: Genotypes, settings: Settings) -> Cohort:
     values, labels = values_of(plots, settings).take(rows), plots.labels
     genotypes = genotypes.take_lines(np.array([column[name] for name in values.ids], dtype=int))
     named = labels.groups, labels.sex, labels.direction, labels.family
-    groups, *others = (None if own is None else own[rows] for own in named)
-    population = Population(genotypes, settings.data.cross or genotypes.cross, groups, *others)
+    groups, sex, direction, family = (None if own is None else own[rows] for own in named)
+    sex, direction = genotypes.sex if sex is None else sex, genotypes.direction if direction is None else direction
+    population = Population(genotypes, settings.data.cross or genotypes.cross, groups, sex, direction, family)
     if groups is not None and (ungrouped := [name for name, group in zip(values.ids, groups) if not group]):
         NOTES.info("Each a group of its own, having no %r: %s.", settings.cv.group, listing(ungrouped))
         population = replace(population, groups=np.array([own or f"\t{name}" for name, own in zip(values.ids, groups)]))
@@ -88,12 +90,18 @@ def note_structure(structure: Structure) -> None:
         NOTES.info("Population: not one biparental family, so the evidence for loci allows for kinship.")
 
 
-def trait_problems(values: LineValues, settings: Settings, *, folds: np.ndarray | None = None) -> dict[str, str]:
-    """Why no model can learn a trait, for each that has a reason."""
+def trait_problems(
+    values: LineValues,
+    settings: Settings,
+    *,
+    folds: np.ndarray | None = None,
+    ranked: bool = True,
+) -> dict[str, str]:
+    """Why no model can learn a trait, for each that has a reason. Unless it is `ranked`, two values are enough."""
     sizes = {"ranks": settings.ranks, "inner_folds": settings.cv.inner_folds}
     covariates = values.covariates.shape[1] + settings.pcs
     reasons = {
-        name: too_few_values(own, ranks=settings.ranks)
+        name: too_few_values(own, ranks=settings.ranks if ranked else 2)
         or too_few_lines(values.measured(name), **sizes, covariates=covariates, folds=folds)
         for name, own in values.traits.items()
     }
@@ -112,9 +120,9 @@ def usable_traits(job: Job, traits: list[str], problems: dict[str, str]) -> list
     return job.fail(traits, problems)
 
 
-def learnable_traits(job: Job, cohort: Cohort, folds: np.ndarray | None = None) -> list[str]:
+def learnable_traits(job: Job, cohort: Cohort, folds: np.ndarray | None = None, *, ranked: bool = True) -> list[str]:
     """The traits that models can learn in each of the `folds`."""
-    problems = trait_problems(cohort.values, job.settings, folds=folds)
+    problems = trait_problems(cohort.values, job.settings, folds=folds, ranked=ranked)
     return usable_traits(job, list(cohort.values.traits), problems)
 
 

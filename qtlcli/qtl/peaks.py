@@ -12,10 +12,15 @@ def threshold(maxima: np.ndarray, alpha: float) -> float:
     return float(np.quantile(maxima, 1 - alpha, method="higher"))
 
 
-def support_interval(position: np.ndarray, curve: np.ndarray, peak: int) -> tuple[float, float]:
-    """The outermost places within 1.5 LOD of the peak, widened to the next place on each side."""
-    inside = np.flatnonzero(curve >= curve[peak] - DROP)
+def support_interval(position: np.ndarray, curve: np.ndarray, peak: int, drop: float = DROP) -> tuple[float, float]:
+    """The outermost places within a `drop` in LOD of the peak, widened to the next place on each side."""
+    inside = np.flatnonzero(curve >= curve[peak] - drop)
     return float(position[max(inside[0] - 1, 0)]), float(position[min(inside[-1] + 1, len(curve) - 1)])
+
+
+def to_markers(at: np.ndarray, low: float, high: float) -> tuple[float, float]:
+    """An interval, widened to the flanking markers, which lie `at` these ascending positions."""
+    return at[at <= low].max(initial=min(low, at[0])), at[at >= high].min(initial=max(high, at[-1]))
 
 
 def separate_peaks(

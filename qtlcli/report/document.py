@@ -1,6 +1,6 @@
 """A report as plain data. All its text is users' text: the renderers escape it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import TYPE_CHECKING
@@ -10,19 +10,22 @@ import pandas as pd
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
+MEASURE = ".4g"  # for a column in mixed units
+
 
 @dataclass(frozen=True)
 class ReportTable:
     title: str
-    rows: pd.DataFrame  # a column with 'p' among the words of its header holds p-values
+    rows: pd.DataFrame  # a column with 'p' among the words of its header holds p-values, as does 'q'
     caption: str = ""
     digits: int = 2
-    significant: tuple[str, ...] = ()  # columns in mixed units, which get four significant digits instead
+    formats: Mapping[str, str] = field(default_factory=dict)  # by header, for columns that `digits` does not suit
 
     def cells(self) -> list[list[str]]:
-        p_values = ["p" in str(name).replace("_", " ").split() for name in self.rows.columns]
-        digits = [None if name in self.significant else self.digits for name in self.rows.columns]
-        return [list(map(_cell, row, digits, p_values)) for row in self.rows.itertuples(index=False, name=None)]
+        p_values = [name == "q" or "p" in str(name).replace("_", " ").split() for name in self.rows.columns]
+        rows = self.rows.itertuples(index=False, name=None)
+        styles = [(self.digits, is_p, self.formats.get(name)) for name, is_p in zip(self.rows.columns, p_values)]
+        return [[_cell(value, *style) for value, style in zip(row, styles)] for row in rows]
 
     def numeric(self) -> list[bool]:
         return [pd.api.types.is_numeric_dtype(kind) for kind in self.rows.dtypes]
@@ -49,14 +52,16 @@ class Report:
     chapters: list[Chapter] = field(default_factory=list)
 
 
-def _cell(value: object, digits: int | None, is_p: bool) -> str:
+def _cell(value: object, digits: int, is_p: bool, form: str | None) -> str:
     if pd.isna(value):
         return ""
     if isinstance(value, Integral) or not isinstance(value, Real):
         return str(value)
     number = float(value)
+    if form == MEASURE and abs(number) >= 1000:
+        return f"{number:,.0f}"
+    if form:
+        return format(number, form)
     if is_p:
         return f"{number:.3f}" if number >= 0.0005 else f"{number:.0e}"
-    if digits is None:
-        return f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.4g}"
     return f"{round(number, digits) + 0.0:.{digits}f}"

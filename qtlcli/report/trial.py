@@ -7,13 +7,15 @@ import pandas as pd
 
 from qtlcli.errors import counted, listing
 from qtlcli.report import trial_figures as figures
-from qtlcli.report.document import Chapter, Figure, Report, ReportTable
+from qtlcli.report.document import MEASURE, Chapter, Figure, Report, ReportTable
 from qtlcli.trials.tables import ALL, TrialTables
 
 _MOST_TRAITS, _MOST_FIELDS, _MOST_ENVIRONMENTS, _MOST_ROWS = 12, 10, 30, 40
 _POOR_HERITABILITY, _POOR_CORRELATION = 0.2, 0.1
 _VERDICTS = ((0.8, "high"), (0.5, "moderate"), (0.2, "low"), (0.0, "very low"))
-_MEASURES = ("mean", "genetic variance", "residual variance")
+_MEASURES = dict.fromkeys(
+    ["mean", "genetic variance", "residual variance", "usual standard error", "value", "expected"], MEASURE
+)
 Part = str | ReportTable | Figure
 
 
@@ -92,7 +94,7 @@ def _heritability(tables: TrialTables, joint: pd.DataFrame, environments: pd.Dat
     return Chapter(
         "Heritability",
         [
-            ReportTable("All environments together", overall, caption, significant=_MEASURES),
+            ReportTable("All environments together", overall, caption, formats=_MEASURES),
             ReportTable("Where the variance lies", wide, note, digits=0),
         ],
     )
@@ -106,7 +108,7 @@ def _environments(tables: TrialTables, environments: pd.DataFrame, poor: pd.Data
     parts: list[Part] = [f"{rule} None is."]
     if len(poor):
         caption = f"{rule} They still count in the line values, less if they are very noisy."
-        parts = [ReportTable("Poor environments", poor.head(_MOST_ROWS), caption, significant=_MEASURES)]
+        parts = [ReportTable("Poor environments", poor.head(_MOST_ROWS), caption, formats=_MEASURES)]
     largest = environments.groupby("environment", sort=False)["plots"].sum().nlargest(_MOST_ENVIRONMENTS)
     names = [name for name in environments["environment"].unique() if name in largest.index]
     some = f" These are the {len(names)} largest; quality.csv has all." * (
@@ -168,7 +170,7 @@ def _lines(values: pd.DataFrame, joint: pd.DataFrame, shown: list[str]) -> Chapt
     if len(weak := joint.loc[(joint["heritability"] < _POOR_HERITABILITY) & joint["trait"].isin(shown), "trait"]):
         caption += f" The order is mostly chance for {listing(weak)}."
     table = pd.DataFrame(rows, columns=["trait", "highest", "lowest", "usual standard error"])
-    return Chapter("Lines", [ReportTable("The extreme lines", table, caption, significant=("usual standard error",))])
+    return Chapter("Lines", [ReportTable("The extreme lines", table, caption, formats=_MEASURES)])
 
 
 def _errors(outliers: pd.DataFrame) -> Chapter:
@@ -177,4 +179,4 @@ def _errors(outliers: pd.DataFrame) -> Chapter:
         caption += f" These are the first {_MOST_ROWS} of {len(outliers):,}."
     table = outliers.head(_MOST_ROWS)
     table = table.assign(file=[PurePath(name).name for name in table["file"]])
-    return Chapter("Gross errors", [ReportTable("Gross errors", table, caption, significant=("value", "expected"))])
+    return Chapter("Gross errors", [ReportTable("Gross errors", table, caption, formats=_MEASURES)])

@@ -16,7 +16,8 @@ def test_noise_in_confounded_trials_scores_at_chance():
         "map": places,
         "phenotypes": confounded_noise(random, genotypes.index, family, 60),
     }
-    scores = quietly(api.evaluate, **inputs, models="gblup", methods="mr", permutations=200)
+    scores, loci = quietly(api.evaluate, **inputs, models="gblup"), quietly(api.select, **inputs, methods="scan").loci
+    assert loci["trait"].nunique() <= 6
     assert scores.scores["value_correlation"].mean() < 0.03 and "predicted well" not in " ".join(scores.summary)
 
 
@@ -36,6 +37,21 @@ def test_intervals_hold_for_lines_with_few_and_with_many_plots(model):
     assert found["observed"].between(found["lower"], found["upper"]).groupby(has_many).mean().between(0.87, 0.93).all()
     few, many = (found["upper"] - found["lower"]).groupby(has_many).mean()
     assert few > 1.5 * many
+
+
+def test_the_scan_trusts_lines_with_many_plots_more():
+    random = np.random.default_rng(3)
+    genotypes, places, _ = families(random, count=1, size=120, markers=150)
+    marker = genotypes.var().idxmax()
+    line = np.concatenate([np.arange(120), np.tile(np.arange(40), 11)])
+    y = 0.3 * genotypes[marker].to_numpy()[line, None] + random.normal(0, 1.5, (len(line), 8))
+    inputs = {"genotypes": genotypes, "map": places, "methods": "scan", "permutations": 100}
+    plots = pd.DataFrame(y, genotypes.index[line]).add_prefix("t")
+    weighted, plain = (
+        quietly(api.select, phenotypes=own, **inputs).association.groupby("marker")["se"].mean()[marker]
+        for own in (plots, plots.groupby("id").mean())
+    )
+    assert weighted < 0.7 * plain
 
 
 def test_the_headline_gives_accuracy_within_families():

@@ -1,0 +1,139 @@
+"""The null model at every place, for traits that have the same lines: covariates, weights and kinship."""
+
+from collections.abc import Iterable
+from copy import copy
+from dataclasses import dataclass
+
+import numpy as np
+
+from qtlcli.lazy import lazy
+from qtlcli.markers.grid import Grid, Segment, as_slice, chunks
+from qtlcli.mixed.fixed import orthonormal_basis, residuals
+from qtlcli.mixed.gls import ReducedRotation, Rotation
+
+_LEAST_CARRIERS = 5  # lines' worth of the minor allele. With fewer, one outlier makes a locus
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Places that have the same null model."""
+
+    span: range
+    rotation: Rotation
+    terms: np.ndarray  # float32, terms x places x directions
+    design: np.ndarray  # columns x directions: the mean, the covariates, and on X the groups
+    dominance: bool
+
+
+class Background:
+    def __init__(
+        self,
+        whole: Grid,
+        lines: np.ndarray,
+        covariates: np.ndarray,
+        *,
+        kinship: str,
+        min_maf: float,
+        related: bool,
+        weights: np.ndarray | None = None,
+    ) -> None:
+        """For these `lines` of the grid, which are `related` unless they are one family.
+
+        `covariates` (lines x rank) are orthonormal. `kinship` is none, loco or all. `weights` (lines) are relative
+        residual precisions with mean 1.
+        """
+        self.grid, self.covariates, self.kinship, self.weights = whole.take(lines), covariates, kinship, weights
+        self.lines, self.resolution, grid = len(lines), whole.resolution, self.grid
+        least = max(min_maf, min(_LEAST_CARRIERS / self.lines, 0.05) if min_maf else 0)
+        self.testable = np.minimum(grid.frequency, 1 - grid.frequency) >= least
+        self.to_permute = self.testable & whole.distinct
+        self._whole, self._rows, self.related = whole, lines, related
+        if kinship == "loco" and grid.chromosomes[1:]:
+            # The two matrices are centred on different lines, which the rotation's own centring undoes.
+            grams = (self.gram() - grid.gram(span) for span in grid.chromosomes)
+            rotations = [Rotation(self.lines, gram=gram, weights=weights) for gram in grams]
+            self.blocks = list(map(self._block, grid.chromosomes, rotations))
+        else:
+            rotation = Rotation(self.lines, gram=self.gram() if kinship == "all" else None, weights=weights)
+            self.blocks = [self._block(segment.span, rotation) for segment in grid.segments]
+        self._columns: dict[tuple[Rotation, int], np.ndarray] = {}
+
+    def leaving_chromosomes_out(self) -> "Background":
+        """From one with kinship from all markers, its like for loco, at a small part of the cost."""
+        result = copy(self)
+        result.kinship, result.blocks = "loco", []
+        for span in self.grid.chromosomes:
+            whole = self.block_of(span.start)
+            terms = whole.terms[:, as_slice(span, whole.span.start)]
+            own = ReducedRotation(whole.rotation, terms[0, self.grid.is_marker[as_slice(span)]])
+            result.blocks.append(
+                Block(span, own, own.from_parent(terms), own.from_parent(whole.design), whole.dominance)
+            )
+        return result
+
+    def gram(self) -> np.ndarray:
+        """Lines x lines: a copy of their inner products over all markers, yet to be centred on these lines."""
+        return self._whole.whole_gram[np.ix_(self._rows, self._rows)]
+
+    def null_design(self, segment: Segment) -> np.ndarray:
+        """Columns x lines, each of length 1 or 0."""
+        return _unit_rows(np.vstack([np.ones(self.lines), self.covariates.T, segment.null.T]))
+
+    def null_basis(self, segment: Segment) -> np.ndarray:
+        """Lines x rank: the same, made orthonormal."""
+        return orthonormal_basis(self.null_design(segment).T)
+
+    @lazy
+    def dosages(self) -> np.ndarray:
+        """Markers x lines, float32: what the null model leaves of the markers' dosages."""
+        markers = self.grid.markers
+        x = self.grid.dosages(markers)
+        for segment in self.grid.segments:
+            null = self.null_basis(segment).astype(np.float32)
+            for rows in map(as_slice, chunks(range(*markers.searchsorted([segment.span.start, segment.span.stop])))):
+                x[rows] = residuals(x[rows], null)
+        return x
+
+    def _block(self, span: range, rotation: Rotation) -> Block:
+        segment = self.grid.segment_of(span.start)
+        terms = np.empty((len(segment.terms), len(span), self.lines), np.float32)
+        for part in chunks(span):
+            terms[:, as_slice(part, span.start)] = rotation.rotate(segment.shares(part))
+        return Block(span, rotation, terms, rotation.rotate(self.null_design(segment)), segment.dominance)
+
+    def block_of(self, place: int) -> Block:
+        return next(block for block in self.blocks if place < block.span.stop)
+
+    def locus_design(self, place: int) -> np.ndarray:
+        """Columns x lines: what a locus adds to a model. One on X brings its null model along."""
+        segment = self.grid.segment_of(place)
+        return _unit_rows(np.vstack([segment.shares(range(place, place + 1))[:, 0], segment.null.T]))
+
+    def design(self, block: Block, loci: Iterable[int]) -> np.ndarray:
+        """Columns x directions: the block's null model with these loci in it."""
+        return np.concatenate([block.design, *(self._rotated_locus(block.rotation, place) for place in loci)])
+
+    def _rotated_locus(self, rotation: Rotation, place: int) -> np.ndarray:
+        if (rotation, place) not in self._columns:
+            if rotation.parent is rotation:
+                self._columns[rotation, place] = rotation.rotate(self.locus_design(place))
+            else:
+                self._columns[rotation, place] = rotation.from_parent(self._rotated_locus(rotation.parent, place))
+        return self._columns[rotation, place]
+
+    @lazy
+    def information(self) -> np.ndarray:
+        """Places x strata: the share of the dosage's sum of squares that lies in each stratum's lines."""
+        member = np.eye(self.grid.strata.max() + 1, dtype=np.float32)[self.grid.strata]
+        parts = []
+        for segment in self.grid.segments:
+            null = self.null_basis(segment).astype(np.float32)
+            for part in chunks(segment.span):
+                parts.append(residuals(segment.shares(part, slice(1))[0], null) ** 2 @ member + 1e-12)
+        squares = np.concatenate(parts)
+        return squares / squares.sum(axis=1, keepdims=True)
+
+
+def _unit_rows(rows: np.ndarray) -> np.ndarray:
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    return rows / np.where(lengths > 1e-4, lengths, np.inf)[:, None]
