@@ -3,6 +3,9 @@
 import tempfile
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 from benchmarks.measure import QTLCLI, chosen, flags, process, real
 
 SCRATCH = tempfile.TemporaryDirectory()
@@ -70,6 +73,17 @@ def table(sizes, times):
     print(flush=True)
 
 
+def many_environments():
+    """100,000 plots in 5,000 environments, with lines in cohorts and with lines that join environments at random."""
+    random, place = np.random.default_rng(77), np.arange(100_000) // 20
+    cohorts, scattered = place // 10 * 20 + random.integers(0, 40, len(place)), random.integers(0, 10_000, len(place))
+    for name, line in (("cohorts", cohorts), ("scattered", scattered)):
+        y = random.normal(size=20_000)[line] + random.normal(0, 3, 5000)[place] + random.normal(size=len(place))
+        pd.DataFrame({"id": line, "environment": place, "y": y.round(3)}).to_csv(HERE / "plots.csv", index=False)
+        seconds, peak = process([*QTLCLI, "trial", "--phenotypes", HERE / "plots.csv", "-o", HERE / "trial"])
+        print(f"`trial`, {name}: {seconds:.1f} s, {peak:.0f} MB", flush=True)
+
+
 def large():
     print("| Work, one trait | Seconds | Peak MB |\n|---|--:|--:|")
     jobs = [("default `evaluate`, mice `hdl`", flags(real("mice")))]
@@ -89,5 +103,5 @@ def large():
 
 
 if __name__ == "__main__":
-    for part in chosen({part.__name__: part for part in (commands, families, large)}):
+    for part in chosen({part.__name__: part for part in (commands, families, many_environments, large)}):
         part()
