@@ -66,10 +66,12 @@ class Evidence:
 
     def _row(self, locus: Locus, given: list[int], others: list[int]) -> LocusEvidence:
         grid, place, p = self.grid, locus.place, self._p_genomewide(locus.place, given)
-        interval = locus.interval or (np.nan, np.nan)
+        model, interval = self.significance.deciding(place, given), locus.interval or (np.nan, np.nan)
         if locus.interval is None and p < self.significance.alpha and grid.places.chromosome[place]:
-            interval = locus_interval(self.model, place, others)
-        effect, se, dominance, explained = self._effects(place, others)
+            interval = locus_interval(model, place, others)
+        effect, se, dominance, explained = self._effects(
+            model if self.measured is self.model else self.measured, place, others
+        )
         return LocusEvidence(
             grid.genotypes.markers[grid.source[place]],
             str(grid.places.chromosome[place]),
@@ -82,15 +84,15 @@ class Evidence:
             p,
             np.isin(self.picks, grid.near(place)).any(axis=1).mean(),
             ";".join(grid.places.markers[twin] for twin in self._equivalents(place)),
-            self.model.lod(place, given),
+            model.lod(place, given),
             se,
             dominance,
-            self.model.p(place, given),
+            model.p(place, given),
         )
 
-    def _effects(self, place: int, others: list[int]) -> tuple[float, float, float, float]:
+    def _effects(self, model: TraitModel, place: int, others: list[int]) -> tuple[float, float, float, float]:
         """The additive effect, its standard error, dominance, and the share of variance that the locus explains."""
-        model, background, segment = self.measured, self.background, self.grid.segment_of(place)
+        background, segment = model.background, self.grid.segment_of(place)
         profile, rotation = model.profile(place, others), background.block_of(place).rotation
         inflation, terms = profile.inflation[place - profile.span.start], segment.shares(range(place, place + 1))[:, 0]
         effects, errors = profile.fit.added(rotation.rotate(terms))

@@ -33,6 +33,10 @@ class FamilySignificance(Significance):
     def null(self, place: int, others: list[int]) -> NullDistribution:
         return self.strict.null(place, others)
 
+    def deciding(self, place: int, others: list[int]) -> TraitModel:
+        large = self._large(place, others) and super().margin(place, others) > 0
+        return self.model if large else self.strict.model
+
     def margin(self, place: int, others: list[int]) -> float:
         strict = self.strict.margin(place, others)
         return max(strict, super().margin(place, others)) if self._large(place, others) else strict

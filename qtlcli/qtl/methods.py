@@ -139,7 +139,7 @@ class TraitSearch:
 
     def _scan(self) -> Finding:
         places, own = [*self.loci, *suggestive_loci(self.significance, self.loci)], self.association
-        loci = [Locus(place, self.model.lod(place, without(self.loci, place))) for place in places]
+        loci = [Locus(place, self.significance.lod(place, without(self.loci, place))) for place in places]
         return Finding(loci, np.arange(len(own.lod)), own.lod, own.threshold)
 
     def _nd(self) -> Finding:

@@ -75,6 +75,13 @@ class Significance:
             self._by_tails[tails] = self._permuted(others)
         return self._by_tails[tails]
 
+    def deciding(self, place: int, others: list[int]) -> TraitModel:
+        """The model whose test of a place counts, and so whose LOD and p are to be shown."""
+        return self.model
+
+    def lod(self, place: int, others: list[int]) -> float:
+        return self.deciding(place, others).lod(place, others)
+
     def margin(self, place: int, others: list[int]) -> float:
         """By how much -log10 p passes the threshold."""
         margin = self.model.strength(place, others) - self.null(place, others).threshold

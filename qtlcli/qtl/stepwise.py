@@ -26,17 +26,14 @@ def significant_loci(significance: Significance, known: Sequence[int] = ()) -> l
     model = significance.model
     loci = _one_for_each_variant(model, _backward(significance, _forward(significance, known)))
     loci = _refined(model, loci, [place for place in loci if place not in known])
-    return _largest_first(model, _backward(significance, loci))
-
-
-def _largest_first(model: TraitModel, loci: list[int]) -> list[int]:
-    return sorted(loci, key=lambda place: -model.lod(place, without(loci, place)))
+    loci = _backward(significance, loci)
+    return sorted(loci, key=lambda place: -significance.lod(place, without(loci, place)))
 
 
 def _one_for_each_variant(model: TraitModel, loci: list[int]) -> list[int]:
     """Outside a cross, two markers can track one untyped variant better than either alone. The larger stands for it."""
     grid, kept = model.grid, list[int]()
-    for place in _largest_first(model, loci):
+    for place in sorted(loci, key=lambda place: -model.lod(place, without(loci, place))):
         linked = [other for other in kept if other in grid.chromosome_of(place)]
         if not (
             np.abs(grid.places.position[linked] - grid.places.position[place]) < 2 * model.background.resolution
