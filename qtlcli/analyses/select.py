@@ -73,7 +73,7 @@ def _with_sex(cohort: Cohort) -> Cohort:
     sex, named = cohort.population.sex, set(map(plain_name, cohort.values.covariate_names))
     if sex is None or not 2 <= len(set(sex) - {""}) <= 4 or not named.isdisjoint(PEOPLE["sex"]):
         return cohort
-    NOTES.info("Loci: sex is a covariate.")
+    NOTES.info("In the search for loci, sex is a covariate.")
     covariates = np.column_stack([cohort.values.covariates, indicators(sex)])
     return replace(cohort, values=replace(cohort.values, covariates=covariates))
 

@@ -9,6 +9,7 @@ from qtlcli.qtl.finding import Locus
 from qtlcli.qtl.intervals import locus_interval
 from qtlcli.qtl.model import TraitModel
 from qtlcli.qtl.significance import Significance
+from qtlcli.qtl.stability import Stability
 from qtlcli.qtl.stepwise import without
 
 _EQUIVALENT_R2 = 0.95
@@ -41,9 +42,8 @@ class LocusEvidence:
 class Evidence:
     """Tests are on the scale that `significance` has. Effects are from the trait as it was `measured`."""
 
-    def __init__(self, significance: Significance, measured: TraitModel, picks: np.ndarray) -> None:
-        """`picks` (resamples x steps) are the places that forward selection adds in subsets of the lines."""
-        self.significance, self.measured, self.picks = significance, measured, picks
+    def __init__(self, significance: Significance, measured: TraitModel, stability: Stability) -> None:
+        self.significance, self.measured, self.stability = significance, measured, stability
         self.model, self.background, self.grid = significance.model, measured.background, measured.grid
 
     def in_turn(self, loci: list[Locus]) -> list[LocusEvidence]:
@@ -82,7 +82,7 @@ class Evidence:
             grid.alleles(place)[int(effect > 0)] if effect else "",
             explained,
             p,
-            np.isin(self.picks, grid.near(place)).any(axis=1).mean(),
+            self.stability.of(place),
             ";".join(grid.places.markers[twin] for twin in self._equivalents(place)),
             model.lod(place, given),
             se,

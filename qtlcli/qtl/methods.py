@@ -27,7 +27,7 @@ from qtlcli.qtl.model import TraitModel
 from qtlcli.qtl.scores import ScoreModel, is_score
 from qtlcli.qtl.significance import Significance, draw_permutations
 from qtlcli.qtl.sml import sml
-from qtlcli.qtl.stability import stable_picks
+from qtlcli.qtl.stability import Stability
 from qtlcli.qtl.stepwise import significant_loci, suggestive_loci, without
 
 
@@ -209,8 +209,8 @@ def search_batch(shared: Search, traits: list[str]) -> BatchResult:
 
 
 def _search_trait(own: TraitSearch) -> TraitResult:
-    picks = stable_picks(own.model, own.loci, float(np.median(own.association.threshold)), own.batch.random(6))
-    judge, results = Evidence(own.significance, own.measured, picks), {}
+    stability = Stability(own.model, own.loci, float(np.median(own.association.threshold)), own.batch.random(6))
+    judge, results = Evidence(own.significance, own.measured, stability), {}
     for method in dict.fromkeys(["scan", *own.search.methods]):
         found = METHODS[method](own)
         loci = judge.jointly(found.loci, own.loci) if method == "scan" else judge.in_turn(found.loci)

@@ -1,6 +1,6 @@
 """One trait's mixed model: tests of places, given the covariates and any other loci."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -96,19 +96,6 @@ class TraitModel:
         if (block, full) not in self._ratios:
             self._ratios[block, full] = block.rotation.reml_ratio(y, self.background.design(block, full))
         return block.rotation.fit(y, self.background.design(block, held), self._ratios[block, full])
-
-    def whitening(self, loci: list[int]) -> Callable[[np.ndarray], np.ndarray]:
-        """What makes the lines (the last axis) independent, so that any subset of them can be analysed alone."""
-        block = self.background.blocks[0]
-        rotation = block.rotation
-        if self.background.kinship == "all":
-            scale = self.fit(block, loci).scale.astype(np.float32)
-        elif self.background.related and rotation.basis:
-            # No one matrix serves all chromosomes, so only the main axes of structure are taken out.
-            scale = (np.arange(self.background.lines, 0, -1) > min(10, self.background.lines // 10)).astype(np.float32)
-        else:
-            return lambda rows: rows.astype(np.float32) * rotation.root
-        return lambda rows: rotation.to_lines(rotation.rotate(rows) * scale)
 
     def tests(self, block: Block, loci: Iterable[int]) -> Tests:
         """Every place of the block, given the `loci`."""

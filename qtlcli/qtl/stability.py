@@ -4,6 +4,7 @@ import numpy as np
 
 from qtlcli.markers.grid import as_slice
 from qtlcli.mixed.fixed import orthonormal_basis, residuals
+from qtlcli.qtl.background import Block
 from qtlcli.qtl.lod import lod, unit_length
 from qtlcli.qtl.model import TraitModel
 
@@ -13,25 +14,36 @@ _MOST_PICKS = 25
 _MOST_PLACES = 2000  # the best of the single-locus scan; the rest would seldom be picked
 
 
-def stable_picks(model: TraitModel, loci: list[int], least: float, random: np.random.Generator) -> np.ndarray:
-    """Resamples x steps: the place that was added with a LOD above `least`, or -1 once none was.
+class Stability:
+    """Forward selection to a LOD of `least`, in the scan's model with its significant `loci`."""
 
-    The variances are those of the model with the significant `loci`.
-    """
-    background, rows, places = model.background, [], []
-    shares = np.concatenate([model.candidates(tests) for tests in model.scan.values()])
-    shares[~model.grid.is_marker] = 0
-    shares[loci] = 1
-    wanted = np.zeros(len(shares), bool)
-    wanted[np.argsort(-shares, kind="stable")[: min(_MOST_PLACES, max(1, np.count_nonzero(shares)))]] = True
-    whiten = model.whitening(loci)
-    nulls = [orthonormal_basis(whiten(background.null_design(own)).T).astype(np.float32) for own in model.grid.segments]
-    for segment, null in zip(model.grid.segments, nulls):
-        own = segment.span.start + np.flatnonzero(wanted[as_slice(segment.span)])
-        rows.append(residuals(whiten(segment.shares(own).reshape(-1, background.lines)), null))
-        places.append(np.tile(own, len(segment.terms)))
-    picks = resampled_picks(np.concatenate(rows), unit_length(residuals(whiten(model.y), nulls[0])), least, random)
-    return np.concatenate([*places, [-1]])[picks]
+    def __init__(self, model: TraitModel, loci: list[int], least: float, random: np.random.Generator) -> None:
+        self.model, self.loci, self.least, self._seed = model, loci, least, int(random.integers(2**31))
+        self._picks: dict[Block, np.ndarray] = {}
+
+    def of(self, place: int) -> float:
+        """The share of the subsets in which this place is picked, or one near it."""
+        if (block := self.model.background.block_of(place)) not in self._picks:
+            self._picks[block] = self._picked(block)
+        return float(np.isin(self._picks[block], self.model.grid.near(place)).any(axis=1).mean())
+
+    def _picked(self, block: Block) -> np.ndarray:
+        """Resamples x steps: places of the block, or -1. The loci outside it are held fixed."""
+        model, background, rotation, start = self.model, self.model.background, block.rotation, block.span.start
+        held, scale = [own for own in self.loci if own not in block.span], model.fit(block, self.loci).scale
+        shares = model.candidates(model.scan[block]) * model.grid.is_marker[as_slice(block.span)]
+        shares[[own - start for own in self.loci if own in block.span]] = 1
+        wanted = np.sort(np.argsort(-shares, kind="stable")[: min(_MOST_PLACES, max(1, np.count_nonzero(shares)))])
+
+        def whitened(rotated: np.ndarray) -> np.ndarray:
+            """Independent from line to line, so that any subset of them can be analysed alone."""
+            return rotation.to_lines((rotated * scale).astype(np.float32))
+
+        null = orthonormal_basis(whitened(background.design(block, held)).T).astype(np.float32)
+        x = residuals(whitened(block.terms[:, wanted].reshape(-1, background.lines)), null)
+        y = unit_length(residuals(whitened(rotation.rotate(model.y)), null))
+        picks = resampled_picks(x, y, self.least, np.random.default_rng(self._seed))
+        return np.append(np.tile(start + wanted, len(block.terms)), -1)[picks]
 
 
 def resampled_picks(x: np.ndarray, y: np.ndarray, least: float, random: np.random.Generator) -> np.ndarray:

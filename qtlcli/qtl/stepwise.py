@@ -26,8 +26,20 @@ def significant_loci(significance: Significance, known: Sequence[int] = ()) -> l
     model = significance.model
     loci = _one_for_each_variant(model, _backward(significance, _forward(significance, known)))
     loci = _refined(model, loci, [place for place in loci if place not in known])
-    loci = _backward(significance, loci)
+    loci = _completed(significance, _backward(significance, loci))
     return sorted(loci, key=lambda place: -significance.lod(place, without(loci, place)))
+
+
+def _completed(significance: Significance, loci: list[int]) -> list[int]:
+    """Elimination can drop a locus before the chance picks that hid it. Any that is now significant comes back."""
+    model = significance.model
+    while len(loci) < _MOST_LOCI and (place := _best(model, loci)) is not None:
+        more = [*loci, place]
+        holds = all(significance.margin(own, without(more, own)) > 0 for own in reversed(more))
+        if not holds or len(_one_for_each_variant(model, more)) < len(more):
+            break
+        loci = more
+    return loci
 
 
 def _one_for_each_variant(model: TraitModel, loci: list[int]) -> list[int]:

@@ -47,7 +47,8 @@ def loci_overview(found: FoundLoci) -> str:
     if search.kinship.families:
         rule = (
             f" These are connected families, so a trait that has loci is scanned again with {_KINSHIP['loco']}, "
-            f"which is enough for a locus that explains {LARGE:.1%} of the variance."
+            f"which is enough for a locus that explains {LARGE:.1%} of the variance. For the other traits, "
+            "--kinship loco finds more, and more that are false."
         )
     return (
         f"Loci are from a scan with {kinship}. One is significant if, given the trait's other loci, "
@@ -70,6 +71,8 @@ def _loci_table(found: FoundLoci) -> ReportTable:
         "Each locus is fitted with the trait's others. Effect is half the difference between the homozygotes, and "
         "dominance the heterozygote's excess over their mean. q is the false discovery rate over all the traits."
     )
+    if ranked := [trait for trait in loci["trait"].unique() if found.results[trait].ranked]:
+        caption += f" Tested on ranks, with effects as measured, so that the two can disagree: {listing(ranked)}."
     formats = {"LOD": ".1f", "variance (%)": ".1f", unit: ".1f" if unit == "cM" else ".2f"}
     formats |= dict.fromkeys(("from", "to"), formats[unit]) | dict.fromkeys(("effect", "SE", "dominance"), ".3g")
     return ReportTable("Significant loci", rows.rename(columns=headings), caption, formats=formats)

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 
 from qtlcli import api
 from qtlcli.data.line_values import LineValues
+from qtlcli.qtl.stepwise import chromosome_peaks, without
 from tests.support import csvs
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -203,3 +205,15 @@ def test_gblup_needs_no_ranks(random):
     calls, values, _ = tables(dosages, {"rust": dosages[:, 3] // 2 + random.integers(2, size=60)})
     predicted = api.fit(genotypes=calls, phenotypes=values, model="gblup").predict(calls)
     assert np.corrcoef(predicted.set_index("id").loc[calls.index, "predicted"], values["rust"])[0, 1] > 0.5
+
+
+def test_no_significant_locus_is_left_out_of_the_model(random):
+    dosages = gametes(random, 100) + gametes(random, 100)
+    traits = {f"t{n}": dosages[:, 10::21] @ random.normal(0, 0.4, 5) + random.normal(size=100) for n in range(60)}
+    own = []
+    with patch("qtlcli.qtl.methods.suggestive_loci", lambda *given: own.append(given) or []):
+        scan(*tables(dosages, traits), permutations=200)
+    for significance, loci in own:
+        more = [*loci, chromosome_peaks(significance.model, loci)[0][1]]
+        assert min(significance.margin(place, without(more, place)) for place in more) <= 0
+    assert len(own) == 60

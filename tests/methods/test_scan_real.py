@@ -70,3 +70,9 @@ def test_drops_has_its_locus_for_yield(shared):
     plots = pd.read_csv(folder / "plots.csv", index_col="id").query("environment == 'Mur13W'")[["grain.yield"]]
     best = api.select(folder / "genotypes.csv.gz", plots, folder / "map.csv", method="scan").loci.iloc[0]
     assert (best["chromosome"], round(best["position"] / 1e6, 2)) == ("6", 18.99)
+
+
+def test_a_clear_locus_in_connected_families_is_stable(shared):
+    files = {name: shared / f"real/popvar/{name}.csv" for name in ("genotypes", "phenotypes", "map")}
+    first = api.select(**files, trait="FHB", methods="scan").qtl.iloc[0]
+    assert first["lod"] > 8 and first["stability"] > 0.9
