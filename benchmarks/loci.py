@@ -15,7 +15,7 @@ from benchmarks.loci_designs import DESIGNS, population, simulate, write_rqtl
 from benchmarks.measure import QTLCLI, flags, process, real, row, rscript
 from qtlcli.analyses.select import plan_search
 from qtlcli.config import load_settings
-from qtlcli.qtl.methods import alike_traits, search_batch
+from qtlcli.qtl.methods import search_batch
 from qtlcli.qtl.tables import FoundLoci
 
 SEED = 2027  # of the reported figures. Settings were chosen on seeds below 100
@@ -29,7 +29,7 @@ def scan(cohorts, methods=("scan",), **options):
     settings, tables = load_settings(overrides={f"loci.{key}": value for key, value in options.items()}), []
     for cohort in cohorts:
         search = plan_search(cohort, list(methods), settings)
-        batches = (search_batch(search, own) for own in alike_traits(cohort.values, list(cohort.values.traits), 64))
+        batches = (search_batch(search, own) for own in cohort.values.batches(list(cohort.values.traits), 64))
         tables.append(FoundLoci(search, {own.trait: own for batch in batches for own in batch.traits}).by_method)
     return pd.concat(tables, ignore_index=True)
 
