@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measure import QTLCLI, chosen, flags, process, real
+from qtlcli.qtl.methods import METHODS
 
 SCRATCH = tempfile.TemporaryDirectory()
 HERE = Path(SCRATCH.name)
@@ -42,7 +43,7 @@ def commands():
             "discretize": ["discretize", *data],
             "fit": ["fit", *data, "-o", model],
             "predict": ["predict", model, *data],
-            **{f"select --method {m}": [*select, f"--method={m}"] for m in ("fcbf", "nd", "mr", "cim", "sml", "bayes")},
+            **{f"select --method {m}": [*select, f"--method={m}"] for m in METHODS},
             "evaluate --no-report": ["evaluate", *data, "--no-report", "-o", HERE / "all"],
             "evaluate": ["evaluate", *data, "-o", HERE / "all"],
         }

@@ -71,10 +71,14 @@ def _join(plots: Plots, genotypes: Genotypes, settings: Settings) -> Cohort:
 def note_dropped_markers(genotypes: Genotypes) -> int:
     """Returns how many are left."""
     markers, sums = np.array(genotypes.markers, dtype=object), MarkerSums.of(genotypes)
-    reasons = {"missing in over half the lines": ~sums.well_called, "constant": sums.well_called & ~sums.usable}
+    reasons = {
+        "missing in over half the lines, except from a cross's scan": ~sums.well_called,
+        "constant": sums.well_called & ~sums.usable,
+    }
     for why, dropped in reasons.items():
         if dropped.any():
-            NOTES.info("Dropped as %s: %s (%s).", why, counted(int(dropped.sum()), "marker"), listing(markers[dropped]))
+            count = counted(int(dropped.sum()), "marker")
+            NOTES.info("Dropped as %s: %s (%s).", why, count, listing(markers[dropped]))
     return int(sums.usable.sum())
 
 
