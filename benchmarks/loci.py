@@ -12,10 +12,13 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.loci_designs import DESIGNS, population, simulate, write_rqtl
-from benchmarks.measure import QTLCLI, flags, process, real, row, rscript
+from benchmarks.measure import QTLCLI, flags, in_process, process, r_seconds, real, row, rscript
+from qtlcli.analyses.inputs import load_cohort
 from qtlcli.analyses.select import plan_search
 from qtlcli.config import load_settings
-from qtlcli.qtl.methods import search_batch
+from qtlcli.data.genotypes import FULL
+from qtlcli.qtl import cim
+from qtlcli.qtl.methods import Batch, search_batch
 from qtlcli.qtl.tables import FoundLoci
 
 SEED = 2027  # of the reported figures. Settings were chosen on seeds below 100
@@ -94,7 +97,8 @@ def against_stepwiseqtl(name, seed=SEED):
 
 
 def designs():
-    print(pd.DataFrame({name: accuracy(name) for name in DESIGNS}).T.round(3).to_string(), end="\n\n", flush=True)
+    for name in DESIGNS:
+        print(f"{name}:", ", ".join(f"{key} {value:.3f}" for key, value in accuracy(name).items()), flush=True)
 
 
 def stepwise():
@@ -168,4 +172,24 @@ def scan_grav2():
     return _against_r("grav2", "grav2, 241 traits", "qtl2", "R/qtl2 scan1perm")
 
 
-TIMINGS = (scan_rice, scan_mice, scan_hyper, scan_grav2)
+def permutations():
+    """Neither side's genotype probabilities count."""
+    cohort = load_cohort(settings := load_settings(overrides=real("barley") | {"loci.kinship": "none"}))
+    search, values, genotypes = plan_search(cohort, ["cim"], settings), cohort.values, cohort.population.genotypes
+
+    def scan_all():
+        batch, places = Batch(search, list(values.traits)), cim.scanned_places(search.grid, 1)
+        for y in values.traits.values():
+            cim.scan(y, batch.background, places, batch.permutations, cofactors=0, window=10)
+
+    with tempfile.TemporaryDirectory() as name:
+        calls = pd.DataFrame(genotypes.calls.T, values.ids, genotypes.markers).map({0: "1", FULL: "2"}.get)
+        calls.to_csv(Path(name, "calls.csv"), index_label="id", na_rep="NA")
+        pd.DataFrame(values.traits, values.ids).to_csv(Path(name, "values.csv"))
+        shutil.copyfile(settings.data.map, Path(name, "map.csv"))
+        theirs = r_seconds("qtl2", "permutations.R", name)
+    work = "1,000 Haley-Knott permutations, 8 barley traits, 1 cM (in process)"
+    return [row(work, "R/qtl2 scan1perm", in_process(scan_all), theirs)]
+
+
+TIMINGS = (permutations, scan_rice, scan_mice, scan_hyper, scan_grav2)
