@@ -17,12 +17,6 @@ class KinshipModel:
     genetic: float
     residual: float
 
-    def whitening(self) -> np.ndarray:
-        """Symmetric: makes equally weighted lines independent, each with the residual variance."""
-        relative = 1 + self.genetic / self.residual * self.basis.values[:, None]
-        half = self.basis.vectors * (relative**-0.25).astype(np.float32)
-        return half.T @ half
-
     def leave_one_out(self) -> np.ndarray:
         """Each line's error when it is predicted from all the others, over its standard deviation."""
         vectors = self.basis.vectors
