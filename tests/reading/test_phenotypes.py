@@ -1,6 +1,8 @@
 import pandas as pd
 import pytest
 
+from qtlcli.config.schema import Data
+from qtlcli.io.families.pedigree import read_people
 from tests.support import ROOT, table
 
 CLEAN = "id,env,height\nÉlan,a,1.5\n007,a,2.25\n7,a,1003.5\nÉlan,b,2.5\n007,b,NA\n7,b,1004.5\n"
@@ -116,3 +118,19 @@ def test_a_slip_in_a_covariate_is_refused_and_an_outlier_named(qtlcli, values, t
     )
     (tmp_path / "p.csv").write_text(f"id,age,y\n{rows}L0,0,613\n")
     assert "line 42, column 'y': 613 is far" in qtlcli("check", "--phenotypes", tmp_path / "p.csv").stdout
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [("1.0 2.0 Check", "1 2 Check"), ("1.0 1.1 2.0", "1.0 1.1 2.0"), ("1.0 1 2.0", "1.0 1 2.0")],
+)
+def test_ids_written_as_floats_are_whole_numbers_unless_the_point_tells_them_apart(values, written, read):
+    rows = "".join(f"{name},{height}\n" for height, name in enumerate(written.split(), 20))
+    assert values("id,height\n" + rows) == dict(zip(read.split(), (20, 21, 22)))
+
+
+def test_a_pedigree_written_as_floats_is_the_same_pedigree(save):
+    rows = [(1, 1, 0, 0), (1, 2, 0, 0), (1, 3, 1, 2), (1, 4, 1, 2), (2, 5, 0, 0), (2, 6, 0, 0), (2, 7, 5, 6)]
+    text = "family,id,father,mother\n" + "".join("{}.0,{}.0,{}.0,{}.0\n".format(*row) for row in rows)
+    people = read_people(save(text), Data()).pedigree.people
+    assert people == [tuple(str(cell or "") for cell in row) for row in rows]

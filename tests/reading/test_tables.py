@@ -222,7 +222,7 @@ def test_a_pedigree_loses_nobody(save):
     people = read_people(save(",name,father,mother\n1,a,ND,-99\n2,b,0,0\n3,c,a,b\n"), Data()).pedigree.people
     assert [tuple(person[1:]) for person in people] == [("a", "", ""), ("b", "", ""), ("c", "a", "b")]
     people = read_people(save("id,father,mother\n1.0,0,0\n2.0,0,0\n3.0,1,2\n"), Data()).pedigree.people
-    assert people[2][2:] == ("1.0", "2.0")
+    assert people[2][1:] == ("3", "1", "2")
     with pytest.raises(InputError, match="Add a header row"):
         read_table(save("F1,a,0,0\nF1,b,0,0\nF1,c,a,b\n"), Data())
 

@@ -15,6 +15,7 @@ from qtlcli.data.genetic_map import GeneticMap, natural_key
 from qtlcli.data.notes import NOTES
 from qtlcli.data.pedigree import Pedigree, Person, checked_pedigree
 from qtlcli.errors import InputError, counted, listing
+from qtlcli.io.tables.ids import as_ids
 from qtlcli.io.tables.table import Table
 from qtlcli.io.tables.text import is_number, read_lines
 
@@ -74,7 +75,7 @@ def read_ped(path: str, dat: str, genetic_map: GeneticMap, options: Data) -> Ped
     code: dict[str, int] = defaultdict(count(1).__next__, dict.fromkeys(_UNTYPED, 0))
     columns = np.add.outer(list(markers.values()), [0, 1])
     not_calls = np.setdiff1d(np.arange(width), columns, assume_unique=True).tolist()
-    people, lines, calls, values = [], [], [], []
+    names, lines, calls, values = [], [], [], []
     for number, line in _entries(path):
         *fields, rest = line.split(None, 5)
         cells = rest.replace("/", " ").split()
@@ -83,14 +84,18 @@ def read_ped(path: str, dat: str, genetic_map: GeneticMap, options: Data) -> Ped
                 f"{path}, line {number}: {len(fields) + len(cells)} fields, where {dat} calls for {5 + width}. "
                 "Each line needs family, id, father, mother and sex, then every item, with two alleles a marker."
             )
-        people.append(Person(*fields[:2], *("" if parent == "0" else parent for parent in fields[2:4])))
+        names.append(fields[:4])
         lines.append(number)
         values.append([cells[column] for column in others.values()])
         for column in not_calls:
             cells[column] = "0"
         calls.append(np.fromiter(map(code.__getitem__, cells), np.int32, width)[columns])
-    if not people:
+    if not names:
         raise InputError(f"{path} is empty.")
+    people = [
+        Person(family, name, *("" if parent == "0" else parent for parent in parents))
+        for family, name, *parents in zip(*map(as_ids, zip(*names)))
+    ]
     pedigree, order = checked_pedigree(people, path, lines)
     alleles = _by_marker(
         np.stack([calls[row] for row in order], axis=1), code, genetic_map.aligned(list(markers)), path

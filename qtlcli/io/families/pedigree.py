@@ -11,7 +11,7 @@ from qtlcli.data.pedigree import Pedigree, Person, checked_pedigree
 from qtlcli.errors import InputError, counted, listing
 from qtlcli.io.tables.headers import ID, NOT_IDS, PEOPLE
 from qtlcli.io.tables.id_choice import numbers_the_rows
-from qtlcli.io.tables.ids import read_aliases, respell
+from qtlcli.io.tables.ids import as_ids, read_aliases, respell
 from qtlcli.io.tables.table import Table, plain_name, read_table
 
 _ROLE_NAMES = {name for names in PEOPLE.values() for name in names}
@@ -47,8 +47,8 @@ def read_people(path: str, options: Data) -> PeopleTable:
     table = read_table(path, options)
     roles = _find_roles(table, options)
     aliases = read_aliases(options)
-    ids = [aliases.get(name, str(name)) for name in table.columns[roles["id"]]]
-    families = table.columns[roles["family"]] if "family" in roles else [""] * len(ids)
+    ids = [aliases.get(name, name) for name in as_ids(table.columns[roles["id"]])]
+    families = as_ids(table.columns[roles["family"]]) if "family" in roles else [""] * len(ids)
     for role, cells in (("id", ids), ("family", families)):
         if role in roles and "" in cells:
             raise InputError(f"{table.place(cells.index(''), roles[role])}: the {role} is empty. Fill it in.")
@@ -116,7 +116,7 @@ def _parent_ids(table: Table, column: str, aliases: dict[str, str], known: set[s
         return "" if cell == "0" else aliases.get(cell, cell)
 
     parents = list(map(parent, table.columns[column], table.labels(column)))
-    return respell(parents, known, lambda name: name.casefold().removesuffix(".0"))
+    return respell(parents, known)
 
 
 def fill_populations(pedigree: Pedigree, cells: list[str]) -> np.ndarray:

@@ -20,7 +20,7 @@ from qtlcli.io.genotypes.genetic_map import note_map, read_map
 from qtlcli.io.genotypes.names import check_names, without_control_wells
 from qtlcli.io.genotypes.source import first_lines, is_pipe, open_calls, whole_file
 from qtlcli.io.tables.frame import Frame
-from qtlcli.io.tables.ids import read_aliases, respell
+from qtlcli.io.tables.ids import as_ids, read_aliases, respell
 from qtlcli.io.tables.table import Table, plain_name
 from qtlcli.io.tables.text import Delimited, reading
 
@@ -41,7 +41,7 @@ def read_genotypes(
     sex, direction = (
         np.array([own.get(name, "") for name in raw.ids]) if own else None for own in (raw.sex, raw.direction)
     )
-    raw = replace(raw, ids=[aliases.get(name, name) for name in raw.ids])
+    raw = replace(raw, ids=[aliases.get(name, name) for name in as_ids(raw.ids)])
     if expected:
         raw = replace(raw, markers=respell(raw.markers, markers, plain_name))
     check_names(path, raw)

@@ -11,6 +11,20 @@ from qtlcli.errors import InputError, counted, listing
 from qtlcli.io.tables.table import finish_table, open_table, plain_name
 
 
+def as_ids(cells: Iterable[str]) -> list[str]:
+    """Numbered ids that a program wrote as floats, as 12.0, lose the point. Beside a 12.1 or a 12, it is meant."""
+    names = list(map(str, cells))
+    distinct = set(names)
+    whole = {name: name.partition(".")[0] for name in distinct if re.fullmatch(r"-?\d+\.\d+", name)}
+    if not all(name.endswith(".0") and name[:-2] == number not in distinct for name, number in whole.items()):
+        return names
+    return [whole.get(name, name) for name in names]
+
+
+def _spelling(name: str) -> str:
+    return name.casefold().removesuffix(".0")
+
+
 def read_aliases(options: Data) -> dict[str, str]:
     """The first column's ids, each to be read as the second's."""
     if not options.aliases:
@@ -23,7 +37,7 @@ def read_aliases(options: Data) -> dict[str, str]:
         (first, old), (second, new) = (second, new), (first, old)
     # Without a header the first row is a pair like any other; with one, a pair that matches nothing does no harm.
     aliases = {first: second}
-    for row, (alias, name) in enumerate(zip(old, new)):
+    for row, (alias, name) in enumerate(zip(as_ids(old), as_ids(new))):
         if not name or aliases.setdefault(alias, name) != name:
             raise InputError(f"{table.place(row)}: {alias!r} must have exactly one new id.")
     return aliases
@@ -71,7 +85,7 @@ def line_names(families: list[str], ids: list[str], known: Collection[str], are_
     return [names[pair] for pair in zip(families, ids)]
 
 
-def respell(names: list[str], known: Collection[str], key: Callable[[str], str] = str.casefold) -> list[str]:
+def respell(names: list[str], known: Collection[str], key: Callable[[str], str] = _spelling) -> list[str]:
     """Spell each name as `known` does, where it differs from exactly one of those, and only by `key`."""
     known = set(known)
     if not (strays := set(names) - known):

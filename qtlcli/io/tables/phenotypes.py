@@ -14,7 +14,7 @@ from qtlcli.io.tables.cells import read_cells, rows_of
 from qtlcli.io.tables.exports import bookkeeping_columns, with_gps_named
 from qtlcli.io.tables.header_checks import require_header
 from qtlcli.io.tables.id_choice import choose_id, numbers_the_rows
-from qtlcli.io.tables.ids import line_names, read_aliases, respell
+from qtlcli.io.tables.ids import as_ids, line_names, read_aliases, respell
 from qtlcli.io.tables.numbers import has_digits_only, is_missing
 from qtlcli.io.tables.rotated import has_traits_in_rows, turned
 from qtlcli.io.tables.spreadsheet import Role
@@ -91,9 +91,9 @@ def row_ids(table: Table, options: Data, known: Collection[str], stated: str | N
         column = named
     if column in known and plain_name(column) not in headers.ID:
         raise InputError(f"{table.path}: the first row holds the id {column!r}, not names. Add a header row.")
-    names = list(map(str, table.columns[column]))
+    names = as_ids(table.columns[column])
     if (family := table.find(*headers.FAMILY)) and family != column:
-        names = line_names(table.labels(family), names, others, are_people=plain_name(column) == "iid")
+        names = line_names(as_ids(table.labels(family)), names, others, are_people=plain_name(column) == "iid")
     names = respell([aliases.get(name, name) for name in names], known)
     warn_of_respellings(table, column, names)
     return column, names
