@@ -9,6 +9,7 @@ from sklearn.utils import check_random_state
 from qtlcli.data.genotypes import FULL, MISSING, Genotypes
 
 Seed = int | RandomState | None
+_MISSING_CODES = (-999, -99, -9, 9, 99, 999)
 
 
 def seed_of(random_state: Seed) -> tuple[int, ...]:
@@ -31,6 +32,7 @@ class DosageRange:
 
     def calls(self, x: np.ndarray) -> np.ndarray:
         """From lines x markers, with NaN for missing, to bytes, markers x lines."""
+        _refuse_missing_codes(x)
         scaled = np.rint((x.T - self.low) * (FULL / ((self.high - self.low) or 1))).clip(0, FULL)
         return np.ascontiguousarray(np.where(np.isnan(scaled), MISSING, scaled), dtype=np.uint8)
 
@@ -40,3 +42,10 @@ class DosageRange:
         span = round(self.high - self.low)
         ploidy = span if span in (3, 4, 6, 8) else 2
         return Genotypes([""] * lines, [""] * markers, self.calls(x), np.full((markers, 2), ""), "", ploidy)
+
+
+def _refuse_missing_codes(x: np.ndarray) -> None:
+    """A -9 among dosages would pass for a homozygote, and squeeze all the others together."""
+    is_code = np.isin(x, _MISSING_CODES)
+    if is_code.any() and not (np.abs(x[~is_code]) > 6).any():
+        raise ValueError(f"X holds {x[is_code][0]:g}, far from its other dosages. Write a missing call as NaN.")

@@ -74,3 +74,13 @@ def test_an_ordered_categorical_keeps_its_order():
     named, numbered = NDClassifier().fit(x, y), NDClassifier().fit(x, y.cat.codes)
     assert (named.predict_interval(x) == names[numbered.predict_interval(x)]).all()
     assert (named.predict(x) == names[numbered.predict(x)]).all()
+
+
+def test_a_code_for_missing_is_no_dosage():
+    random = np.random.default_rng(0)
+    x, y = random.integers(0, 3, (40, 10)), random.normal(size=40)
+    fitted = NDBayesRegressor(sweeps=200).fit(x, y)
+    x[3, 4] = -9
+    for use in (fitted.predict, lambda x: NDBayesRegressor().fit(x, y)):
+        with pytest.raises(ValueError, match="holds -9"):
+            use(x)
