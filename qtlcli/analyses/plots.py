@@ -16,6 +16,8 @@ from qtlcli.runtime.pool import default_jobs, on_threads
 from qtlcli.trials.line_values import TraitResult, fit_trait, line_values
 from qtlcli.trials.roles import Stated, assign_roles
 
+_PLOTS_FOR_THREADS = 3000  # a smaller trial is mostly Python, in which threads only wait for each other
+
 
 def phenotype_tables(settings: Settings) -> list[Table]:
     """The phenotypes, from their own files or else from inside the genotypes'."""
@@ -65,7 +67,10 @@ def _columns(table: PlotTable, names: Iterable[str], role: str) -> list[str]:
 
 def fit_trials(plots: Plots, settings: Settings) -> list[TraitResult]:
     """Every trait's trial, on this machine's threads."""
-    shared, jobs = (plots, settings.data.keep_outliers), settings.jobs or default_jobs()
+    shared = plots, settings.data.keep_outliers
+    if len(plots.line.codes) < _PLOTS_FOR_THREADS:
+        return [fit_trait(shared, trait) for trait in plots.traits]
+    jobs = settings.jobs or default_jobs()
     done = dict(on_threads(fit_trait, shared, dict(enumerate(plots.traits)), jobs))
     return [done[index] for index in range(len(done))]
 

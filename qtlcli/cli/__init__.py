@@ -1,6 +1,6 @@
 """The command line. Commands only parse; heavy imports wait until one runs, so that --help is instant."""
 
-import gc
+import atexit
 import os
 import sys
 from contextlib import suppress
@@ -43,6 +43,9 @@ simulate.add_command(families.families)
 def main() -> None:
     """The `qtlcli` program."""
     start_no_thread_pools()
+    succeeded = False
+    # Registered first, so run last: once the libraries have tidied up, freeing their objects is only a wait.
+    atexit.register(lambda: succeeded and os._exit(0))
     try:
         cli(prog_name="qtlcli")
     except SystemExit as stop:
@@ -51,5 +54,5 @@ def main() -> None:
                 stream.flush()
         if stop.code and isinstance(stop.code, int):
             os._exit(stop.code)  # a normal exit would wait for threads that are inside a kernel
-        gc.freeze()  # or it would spend a moment on collecting the libraries' objects
+        succeeded = not stop.code
         raise

@@ -1,4 +1,7 @@
-"""The one way to compile a kernel: no GIL, and cached by every kernel's source and by the processor."""
+"""The one way to compile a kernel: no GIL, and cached by every kernel's source and by the processor.
+
+numba is imported at the first call, so a command that runs no kernel does not wait for it.
+"""
 
 import hashlib
 import logging
@@ -9,10 +12,7 @@ from functools import cache, update_wrapper
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
-from llvmlite import binding
-from numba.extending import register_jitable
 
 from qtlcli.cache import cache_folder
 
@@ -21,6 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
 _CONFIGURING = threading.Lock()
+_UNREGISTERED: list[Callable[..., Any]] = []  # helpers that numba does not know yet
 
 # Casts inside kernels. A bare constant as an argument would make numba compile the callee once more for that value.
 int32 = cast(Callable[[Any], int], np.int32)
@@ -29,6 +30,9 @@ int64 = cast(Callable[[Any], int], np.int64)
 
 @cache
 def _kernel_folder() -> Path | None:
+    import numba
+    from llvmlite import binding
+
     # numba checks only a kernel's own file, and would run stale code after a change to one that it calls. It takes no
     # lock between machines either, so nodes that share a home could swap code that their processors cannot run.
     machine = numba.__version__, binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
@@ -68,9 +72,13 @@ class _Kernel:
         return parent and parent / self._function.__name__
 
     def _compile(self, cached: bool) -> Any:
+        import numba.extending
+
         config: Any = numba.config
         folder = self._folder() if cached else None
         with _CONFIGURING:
+            while _UNREGISTERED:
+                numba.extending.register_jitable(forceinline=True, **_OPTIONS)(_UNREGISTERED.pop())
             if self._compiled is None:
                 if not (folder and folder.exists()):
                     _announce()
@@ -89,4 +97,5 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """A function that only kernels call. It is cached as part of them."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    _UNREGISTERED.append(function)
+    return function

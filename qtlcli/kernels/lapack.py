@@ -6,13 +6,14 @@ NumPy's is in double precision, three times slower; SciPy's wrapper holds the GI
 import ctypes
 
 import numpy as np
-from numba.extending import get_cython_function_address
 
 from qtlcli.errors import TraitError
 
 
 def symmetric_eigen(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Ascending eigenvalues, and the eigenvectors as rows. Overwrites `matrix`, a contiguous float32 array."""
+    from numba.extending import get_cython_function_address
+
     n = len(matrix)
     address = get_cython_function_address("scipy.linalg.cython_lapack", "ssyevd")
     values, work = np.empty(n, np.float32), np.empty(1 + 64 * n + 2 * n * n, np.float32)

@@ -92,7 +92,7 @@ def test_a_damaged_kernel_cache_heals(pattern, kept, monkeypatch, tmp_path):
 
 def test_each_processor_has_its_own_kernels(monkeypatch):
     ours = jit._kernel_folder.__wrapped__()
-    monkeypatch.setattr(jit.binding, "get_host_cpu_name", lambda: "another")
+    monkeypatch.setattr("llvmlite.binding.get_host_cpu_name", lambda: "another")
     assert jit._kernel_folder.__wrapped__() != ours
 
 
