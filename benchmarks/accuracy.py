@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks import prediction
 from benchmarks.loci import designs, stepwise
-from benchmarks.measure import REAL, chosen, real, shared
+from benchmarks.measure import REAL, chosen, real, shared, show
 from qtlcli.analyses.inputs import load_cohort
 from qtlcli.config import load_settings
 from qtlcli.markers.genome import Genome
 from qtlcli.markers.imputation import learn_imputer
-from qtlcli.prediction.trainer import MODELS
+from qtlcli.prediction.models import MODELS
 from qtlcli.qtl.methods import METHODS
 from qtlcli.workflows import evaluate, select
 
@@ -30,10 +31,6 @@ def run(workflow, name, keys):
     out = HERE / workflow.__name__
     workflow.run(load_settings(overrides=keys | {"out": str(out), "report": False}))
     return pd.read_csv(out / name)
-
-
-def show(table):
-    print(table.round(3).to_string(), end="\n\n", flush=True)
 
 
 def predictions():
@@ -105,5 +102,7 @@ def noise():
 
 if __name__ == "__main__":
     logging.basicConfig(handlers=[logging.NullHandler()])
-    for part in chosen({part.__name__: part for part in (predictions, skewed, methods, noise, designs, stepwise)}):
+    for part in chosen(
+        {part.__name__: part for part in (predictions, skewed, *prediction.PARTS, methods, noise, designs, stepwise)}
+    ):
         part()

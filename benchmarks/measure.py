@@ -91,6 +91,10 @@ def row(work, peer, ours, theirs, peak=None, their_peak=None):
     return {"work": work, "peer": peer, "ours": ours, "theirs": theirs, "peak_mb": peak, "their_mb": their_peak}
 
 
+def show(table):
+    print(table.round(3).to_string(), end="\n\n", flush=True)
+
+
 def flags(keys: dict[str, str]) -> list[str]:
     return [f"--set={key}={value}" for key, value in keys.items()]
 

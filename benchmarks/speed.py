@@ -14,14 +14,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks import families, loci
+from benchmarks import families, loci, prediction
 from benchmarks.measure import QTLCLI, chosen, flags, in_process, process, r_seconds, real, row, shared
 from benchmarks.trials import trials
 from qtlcli.analyses.inputs import load_cohort, trainers_for
 from qtlcli.config import load_settings
+from qtlcli.prediction.models import MODELS
 from qtlcli.prediction.ranks import Distribution
 from qtlcli.prediction.study.fcbf import PackedCalls
-from qtlcli.prediction.trainer import MODELS
 from qtlcli.runtime.pool import one_blas_thread
 
 SCRATCH = tempfile.TemporaryDirectory()
@@ -133,7 +133,8 @@ def start_up():
 def main():
     logging.basicConfig(handlers=[logging.NullHandler()])
     one_blas_thread()
-    parts = (study, mice, bglr, fcbf, trials, *loci.TIMINGS, families.adtree, families.linkage, reading, start_up)
+    parts = (study, mice, bglr, prediction.joint, fcbf, trials, *loci.TIMINGS)
+    parts += (families.adtree, families.linkage, reading, start_up)
     print("| Work | Ours (s) | MB | Peer | Peer (s) | MB | Ratio |\n|---|--:|--:|---|--:|--:|--:|")
     for part in chosen({part.__name__: part for part in parts}):
         for result in part():

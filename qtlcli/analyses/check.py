@@ -52,14 +52,12 @@ def _describe_pedigree(pedigree: Pedigree) -> None:
 
 
 def _describe_traits(values: LineValues, settings: Settings) -> None:
-    problems, unranked = (inputs.trait_problems(values, settings, ranked=ranked) for ranked in (True, False))
+    problems = inputs.trait_problems(values, settings)
     for name, own in values.traits.items():
         known = own[~np.isnan(own)]
         spread = f", from {known.min():.6g} to {known.max():.6g}, mean {known.mean():.6g}" if len(known) else ""
         if name in values.heritability:
             spread += f", heritability {values.heritability[name]:.2f}"
         NOTES.info("Trait %r: %s%s.", name, counted(len(known), "line"), spread)
-        if why := unranked.get(name):
+        if why := problems.get(name):
             NOTES.warning("Trait %r cannot be analysed: %s.", name, why)
-        elif why := problems.get(name):
-            NOTES.warning("Trait %r can be scanned for loci, but not put in ranks: %s.", name, why)

@@ -19,13 +19,14 @@ def discretize(job: Job) -> FileResult:
         values = inputs.load_cohort(settings).values
     else:
         values = values_of(load_plots(settings), settings)
-    failures = {name: why for name, own in values.traits.items() if (why := too_few_values(own, ranks=settings.ranks))}
+    failures = {name: why for name, own in values.traits.items() if (why := too_few_values(own))}
     tables = []
     for trait in inputs.usable_traits(job, list(values.traits), failures):
         own = values.take(np.flatnonzero(values.measured(trait)), [trait])
         measured = own.traits[trait], own.covariates
         adjusted = CovariateEffects.estimate(*measured).remove(*measured)
-        percentile, rank = Distribution.of(adjusted, settings.ranks).place(adjusted)
+        distribution = Distribution.of_trait(adjusted, settings.ranks, adjusted=own.covariates.size > 0)
+        percentile, rank = distribution.place(adjusted)
         columns = {"id": own.ids, "trait": trait, "value": adjusted, "percentile": percentile, "rank": rank + 1}
         tables.append(pd.DataFrame(columns))
     return job.single("ranks.csv", pd.concat(tables, ignore_index=True))

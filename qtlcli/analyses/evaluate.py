@@ -7,22 +7,34 @@ from qtlcli.analyses import inputs, select
 from qtlcli.analyses.cross_validation import MEMORY_ADVICE, cross_validate, outer_folds
 from qtlcli.analyses.job import Job
 from qtlcli.analyses.result import ReportedResult
+from qtlcli.data.line_values import LineValues
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import known
 from qtlcli.prediction import tables
 from qtlcli.prediction.evaluation import Evaluation
-from qtlcli.prediction.trainer import MODELS
+from qtlcli.prediction.folds import Folds
+from qtlcli.prediction.models import ALL_MODELS, MODELS
+from qtlcli.prediction.scores import size_scores
+from qtlcli.prediction.validation import FOLD_COLUMNS
 from qtlcli.report.evaluation import evaluation_report
 
-OUTPUTS = ("scores.csv", "predictions.csv", "folds.csv", "comparison.csv", *(f"table{n}.csv" for n in range(1, 5)))
+OUTPUTS = (
+    "scores.csv",
+    "predictions.csv",
+    "folds.csv",
+    "comparison.csv",
+    "panel_size.csv",
+    *(f"table{n}.csv" for n in range(1, 5)),
+)
 _TABLE5 = ("nd", "cim", "mr", "sml", "bayes")
 
 
 def evaluate(job: Job) -> ReportedResult:
     settings = job.settings
-    models, cohort = known(settings.models or MODELS, MODELS, "model"), inputs.load_cohort(settings)
+    models, cohort = known(settings.models or MODELS, ALL_MODELS, "model"), inputs.load_cohort(settings)
     folds, structure = outer_folds(cohort, settings), inputs.structure_of(cohort.population)
     traits = inputs.learnable_traits(job, cohort, folds)
+    inputs.note_marker_limit(models, traits, settings.max_markers)
     search = None
     if not settings.models:
         if not structure.cross:
@@ -35,25 +47,41 @@ def evaluate(job: Job) -> ReportedResult:
         ranks=settings.ranks,
         group=settings.cv.group,
         traits=job.fail(traits, outcome.failures),
-        predictions=outcome.predictions.drop(columns=["markers", "fcbf"]),
+        predictions=outcome.predictions.drop(columns=FOLD_COLUMNS),
         scores=scores.drop(columns=list(tables.EXTRA_SCORES)),
         tables=tables.study_tables(scores),
         comparison=tables.comparison(scores),
         averages=tables.model_averages(scores),
+        by_cell=folds.lines is None,
+        in_classes=[trait for trait, own in outcome.predictions.groupby("trait", sort=False)["by_class"] if own.all()],
+        panel_size=size_scores(outcome.by_size) if len(outcome.by_size) else None,
         adjusted_for=inputs.adjustments(cohort.values, settings),
         has_subpopulations=structure.has_subpopulations,
     )
     found = select.find_loci(job, search, evaluation.traits) if search else None
-    outputs = _tables(evaluation, cohort.values.ids, folds) | (select.loci_tables(found) if found else {})
+    outputs = _tables(evaluation, cohort.values, folds) | (select.loci_tables(found) if found else {})
     return job.reported("evaluate", outputs, evaluation_report(evaluation, found))
 
 
-def _tables(evaluation: Evaluation, ids: list[str], folds: np.ndarray) -> dict[str, pd.DataFrame]:
-    repeats = {f"repeat{repeat}": np.where(row > 0, row, np.nan) for repeat, row in enumerate(folds, 1)}
+def _tables(evaluation: Evaluation, values: LineValues, folds: Folds) -> dict[str, pd.DataFrame]:
     return {
         "scores.csv": evaluation.scores,
         "predictions.csv": evaluation.predictions,
-        "folds.csv": pd.DataFrame({"id": ids} | repeats),
+        "folds.csv": _folds_table(values, folds),
         "comparison.csv": evaluation.comparison,
+        **({} if evaluation.panel_size is None else {"panel_size.csv": evaluation.panel_size}),
         **{f"table{number}.csv": table for number, table in evaluation.tables.items()},
     }
+
+
+def _folds_table(values: LineValues, folds: Folds) -> pd.DataFrame:
+    """As --folds-file takes it."""
+
+    def table(numbers: np.ndarray, **trait: str) -> pd.DataFrame:
+        repeats = {f"repeat{repeat}": np.where(row > 0, row, np.nan) for repeat, row in enumerate(numbers, 1)}
+        return pd.DataFrame({"id": values.ids, **trait, **repeats})
+
+    if folds.lines is not None:
+        return table(folds.lines)
+    parts = [table(own, trait=trait)[values.measured(trait)] for trait, own in folds.cells.items()]
+    return pd.concat(parts, ignore_index=True)

@@ -15,26 +15,28 @@ from qtlcli.markers.phase import LinkedPairs
 from qtlcli.markers.quality import MarkerSums
 from qtlcli.prediction.fitting import fit_batch
 from qtlcli.prediction.model import FittedModel
+from qtlcli.prediction.models import ALL_MODELS, TOGETHER, task_bytes
 from qtlcli.prediction.tables import EXTRA_SCORES
-from qtlcli.prediction.trainer import MODELS
 
 
 def fit(job: Job) -> FittedModel:
     settings = job.settings
-    name, *others = known(settings.models or ["nd-bayes"], MODELS, "model")
+    name, *others = known(settings.models or ["nd-bayes"], ALL_MODELS, "model")
     if others:
         raise InputError("`fit` takes one model. Name it with --model.")
     cohort = inputs.load_cohort(settings)
     folds = outer_folds(cohort, settings) if settings.validate else None
-    traits = inputs.learnable_traits(job, cohort, folds, ranked=name != "gblup")
+    traits = inputs.learnable_traits(job, cohort, folds)
+    inputs.note_marker_limit([name], traits, settings.max_markers)
     trainers, genotypes, scores = inputs.trainers_for(cohort, settings), cohort.population.genotypes, {}
     if folds is not None:
         outcome, table = cross_validate(job, trainers, [name], traits, folds)
         for trait, why in outcome.failures.items():
             logging.getLogger(__name__).warning("%s has no scores, as %s.", trait, why)
         scores = table.drop(columns=["model", *EXTRA_SCORES]).set_index("trait").to_dict("index")
-    size = trainers.task_bytes([name]) + genotypes.calls.size
-    results = job.runner.map("Fitting", fit_batch, (trainers, name), cohort.values.batches(traits, 4), size)
+    size = task_bytes(trainers, [name], len(traits)) + genotypes.calls.size
+    batches = [traits] if name in TOGETHER else cohort.values.batches(traits, 4)
+    results = job.runner.map("Fitting", fit_batch, (trainers, name), batches, size)
     traits = job.fail(traits, {trait: why for result in results for trait, why in result.failures.items()})
     model = FittedModel(
         name=name,

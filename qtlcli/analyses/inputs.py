@@ -24,6 +24,8 @@ from qtlcli.markers.imputation import learn_imputer
 from qtlcli.markers.quality import MarkerSums
 from qtlcli.markers.structure import CROSSES, Structure
 from qtlcli.prediction.feasibility import too_few_lines, too_few_values
+from qtlcli.prediction.folds import Folds
+from qtlcli.prediction.models import PANEL
 from qtlcli.prediction.trainer import ModelOptions, Trainers
 
 
@@ -98,15 +100,14 @@ def trait_problems(
     values: LineValues,
     settings: Settings,
     *,
-    folds: np.ndarray | None = None,
-    ranked: bool = True,
+    folds: Folds | None = None,
 ) -> dict[str, str]:
-    """Why no model can learn a trait, for each that has a reason. Unless it is `ranked`, two values are enough."""
+    """Why no model can learn a trait, for each that has a reason."""
     sizes = {"ranks": settings.ranks, "inner_folds": settings.cv.inner_folds}
     covariates = values.covariates.shape[1] + settings.pcs
     reasons = {
-        name: too_few_values(own, ranks=settings.ranks if ranked else 2)
-        or too_few_lines(values.measured(name), **sizes, covariates=covariates, folds=folds)
+        name: too_few_values(own)
+        or too_few_lines(values.measured(name), **sizes, covariates=covariates, folds=folds.of(name) if folds else None)
         for name, own in values.traits.items()
     }
     return {name: why for name, why in reasons.items() if why}
@@ -118,15 +119,15 @@ def usable_traits(job: Job, traits: list[str], problems: dict[str, str]) -> list
     source = listing(data.phenotypes) or data.genotypes
     if not traits:
         raise InputError(f"{source} has no numeric column that could be a trait. Name one with --trait.")
-    if problems and (data.traits or len(problems) == len(traits)):
+    if problems and ((data.traits and not data.by_environment) or len(problems) == len(traits)):
         name = next(iter(problems))
         raise InputError(f"{source}, trait {name!r}: {problems[name]}.")
     return job.fail(traits, problems)
 
 
-def learnable_traits(job: Job, cohort: Cohort, folds: np.ndarray | None = None, *, ranked: bool = True) -> list[str]:
+def learnable_traits(job: Job, cohort: Cohort, folds: Folds | None = None) -> list[str]:
     """The traits that models can learn in each of the `folds`."""
-    problems = trait_problems(cohort.values, job.settings, folds=folds, ranked=ranked)
+    problems = trait_problems(cohort.values, job.settings, folds=folds)
     return usable_traits(job, list(cohort.values.traits), problems)
 
 
@@ -147,3 +148,15 @@ def trainers_for(cohort: Cohort, settings: Settings) -> Trainers:
 def adjustments(values: LineValues, settings: Settings) -> list[str]:
     """What is regressed out of the traits."""
     return [*values.covariate_names, *([counted(settings.pcs, "principal component")] if settings.pcs else [])]
+
+
+def note_marker_limit(models: list[str], traits: list[str], most: int | None) -> None:
+    """Only one model takes --max-markers as the size of one panel for all traits."""
+    panels = [model for model in models if model.endswith("-selected")]
+    if most and not panels:
+        NOTES.warning("--max-markers is ignored by %s. For a panel, use --model %s.", listing(models, 10), PANEL)
+    elif most and len(traits) > 1 and (study := [model for model in panels if model != PANEL]):
+        NOTES.warning(
+            "For %s, --max-markers is per trait, so %d traits may need %d markers. %s has one panel for all.",
+            *(" and ".join(study), len(traits), most * len(traits), PANEL),
+        )

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
+import numpy as np
+
 from qtlcli.config import Settings
 from qtlcli.data.line_values import LineValues
 from qtlcli.data.plots import Plots, PlotTable
@@ -42,8 +44,11 @@ def load_plots(settings: Settings, tables: list[Table] | None = None, genotyped:
     grouping = _columns(table, filter(None, [group]), "group")
     covariates = _columns(table, data.covariates, "covariate") or [name for name in extra if name not in grouping]
     position = _columns(table, filter(None, [data.row, data.column]), "row or column")
+    traits = [
+        name.partition("@")[0] if data.by_environment and name not in table.columns else name for name in data.traits
+    ]
     stated = Stated(
-        traits=_columns(table, data.traits, "trait"),
+        traits=_columns(table, traits, "trait"),
         environment=_columns(table, data.environment, "environment"),
         design=_columns(table, data.design, "design"),
         position=(position[0], position[-1]) if position else None,
@@ -76,4 +81,19 @@ def fit_trials(plots: Plots, settings: Settings) -> list[TraitResult]:
 
 
 def values_of(plots: Plots, settings: Settings) -> LineValues:
-    return line_values(plots, fit_trials(plots, settings))
+    """With --by-environment, a trait may be named with its environment, as yield@north."""
+    data = settings.data
+    if data.by_environment and len(plots.design.environment.levels) < 2:
+        raise InputError("--by-environment needs several environments, and there is one. Name them with --environment.")
+    values = line_values(plots, fit_trials(plots, settings), by_environment=data.by_environment)
+    if not (data.by_environment and data.traits):
+        return values
+    wanted: list[str] = []
+    for name in data.traits:
+        own = [
+            trait for trait in values.traits if plain_name(name) in map(plain_name, (trait, trait.rsplit("@", 1)[0]))
+        ]
+        if not own:
+            raise InputError(f"There is no trait {name!r}. {suggest(name, values.traits)}")
+        wanted += own
+    return values.take(np.arange(len(values.ids)), dict.fromkeys(wanted))

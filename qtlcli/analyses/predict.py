@@ -9,48 +9,65 @@ from qtlcli.analyses.describe import log_models
 from qtlcli.analyses.inputs import require
 from qtlcli.analyses.job import Job
 from qtlcli.analyses.result import FileResult
+from qtlcli.config import Settings
 from qtlcli.data.genetic_map import natural_key
+from qtlcli.data.genotypes import Genotypes
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted, listing, suggest
 from qtlcli.io.genotypes.alignment import Aligned, align, expectation, names_its_alleles
 from qtlcli.io.genotypes.read import read_genotypes
 from qtlcli.markers.phase import rare_alleles_turned
-from qtlcli.prediction.model import Batch, FittedModel, TraitModel
+from qtlcli.prediction.model import ANOTHER_LINE, Batch, FittedModel, TraitModel
 
 log = logging.getLogger(__name__)
 
 
 def predict(job: Job, fitted: FittedModel) -> FileResult:
-    settings, path = job.settings, require(job.settings.data.genotypes, "genotypes")
-    for trait in settings.data.traits:
-        if trait not in fitted.traits:
-            raise InputError(f"The model has no trait {trait!r}. {suggest(trait, fitted.traits)}")
-    new = read_genotypes(path, settings.data, expected=expectation(fitted))
-    new = new.take_lines(np.array(sorted(range(len(new.ids)), key=lambda line: natural_key(new.ids[line]))))
-    fitted = fitted.only(list(dict.fromkeys(settings.data.traits)) or fitted.traits)
-    tables: dict[str, pd.DataFrame] = {}
+    settings, tables = job.settings, dict[str, pd.DataFrame]()
+    traits = [trait for name in settings.data.traits for trait in traits_named(name, fitted)]
+    new = read_new_lines(settings, fitted)
+    fitted = fitted.only(list(dict.fromkeys(traits)) or fitted.traits)
     for batch in fitted.batches:
-        aligned = align(path, new, batch, fitted.coding)
-        if not (settings.data.same_alleles or names_its_alleles(new)):
-            _refuse_reversed(
-                path, fitted.linked.contradiction(new) or rare_alleles_turned(aligned.calls, batch.imputer)
-            )
-        for model in batch.models:
-            _check_markers(path, aligned, batch, model, settings.max_missing)
-        present = np.flatnonzero(~(aligned.absent | aligned.foreign))
-        tables |= fitted.predict(batch, aligned.calls, new.ids, present=present, level=settings.level)
+        calls, present = aligned_calls(settings, new, fitted, batch)
+        tables |= fitted.predict(batch, calls, new.ids, present=present, level=settings.level)
     log_models(fitted)
     table = pd.concat([tables[trait] for trait in fitted.traits], ignore_index=True)
     for flag, rows in table[table["flag"] != ""].groupby("flag"):
         ids = rows["id"].unique()
-        log.warning(
-            "Flagged as %r, so the intervals may not hold: %s (%s).", flag, counted(len(ids), "line"), listing(ids)
-        )
+        outcome = "no records were used" if flag == ANOTHER_LINE else "the intervals may not hold"
+        log.warning("Flagged as %r, so %s: %s (%s).", flag, outcome, counted(len(ids), "line"), listing(ids))
     if np.isinf(table["upper"] - table["lower"]).any():
         log.warning(
             "Some intervals are unbounded: the model has too few training lines for --level %g.", settings.level
         )
     return job.single("predictions.csv", table, digits=8)
+
+
+def traits_named(name: str, fitted: FittedModel) -> list[str]:
+    """That trait, or else that trait in each environment."""
+    traits = [name] if name in fitted.traits else [trait for trait in fitted.traits if trait.startswith(f"{name}@")]
+    if not traits:
+        raise InputError(f"The model has no trait {name!r}. {suggest(name, fitted.traits)}")
+    return traits
+
+
+def read_new_lines(settings: Settings, fitted: FittedModel) -> Genotypes:
+    """In natural order of id."""
+    new = read_genotypes(require(settings.data.genotypes, "genotypes"), settings.data, expected=expectation(fitted))
+    return new.take_lines(np.array(sorted(range(len(new.ids)), key=lambda line: natural_key(new.ids[line]))))
+
+
+def aligned_calls(
+    settings: Settings, new: Genotypes, fitted: FittedModel, batch: Batch
+) -> tuple[np.ndarray, np.ndarray]:
+    """The new lines' calls at a batch's markers (markers x lines), and the markers that the file has."""
+    path = require(settings.data.genotypes, "genotypes")
+    aligned = align(path, new, batch, fitted.coding)
+    if not (settings.data.same_alleles or names_its_alleles(new)):
+        _refuse_reversed(path, fitted.linked.contradiction(new) or rare_alleles_turned(aligned.calls, batch.imputer))
+    for model in batch.models:
+        _check_markers(path, aligned, batch, model, settings.max_missing)
+    return aligned.calls, np.flatnonzero(~(aligned.absent | aligned.foreign))
 
 
 def _refuse_reversed(path: str, sign: str) -> None:

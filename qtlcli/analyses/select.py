@@ -32,7 +32,7 @@ def select(job: Job) -> ReportedResult:
     settings = job.settings
     methods = known(settings.methods or ("scan", "nd"), METHODS, "method")
     cohort = inputs.load_cohort(settings, note_markers=False)
-    traits, search = inputs.learnable_traits(job, cohort, ranked=False), plan_search(cohort, methods, settings)
+    traits, search = inputs.learnable_traits(job, cohort), plan_search(cohort, methods, settings)
     if not search.grid.cross and "cim" in methods:
         raise InputError(
             "--method cim needs a map in cM and the lines of one biparental cross. "

@@ -9,6 +9,7 @@ from qtlcli.cli.invoke import invoke
 from qtlcli.cli.options import combine, option
 
 MODELS = "nd-bayes, gblup, svr, svor, lr, svm, nd-lr, nd-svm, nd-lr-selected, nd-svm-selected"
+TOGETHER = "For all traits together: nd-joint, or nd-bayes-selected for one marker panel."
 
 covariates_file = option("--covariates-file", "data.covariates_file", "FILE", "Further columns, joined by id.")
 plots = combine(
@@ -25,11 +26,23 @@ plots = combine(
     option("--covariate", "data.covariates", "COLUMN", "Regress this out of the traits. Repeatable.", multiple=True),
     covariates_file,
 )
-inputs = combine(shared.genotypes, shared.genetic_map, plots)
+by_environment = option(
+    "--by-environment",
+    "data.by_environment",
+    None,
+    "Make a trait of each trait in each environment.",
+    flag_value="true",
+)
+inputs = combine(shared.genotypes, shared.genetic_map, plots, by_environment)
+hold_out = option(
+    "--hold-out", "cv.hold_out", "KIND", "lines: new lines, the default. cells: lines with other records."
+)
 pcs = option("--pcs", "pcs", "N", "Regress out N principal components of the genotypes.")
 group = option("--group", "cv.group", "COLUMN", "Keep each group whole in every fold.")
 repeats = option("--repeats", "cv.repeats", "N", "Repeats of the cross-validation. Default: 1, or all in a folds file.")
-max_markers = option("--max-markers", "max_markers", "N", "The largest panel that a -selected model may choose.")
+max_markers = option(
+    "--max-markers", "max_markers", "N", "The largest panel: in all for nd-bayes-selected, else per trait."
+)
 level = option("--level", "level", "P", "Share of lines that [lower, upper] should hold. Default: 0.9.")
 out_csv = option("-o --out", "out", "FILE", "Default: standard output.")
 
@@ -96,9 +109,10 @@ def select(**flags: Any) -> None:
 
 @click.command()
 @inputs
-@option("--model", "models", "NAME", f"One of {MODELS}. Default: nd-bayes.", multiple=True)
+@option("--model", "models", "NAME", f"One of {MODELS}. {TOGETHER} Default: nd-bayes.", multiple=True)
 @option("--validate", "validate", None, "Also cross-validate, and keep the scores in the file.", flag_value="true")
 @combine(
+    hold_out,
     repeats,
     max_markers,
     pcs,
@@ -111,7 +125,7 @@ def fit(**flags: Any) -> None:
 
     \b
     Example:
-      qtlcli fit -c study.yaml --model nd-svm-selected --trait yield -o panel.npz
+      qtlcli fit -c study.yaml --model nd-bayes-selected --max-markers 20 -o panel.npz
     """
     invoke("fit", flags)
 
@@ -135,7 +149,7 @@ def predict(model_file: str, **flags: Any) -> None:
 @click.argument("model_file")
 @combine(out_csv, shared.common)
 def describe(model_file: str, **flags: Any) -> None:
-    """List the markers that a model needs, and log its scores.
+    """List the markers that a model needs, with their alleles, effects and stand-ins.
 
     \b
     Example:
@@ -146,9 +160,9 @@ def describe(model_file: str, **flags: Any) -> None:
 
 @click.command()
 @inputs
-@option("--model", "models", "NAME", f"{MODELS}. Repeatable. Default: all, and Table 5.", multiple=True)
+@option("--model", "models", "NAME", f"Repeatable. Default: {MODELS}, and Table 5. {TOGETHER}", multiple=True)
 @option("--folds-file", "cv.folds_file", "FILE", "Your own folds: id,repeat1,repeat2,...")
-@combine(repeats, max_markers)
+@combine(hold_out, repeats, max_markers)
 @combine(group, pcs, level, shared.out_folder("results/evaluate"), shared.no_report, shared.scheduler, shared.common)
 def evaluate(**flags: Any) -> None:
     """Score the models by nested cross-validation.

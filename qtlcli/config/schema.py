@@ -32,6 +32,7 @@ class Data(Section, frozen=True):
     column: str | None = None
     ignore: tuple[str, ...] = ()
     keep_outliers: bool = False
+    by_environment: bool = False
     population: str | None = None
     coding: str | None = None
     same_alleles: bool = False
@@ -56,6 +57,7 @@ class CrossValidation(Section, frozen=True):
     repeats: Annotated[int, Meta(ge=1, le=1000)] | None = None
     folds_file: FilePath | None = None
     group: str | None = None
+    hold_out: Literal["lines", "cells"] = "lines"
 
 
 class Tuning(Section, frozen=True):
@@ -109,7 +111,7 @@ class Settings(Section, frozen=True):
     methods: tuple[str, ...] = ()
     ranks: Annotated[int, Meta(ge=2, le=20)] = 5
     beta: Positive = 1.0
-    max_width: Count = 2
+    max_width: Count | None = None
     level: OpenShare = 0.9
     pcs: Annotated[int, Meta(ge=0, le=50)] = 0
     sweeps: Annotated[int, Meta(ge=200, le=1_000_000)] = 1200

@@ -9,6 +9,7 @@ import numpy as np
 from qtlcli.kernels.jit import helper, kernel
 
 _SWAP_REACH = 4
+_LONGEST_WAIT = 12
 
 
 @kernel
@@ -71,44 +72,43 @@ def _log_posterior(
 
 
 @kernel
-def sample_effects(
+def advance_chain(
     z: np.ndarray,
     by_marker: np.ndarray,
     by_direction: np.ndarray,
-    y: np.ndarray,
     eigenvalues: np.ndarray,
     fixed_df: np.ndarray,
     sizes: np.ndarray,
     concentration: np.ndarray,
-    prior: np.ndarray,
-    sweeps: int,
     stride: int,
     seed: int,
-    effect_draws: np.ndarray,
-    residual_draws: np.ndarray,
-    variance_draws: np.ndarray,
-    mean_effect: np.ndarray,
-    mean_dual: np.ndarray,
+    first: int,
+    last: int,
+    prior: np.ndarray,
+    residual: np.ndarray,
+    effect: np.ndarray,
+    component: np.ndarray,
+    share: np.ndarray,
+    variances: np.ndarray,
+    effect_sum: np.ndarray,
+    dual_sum: np.ndarray,
 ) -> None:
-    """Sample y = z' effects + kernel term + noise, with `z` as `quantise` wrote it. The first quarter is burn-in.
+    """Make the sweeps from `first` up to `last` of y = z' effects + kernel term + noise, with `z` from `quantise`.
 
     An effect is 0, or normal with variance sizes[c] x scale for a component c from 1; the components' shares are
     Dirichlet(concentration). `prior` holds inverse-gamma parameters: the variances' shape, their two rates, and the
-    scale's shape and rate. A sweep visits every `stride`-th marker. Draws are kept at even intervals.
+    scale's shape and rate. A sweep visits every `stride`-th marker. A negative `seed` continues this thread's draws.
+
+    The arrays after `prior` are the state: `residual` is y less the effects, and `variances` holds the kernel term's,
+    the noise's and the scale. Every sweep adds to the two sums, unless they are empty.
     """
-    np.random.seed(seed)
-    markers, n = len(z), len(y)
-    components, burn_in = len(sizes), sweeps // 4
-    effect, component, active = np.zeros(markers), np.zeros(markers, np.int64), np.zeros(markers, np.int64)
-    residual = np.zeros(n)
-    share, odds, precisions = np.zeros(components), np.zeros(components), np.zeros(components)
+    if seed >= 0:
+        np.random.seed(seed)
+    markers, n, components = len(z), len(residual), len(sizes)
+    active, odds, precisions = np.empty(markers, np.int64), np.zeros(components), np.zeros(components)
     weight, weighted = np.zeros(z.shape[1], np.float32), np.zeros(z.shape[1], np.float32)
-    for i in range(n):
-        residual[i] = y[i]
-    for c in range(components):
-        share[c] = concentration[c]
-    genetic, noise, scale, kept = 0.3, 0.4, prior[4] / prior[3], 0
-    for sweep in range(sweeps):
+    genetic, noise, scale = variances[0], variances[1], variances[2]
+    for sweep in range(first, last):
         current = _log_posterior(residual, eigenvalues, fixed_df, genetic, noise, prior)
         for _ in range(3):
             # The data tell the sum of the variances well and their ratio badly, so the two get their own steps.
@@ -147,6 +147,15 @@ def sample_effects(
             if drawn != effect[marker]:
                 _shift(z, by_marker, marker, drawn - effect[marker], weight, weighted)
             effect[marker], component[marker] = drawn, chosen
+
+        if stride > _LONGEST_WAIT:  # or an effect would keep one value for many sweeps
+            for marker in range(markers):
+                if component[marker]:
+                    squares, product = _evidence(z, by_marker, marker, weight, weighted)
+                    precision = squares + precisions[component[marker]]
+                    drawn = (product + squares * effect[marker]) / precision + np.random.normal() / np.sqrt(precision)
+                    _shift(z, by_marker, marker, drawn - effect[marker], weight, weighted)
+                    effect[marker] = drawn
 
         large, standardised = 0, 0.0
         for c in range(components):
@@ -187,15 +196,8 @@ def sample_effects(
 
         for i in range(n):
             residual[i] = by_direction[i] * weighted[i] / weight[i]
-        if sweep >= burn_in:
-            for marker in range(markers):
-                mean_effect[marker] += effect[marker] / (sweeps - burn_in)
-            for i in range(n):
-                mean_dual[i] += genetic * weighted[i] / by_direction[i] / (sweeps - burn_in)
-            if (sweep - burn_in + 1) * len(effect_draws) >= (kept + 1) * (sweeps - burn_in):
-                for marker in range(markers):
-                    effect_draws[kept, marker] = effect[marker]
-                for i in range(n):
-                    residual_draws[kept, i] = residual[i]
-                variance_draws[kept, 0], variance_draws[kept, 1] = genetic, noise
-                kept += 1
+        for marker in range(len(effect_sum)):
+            effect_sum[marker] += effect[marker]
+        for i in range(len(dual_sum)):
+            dual_sum[i] += genetic * weighted[i] / by_direction[i]
+    variances[0], variances[1], variances[2] = genetic, noise, scale

@@ -8,6 +8,7 @@ import numpy as np
 from qtlcli.mixed.eigenbasis import Eigenbasis
 
 Kernel = Literal["additive", "radial"]
+_RADIAL_SLOPE = float(np.exp(-1) + 3 * np.exp(-3) + 0.5) / 2  # of `_radial`, at the mean distance
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,16 @@ class Kinship:
         means, overall = _mean(matrix, self.basis.weights), _mean(self.means, self.basis.weights)
         centred = matrix - means[:, None] - (self.means - overall)
         return centred @ self.basis.vectors.T / self.scale, (itself - 2 * means + overall) / self.scale
+
+    @property
+    def additive_slope(self) -> float:
+        """The kinship's additive part is this times the inner products."""
+        return (_RADIAL_SLOPE / float(self.norms.mean()) if self.kernel == "radial" else 1) / self.scale
+
+    def extend_additive(self, products: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """As `extend`, for that part alone."""
+        centred = products - _mean(products, self.basis.weights)[:, None]
+        return centred @ self.basis.vectors.T * self.additive_slope, own * self.additive_slope
 
 
 def _mean(rows: np.ndarray, weights: np.ndarray | None) -> np.ndarray:

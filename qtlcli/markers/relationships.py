@@ -51,13 +51,27 @@ def project(dosages: Dosages, loadings: np.ndarray) -> np.ndarray:
 class NewLines:
     """Lines to predict. All models of one training set share the comparison with it.
 
-    In double precision, a line's prediction does not depend on which others come with it.
+    In double precision, a line's prediction does not depend on which others come with it. Where some are training
+    lines themselves, `tested` gives each one's place among those, or -1.
     """
 
     def __init__(
-        self, dosages: Dosages, training: Dosages | None, shortcut: Shortcut | None = None, precision: type = np.float64
+        self,
+        dosages: Dosages,
+        training: Dosages | None,
+        shortcut: Shortcut | None = None,
+        precision: type = np.float64,
+        tested: np.ndarray | None = None,
     ) -> None:
+        self.tested, self._extended = tested, dict[tuple[int, bool], tuple[np.ndarray, np.ndarray]]()
         self.dosages, self._training, self._shortcut, self._precision = dosages, training, shortcut, precision
+
+    def kinship(self, kinship: Kinship, *, additive: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Their kinship with the training lines (new x directions) and with themselves, or its `additive` part."""
+        additive &= kinship.kernel != "additive"
+        if (key := (id(kinship.basis.vectors), additive)) not in self._extended:
+            self._extended[key] = (kinship.extend_additive if additive else kinship.extend)(self.products, self.norms)
+        return self._extended[key]
 
     @lazy
     def products(self) -> np.ndarray:

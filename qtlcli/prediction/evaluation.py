@@ -16,6 +16,9 @@ class Evaluation:
     tables: dict[int, pd.DataFrame]
     comparison: pd.DataFrame
     averages: pd.DataFrame  # one row a model
+    by_cell: bool  # cells were held out, and their lines' other records kept
+    in_classes: list[str]  # the traits whose ranks are their classes
+    panel_size: pd.DataFrame | None
     adjusted_for: list[str]
     has_subpopulations: bool
 

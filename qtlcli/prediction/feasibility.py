@@ -5,15 +5,12 @@ import numpy as np
 from qtlcli.errors import counted
 
 
-def too_few_values(values: np.ndarray, *, ranks: int) -> str:
-    """Why a trait's values (lines, NaN where missing) cannot be ranked, or nothing."""
+def too_few_values(values: np.ndarray) -> str:
+    """Why there is nothing to learn from a trait's values (lines, NaN where missing), or nothing."""
     measured = values[~np.isnan(values)]
-    if (distinct := len(np.unique(measured))) >= ranks:
+    if (distinct := len(np.unique(measured))) > 1:
         return ""
-    fix = f"use --set ranks={distinct}, or leave the trait out" if distinct > 1 else "leave the trait out"
-    return (
-        f"{counted(distinct, 'distinct value')} in {counted(len(measured), 'line')}, too few for {ranks} ranks; {fix}"
-    )
+    return f"{counted(distinct, 'distinct value')} in {counted(len(measured), 'line')}; leave the trait out"
 
 
 def too_few_lines(

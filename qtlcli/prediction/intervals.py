@@ -8,14 +8,20 @@ def f_on_hit(length: np.ndarray | int, beta: float) -> np.ndarray | float:
     return (1 + beta**2) / (beta**2 + length)
 
 
-def best_intervals(probabilities: np.ndarray, beta: float, max_width: int) -> tuple[np.ndarray, np.ndarray]:
+def best_intervals(
+    probabilities: np.ndarray, beta: float, max_width: int, holding: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Algorithm 1: each line's first and last rank (from 0) with the greatest expected F. Ties go to the shorter.
 
-    `probabilities` is lines x ranks.
+    `probabilities` is lines x ranks. With `holding` (lines), only the intervals that hold that rank compete.
     """
     k = probabilities.shape[1]
     spans = np.array([(low, low + length) for length in range(min(max_width, k)) for low in range(k - length)])
-    expected = [f_on_hit(high - low + 1, beta) * probabilities[:, low : high + 1].sum(axis=1) for low, high in spans]
+    expected = np.array(
+        [f_on_hit(high - low + 1, beta) * probabilities[:, low : high + 1].sum(axis=1) for low, high in spans]
+    )
+    if holding is not None:
+        expected[(holding < spans[:, :1]) | (holding > spans[:, 1:])] = -1
     best = spans[np.argmax(expected, axis=0)]
     return best[:, 0], best[:, 1]
 

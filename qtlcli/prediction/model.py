@@ -6,15 +6,19 @@ import numpy as np
 import pandas as pd
 
 from qtlcli.data.genetic_map import GeneticMap
+from qtlcli.data.genotypes import UNNAMED
 from qtlcli.markers.dosages import Dosages
 from qtlcli.markers.imputation import Imputer
 from qtlcli.markers.phase import LinkedPairs
 from qtlcli.markers.relationships import NewLines
-from qtlcli.prediction.novelty import GenotypeFrequencies, far_from_training, missing_share
-from qtlcli.prediction.prediction import Fit
+from qtlcli.prediction.genomic.fit import GenomicFit
+from qtlcli.prediction.novelty import GenotypeFrequencies, far_from_training, missing_share, same_genotypes
+from qtlcli.prediction.prediction import Fit, TraitCovariance
 from qtlcli.prediction.ranks import Distribution
+from qtlcli.prediction.stand_ins import StandIn
 
 _LINES_AT_ONCE = 4000
+ANOTHER_LINE = "not the training line of this id"
 
 
 @dataclass(frozen=True)
@@ -22,14 +26,6 @@ class TraitModel:
     trait: str
     distribution: Distribution
     fit: Fit
-
-
-@dataclass(frozen=True)
-class TraitCovariance:
-    """Of traits that were fitted together. Both are traits x traits."""
-
-    genetic: np.ndarray
-    residual: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -45,10 +41,51 @@ class Batch:
     frequencies: GenotypeFrequencies | None = None
     ids: list[str] | None = None  # of those lines, only for a model that looks a line's own records up
     covariance: TraitCovariance | None = None
+    stand_ins: list[list[StandIn]] | None = None  # by marker, for a panel
 
     def needed(self, model: TraitModel) -> np.ndarray:
         """The markers that this model predicts from."""
         return np.arange(len(self.imputer)) if model.fit.markers is None else model.fit.markers
+
+    @property
+    def training(self) -> Dosages | None:
+        return None if self.calls is None else Dosages(self.imputer, self.calls)
+
+    def new_lines(self, calls: np.ndarray, ids: list[str], present: np.ndarray) -> tuple[NewLines, np.ndarray]:
+        """Lines to predict, from their `calls` (markers x lines) in a file with those `present`; and their flags."""
+        dosages, training, flags = (
+            Dosages(self.imputer, np.ascontiguousarray(calls)),
+            self.training,
+            np.full(len(ids), ""),
+        )
+        unlike, tested = np.zeros(len(ids), bool), None
+        if training:
+            unlike = far_from_training(training, dosages, present)
+        elif self.frequencies:
+            unlike = self.frequencies.unusual(dosages)
+        if training and self.ids:
+            row_of = {name: row for row, name in enumerate(self.ids)}
+            tested = np.array([row_of.get(name, -1) for name in ids])
+            is_another = (tested >= 0) & ~same_genotypes(training, dosages, tested, present)
+            tested[is_another], flags = -1, np.where(is_another, ANOTHER_LINE, "")
+        return NewLines(dosages, training, tested=tested), np.where(unlike, "unlike training", flags)
+
+    def marker_table(self, model: TraitModel) -> pd.DataFrame:
+        """The markers that a trait's model needs. An effect is half the difference between the homozygotes."""
+        markers, slopes = self.needed(model), model.fit.slopes(self.imputer, self.training, model.distribution)
+        rising = ((slopes >= 0) != self.imputer.flip[markers]).astype(int)
+        names = np.array([[name.removeprefix(UNNAMED) for name in self.alleles[marker]] for marker in markers], object)
+        names, places, rows = names.reshape(-1, 2), self.map.take(markers), np.arange(len(markers))
+        others = [
+            "; ".join(f"{own.marker} ({own.alleles[side]}, r2 {own.r2:.2f})" for own in self.stand_ins[marker])
+            if self.stand_ins
+            else ""
+            for marker, side in zip(markers, rising)
+        ]
+        columns = {"trait": model.trait, "order": rows + 1, "marker": places.markers, "chromosome": places.chromosome}
+        columns |= {"position": places.position, "increasing_allele": names[rows, rising]}
+        columns |= {"other_allele": names[rows, 1 - rising], "effect": np.abs(slopes) / 2, "stand_ins": others}
+        return pd.DataFrame(columns)
 
 
 @dataclass(frozen=True)
@@ -58,7 +95,7 @@ class FittedModel:
     name: str
     coding: str
     beta: float
-    max_width: int
+    max_width: int | None
     adjusted_for: list[str]
     traits: list[str]
     batches: list[Batch]
@@ -72,37 +109,31 @@ class FittedModel:
 
     def only(self, traits: list[str]) -> "FittedModel":
         """The models of these traits."""
-        batches = [replace(b, models=[model for model in b.models if model.trait in traits]) for b in self.batches]
+        batches = [
+            replace(batch, models=[model for model in batch.models if model.trait in traits], covariance=None)
+            for batch in self.batches
+        ]
         return replace(self, traits=traits, batches=[batch for batch in batches if batch.models])
 
     def marker_table(self) -> pd.DataFrame:
         """The markers that each trait needs."""
-        rows = [
-            (model.trait, order, batch.map.markers[marker], batch.map.chromosome[marker], batch.map.position[marker])
-            for batch, model in self.in_order()
-            for order, marker in enumerate(batch.needed(model), 1)
-        ]
-        return pd.DataFrame(rows, columns=["trait", "order", "marker", "chromosome", "position"])
+        return pd.concat([batch.marker_table(model) for batch, model in self.in_order()], ignore_index=True)
 
     def predict(
         self, batch: Batch, calls: np.ndarray, ids: list[str], *, present: np.ndarray, level: float
     ) -> dict[str, pd.DataFrame]:
         """A table for each trait of the batch. `calls` are its markers x lines, and the file had those `present`."""
         parts: dict[str, list[pd.DataFrame]] = {model.trait: [] for model in batch.models}
-        training = None if batch.calls is None else Dosages(batch.imputer, batch.calls)
         for start in range(0, len(ids), _LINES_AT_ONCE):
             lines = slice(start, start + _LINES_AT_ONCE)
-            dosages = Dosages(batch.imputer, np.ascontiguousarray(calls[:, lines]))
-            new, unlike = NewLines(dosages, training), np.zeros(dosages.lines, bool)
-            if training:
-                unlike = far_from_training(training, dosages, present)
-            elif batch.frequencies:
-                unlike = batch.frequencies.unusual(dosages)
+            new, flags = batch.new_lines(calls[:, lines], ids[lines], present)
             for model in batch.models:
-                prediction = model.fit.predict(new, model.distribution, level)
-                columns = prediction.columns(model.distribution, self.beta, self.max_width)
-                sparse = missing_share(dosages.calls, batch.needed(model)) > 0.3
-                flag = np.where(sparse, "many missing calls", np.where(unlike, "unlike training", ""))
-                names = {"id": ids[lines], "trait": model.trait}
-                parts[model.trait].append(pd.DataFrame(names | columns | {"flag": flag}))
+                fit, distribution = model.fit, model.distribution
+                columns = fit.predict(new, distribution, level).columns(distribution, self.beta, self.max_width)
+                sparse = missing_share(new.dosages.calls, batch.needed(model)) > 0.3
+                columns["flag"] = np.where(sparse, "many missing calls", flags)
+                unknown = np.full((2, len(flags)), np.nan)
+                uncertainty = fit.genetic_uncertainty(new, distribution) if isinstance(fit, GenomicFit) else unknown
+                columns |= dict(zip(("genetic_sd", "reliability"), uncertainty))
+                parts[model.trait].append(pd.DataFrame({"id": ids[lines], "trait": model.trait} | columns))
         return {trait: pd.concat(tables) for trait, tables in parts.items()}

@@ -21,6 +21,15 @@ def far_from_training(training: Dosages, new: Dosages, markers: np.ndarray) -> n
     return _nearest(new.centred(markers), known) > max(1.05 * np.quantile(usual, 0.995), 1.5)
 
 
+def same_genotypes(training: Dosages, new: Dosages, rows: np.ndarray, markers: np.ndarray) -> np.ndarray:
+    """Whether each new line differs from the training line at its entry of `rows` far less than two lines do."""
+    markers = markers[np.unique(np.linspace(0, len(markers) - 1, _MOST_MARKERS).astype(int))]
+    ours, theirs = training.raw(markers)[:, rows], new.raw(markers)
+    called = (ours != MISSING) & (theirs != MISSING)
+    usual = 2 * FULL**2 * training.centred(markers).var(axis=1) @ called
+    return ((ours.astype(float) - theirs) ** 2 * called).sum(axis=0) <= 0.15 * usual
+
+
 def _nearest(lines: np.ndarray, known: np.ndarray, itself: bool = False) -> np.ndarray:
     nearest = []
     for start in range(0, lines.shape[1], _MOST_LINES):

@@ -12,6 +12,7 @@ _WITH_SPREAD = (
     *("correlation", "value_correlation", "auc", "mad", "accuracy"),
     *("recall", "radius", "f", "markers", "coverage", "width"),
 )
+_BY_VALUE, _BY_PERCENTILE = ("observed", "predicted"), ("observed_percentile", "percentile")
 
 
 def correlation(a: np.ndarray, b: np.ndarray) -> float:
@@ -43,7 +44,8 @@ def _one_repeat(rows: Mapping[str, np.ndarray], k: int, beta: float) -> dict[str
         "n": len(observed),
         "correlation": correlation(rows["observed_percentile"], rows["percentile"]),
         "value_correlation": correlation(observed, rows["predicted"]),
-        "auc": auc(rows["observed_percentile"], rows["percentile"]),
+        # A class's percentile differs from fold to fold.
+        "auc": auc(*(rows[name] for name in (_BY_VALUE if rows["by_class"].all() else _BY_PERCENTILE))),
         "mad": np.abs(errors).mean(),
         "accuracy": (rows["rank"] == rank).mean(),
         "recall": hit.mean(),
@@ -63,9 +65,22 @@ def _one_repeat(rows: Mapping[str, np.ndarray], k: int, beta: float) -> dict[str
             scores[f"within_{name}_correlation"] = correlation(
                 *(_within(v, rows[name]) for v in (observed, rows["predicted"]))
             )
+    scores["brier"] = sum(((rows[f"p{own}"] - (rank == own)) ** 2).mean() for own in range(1, k + 1)) / 2
     if "family" in rows:
         scores["family_mean_correlation"] = correlation(observed, _family_means(observed, rows["family"], rows["fold"]))
     return scores
+
+
+def size_scores(by_size: pd.DataFrame) -> pd.DataFrame:
+    """A panel's accuracy against its size: one row a trait and size."""
+    sizes = by_size.columns[3:]
+    rows = [
+        (trait, size, correlation(own["observed"].to_numpy(), own[size].to_numpy()))
+        for (trait, _), own in by_size.groupby(["trait", "repeat"], sort=False)
+        for size in sizes
+    ]
+    table = pd.DataFrame(rows, columns=["trait", "markers", "value_correlation"])
+    return table.groupby(["trait", "markers"], sort=False).mean().reset_index()
 
 
 def _within(values: np.ndarray, group: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
-"""The table of models, and fitting them to the traits of one training set."""
+"""The work on one training set that its traits and models share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -16,14 +16,10 @@ from qtlcli.markers.imputation import learn_imputer
 from qtlcli.markers.relationships import Relationships, Shortcut, project
 from qtlcli.mixed.fixed import CovariateEffects, covariate_basis
 from qtlcli.prediction.folds import assign_folds
-from qtlcli.prediction.genomic.bayes import fit_bayes
-from qtlcli.prediction.genomic.gblup import fit_gblup
 from qtlcli.prediction.genomic.posterior import RotatedMarkers
-from qtlcli.prediction.prediction import Fit
 from qtlcli.prediction.ranks import Distribution
 from qtlcli.prediction.study.fcbf import PackedCalls
 from qtlcli.prediction.study.filtering import FilteredLines, filter_lines
-from qtlcli.prediction.study.linear import LEARNERS, fit_linear
 from qtlcli.prediction.study.search import InnerSearch
 
 
@@ -47,7 +43,12 @@ class Trainer:
         genotypes = training.population.genotypes
         self.dosages = Dosages(learn_imputer(genotypes), genotypes.calls)
         self.relationships = Relationships(self.dosages, shortcut)
-        self.weighted = self.relationships.weighted(training.values.weights(next(iter(training.values.traits))))
+
+    @lazy
+    def weighted(self) -> Relationships:
+        """For traits that have the same lines and weights."""
+        values = self.training.values
+        return self.relationships.weighted(values.weights(next(iter(values.traits))))
 
     @lazy
     def packed(self) -> PackedCalls:
@@ -55,8 +56,15 @@ class Trainer:
 
     @lazy
     def rotated(self) -> RotatedMarkers:
+        return self.rotated_unweighted if self.weighted is self.relationships else self._rotate(self.weighted)
+
+    @lazy
+    def rotated_unweighted(self) -> RotatedMarkers:
+        return self._rotate(self.relationships)
+
+    def _rotate(self, relationships: Relationships) -> RotatedMarkers:
         order = genome_order(self.dosages.imputer.source, self.training.population.genotypes.map)
-        return RotatedMarkers.of(self.dosages, self.weighted.radial, order)
+        return RotatedMarkers.of(self.dosages, relationships.radial, order)
 
     @lazy
     def inner_folds(self) -> np.ndarray:
@@ -93,16 +101,19 @@ class Trainer:
 
 
 class TraitTrainer:
-    """Holds the work on one trait that models share."""
+    """Holds the work on one trait that models share. Only those that fit traits together allow missing values."""
 
     def __init__(self, shared: Trainer, trait: str) -> None:
         self.shared, self._measured = shared, shared.training.values.traits[trait]
         self.errors = shared.training.values.errors.get(trait)
-        self.effects = CovariateEffects.estimate(self._measured, shared.covariates)
+        seen = shared.training.values.measured(trait)
+        self.effects = CovariateEffects.estimate(self._measured[seen], shared.covariates[seen])
         self.values = self.effects.remove(self._measured, shared.covariates)
-        if np.ptp(self.values) <= 1e-7 * np.ptp(self._measured):
+        if np.ptp(self.values[seen]) <= 1e-7 * np.ptp(self._measured[seen]):
             raise TraitError("no variation is left among the training lines")
-        self.distribution = Distribution.of(self.values, shared.options.ranks)
+        self.distribution = Distribution.of_trait(
+            self.values[seen], shared.options.ranks, adjusted=shared.covariates.size > 0
+        )
 
     @lazy
     def filtered(self) -> FilteredLines:
@@ -118,39 +129,18 @@ class TraitTrainer:
     def _filter(self, out: np.ndarray) -> FilteredLines:
         shared = self.shared
         data = shared.dosages, shared.packed, self._measured, shared.covariates
-        return filter_lines(*data, out, ranks=shared.options.ranks, seed=shared.training.seed)
+        return filter_lines(*data, out, whole=self.distribution, seed=shared.training.seed)
 
 
-def _linear(trait: TraitTrainer, learner: str, selected: bool = False) -> Fit:
-    return fit_linear(trait.search, learner, selected=selected, max_markers=trait.shared.options.max_markers)
-
-
-def _gblup(trait: TraitTrainer) -> Fit:
-    shared = trait.shared
-    kinship, folds = shared.weighted.additive, shared.group_folds
-    return fit_gblup(trait.values, kinship, fixed=shared.fixed, errors=trait.errors, group_folds=folds)
-
-
-def _bayes(trait: TraitTrainer) -> Fit:
-    shared = trait.shared
-    sweeps, seed, folds = shared.options.sweeps, shared.training.seed, shared.group_folds
-    return fit_bayes(
-        trait.values,
-        shared.rotated,
-        fixed=shared.fixed,
-        errors=trait.errors,
-        sweeps=sweeps,
-        seed=seed,
-        group_folds=folds,
-    )
-
-
-ON_ALL_MARKERS = {"gblup": _gblup, "nd-bayes": _bayes}
-MODELS: dict[str, Callable[[TraitTrainer], Fit]] = {
-    **{name: partial(_linear, learner=name) for name in LEARNERS},
-    **{f"{name}-selected": partial(_linear, learner=name, selected=True) for name in ("nd-lr", "nd-svm")},
-    **ON_ALL_MARKERS,
-}
+def trait_trainers(shared: Trainer, failures: dict[str, str]) -> Iterator[tuple[str, TraitTrainer]]:
+    """Of each trait that can be learned. `failures` gets the reason for each that cannot."""
+    for name in shared.training.values.traits:
+        try:
+            trait = TraitTrainer(shared, name)
+        except TraitError as error:
+            failures[name] = str(error)
+        else:
+            yield name, trait
 
 
 class Trainers:
@@ -160,18 +150,15 @@ class Trainers:
         self.cohort, self.options = cohort, options
         self.gram = SharedGram(cohort.population.genotypes.calls)
 
-    def on(self, traits: list[str], rows: np.ndarray | None = None, fold: tuple[int, int] = (0, 0)) -> Trainer:
-        """For traits that have the same lines and weights: on those at `rows`, or else all. `fold` varies the seed."""
-        rows = np.flatnonzero(self.cohort.values.measured(traits[0])) if rows is None else rows
-        training = self.cohort.training_set(rows, traits, (self.options.seed, *fold))
+    def on(
+        self,
+        traits: list[str],
+        rows: np.ndarray | None = None,
+        fold: tuple[int, ...] = (0, 0),
+        hidden: Mapping[str, np.ndarray] | None = None,
+    ) -> Trainer:
+        """On the lines at `rows`, or else all that have a value, less any `hidden` cells. `fold` varies the seed."""
+        if rows is None:
+            rows = np.flatnonzero(np.any([self.cohort.values.measured(trait) for trait in traits], axis=0))
+        training = self.cohort.training_set(rows, traits, (self.options.seed, *fold), hidden)
         return Trainer(training, self.options, partial(self.gram.centred, rows, rows))
-
-    def task_bytes(self, models: Sequence[str]) -> float:
-        """About how much memory one training set takes."""
-        markers, lines = self.cohort.population.genotypes.calls.shape
-        needed = 1e8 + lines * markers * 11 / 8
-        if self.options.pcs or ON_ALL_MARKERS.keys() & set(models):
-            needed += 24.0 * lines**2
-        if "nd-bayes" in models:
-            needed += 1.0 * lines * markers + 1200.0 * markers
-        return needed

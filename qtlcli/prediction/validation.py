@@ -1,6 +1,7 @@
 """Nested cross-validation: the tasks, the work of one, and their predictions as one table."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -10,14 +11,22 @@ import pandas as pd
 from qtlcli.errors import TraitError
 from qtlcli.markers.dosages import Dosages
 from qtlcli.markers.relationships import NewLines
-from qtlcli.prediction.trainer import MODELS, Trainers, TraitTrainer
+from qtlcli.prediction.folds import Folds
+from qtlcli.prediction.genomic.selected import USUAL_SIZE
+from qtlcli.prediction.models import MODELS, TOGETHER
+from qtlcli.prediction.prediction import Fit
+from qtlcli.prediction.trainer import Trainer, Trainers, TraitTrainer, trait_trainers
+
+FOLD_COLUMNS = ["markers", "fcbf", "by_class"]
+_SIZES = (*range(1, 11), 12, 14, 16, 18, 20, 25, 30, 40, 50, 75, 100, 150, 200, 300, 500, 750, 1000)
 
 
 @dataclass(frozen=True)
 class OuterFold:
     repeat: int
     number: int
-    traits: list[str]  # which have the same lines
+    traits: list[str]
+    together: bool = False  # for the models that fit all traits at once. Otherwise these have the same lines
 
 
 @dataclass(frozen=True)
@@ -26,20 +35,28 @@ class Validation:
 
     trainers: Trainers
     models: list[str]
-    folds: np.ndarray  # repeats x lines, from 1; 0 leaves a line out
+    folds: Folds
     level: float
     beta: float
-    max_width: int
+    max_width: int | None
 
     def tasks(self, traits: list[str]) -> list[OuterFold]:
-        """Every fold of every repeat, for a few traits at a time."""
-        values = self.trainers.cohort.values
+        """Every fold of every repeat: for all traits, or a few at a time, as the models need."""
+        values, batches = self.trainers.cohort.values, []
+        if TOGETHER.keys() & set(self.models):
+            batches.append((traits, True))
+        if MODELS.keys() & set(self.models):
+            batches += [(batch, False) for batch in values.batches(traits, 1 if self.folds.cells else 8)]
         return [
-            OuterFold(repeat, int(fold), batch)
-            for batch in values.batches(traits)
-            for repeat, folds in enumerate(self.folds, 1)
-            for fold in np.unique(folds[values.measured(batch[0]) & (folds > 0)])
+            OuterFold(repeat, int(fold), batch, together)
+            for batch, together in batches
+            for repeat in range(1, len(self.folds.of(batch[0])) + 1)
+            for fold in np.setdiff1d([self.cell_folds(trait, repeat) for trait in batch], 0)
         ]
+
+    def cell_folds(self, trait: str, repeat: int) -> np.ndarray:
+        """Each line's fold for this trait, or 0 if it has no part."""
+        return self.folds.of(trait)[repeat - 1] * self.trainers.cohort.values.measured(trait)
 
 
 @dataclass(frozen=True)
@@ -48,69 +65,96 @@ class HeldOutPredictions:
 
     trait: str
     model: str
-    columns: dict[str, np.ndarray]  # of predictions.csv: one entry a held-out line
+    lines: np.ndarray  # as rows of the cohort
+    columns: dict[str, np.ndarray]  # of predictions.csv: one entry a line
     markers: int  # that the model used
-    fcbf: float  # markers that FCBF kept; NaN for a model on all markers
+    fcbf: float  # markers that FCBF kept; NaN for a model without it
+    by_class: bool
     caution: str
+    by_size: dict[int, np.ndarray] = field(default_factory=dict)  # a panel's predictions from its first markers
 
 
 @dataclass(frozen=True)
 class FoldResult:
     fold: OuterFold
-    lines: np.ndarray  # held out, as rows of the cohort
     predictions: list[HeldOutPredictions] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)  # why, by trait
 
 
 def validate_fold(shared: Validation, task: OuterFold) -> FoldResult:
     """Fit every model without one outer fold, and predict that fold."""
-    cohort, folds = shared.trainers.cohort, shared.folds[task.repeat - 1]
-    usable = cohort.values.measured(task.traits[0]) & (folds > 0)
-    rows, held_out = np.flatnonzero(usable & (folds != task.number)), np.flatnonzero(usable & (folds == task.number))
+    result, folds = FoldResult(task), {trait: shared.cell_folds(trait, task.repeat) for trait in task.traits}
+    hidden = {trait: (own == 0) | (own == task.number) for trait, own in folds.items()}
+    rows = np.flatnonzero(~np.all(list(hidden.values()), axis=0))
     try:
-        trainer = shared.trainers.on(task.traits, rows, (task.repeat, task.number))
+        trainer = shared.trainers.on(task.traits, rows, (task.repeat, task.number), hidden)
+        held_out = _HeldOut(shared, trainer, rows, {trait: own == task.number for trait, own in folds.items()})
+        traits = trait_trainers(trainer, result.failures)
+        if task.together:
+            result.predictions.extend(held_out.together(dict(traits)))
+        for name, trait in traits:
+            try:
+                result.predictions.extend(
+                    [
+                        held_out.by(MODELS[model](trait), model, name, trait)
+                        for model in shared.models
+                        if model in MODELS
+                    ]
+                )
+            except TraitError as error:
+                result.failures[name] = str(error)
     except TraitError as error:
-        return FoldResult(task, held_out, failures=dict.fromkeys(task.traits, str(error)))
-    dosages = Dosages(trainer.dosages.imputer, cohort.population.genotypes.calls.take(held_out, axis=1))
-    new = NewLines(dosages, trainer.dosages, partial(shared.trainers.gram.centred, held_out, rows), np.float32)
-    result, covariates = (
-        FoldResult(task, held_out),
-        trainer.with_components(cohort.values.covariates[held_out], dosages),
-    )
-    for name in task.traits:
-        try:
-            trait = TraitTrainer(trainer, name)
-            observed = trait.effects.remove(cohort.values.traits[name][held_out], covariates)
-            errors = cohort.values.errors[name][held_out] if name in cohort.values.errors else None
-            result.predictions.extend(
-                [_predict(shared, name, trait, model, new, observed, errors) for model in shared.models]
-            )
-        except TraitError as error:
-            result.failures[name] = str(error)
+        return FoldResult(task, failures=dict.fromkeys(task.traits, str(error)))
     return result
 
 
-def _predict(
-    shared: Validation,
-    name: str,
-    trait: TraitTrainer,
-    model: str,
-    new: NewLines,
-    observed: np.ndarray,
-    errors: np.ndarray | None,
-) -> HeldOutPredictions:
-    fit, distribution = MODELS[model](trait), trait.distribution
-    percentile, rank = distribution.place(observed)
-    columns = {"observed": observed, "observed_percentile": percentile, "observed_rank": rank + 1}
-    columns |= fit.predict(new, distribution, shared.level, errors).columns(distribution, shared.beta, shared.max_width)
-    if fit.markers is None:
-        return HeldOutPredictions(name, model, columns, len(new.dosages.imputer), np.nan, fit.caution)
-    return HeldOutPredictions(name, model, columns, len(fit.markers), len(trait.filtered.markers), fit.caution)
+class _HeldOut:
+    """The lines with a cell in one fold. `rows` are the training lines, and `cells` marks each trait's own."""
+
+    def __init__(self, shared: Validation, trainer: Trainer, rows: np.ndarray, cells: dict[str, np.ndarray]) -> None:
+        self._shared, self._trainer, self._values = shared, trainer, shared.trainers.cohort.values
+        self._lines = lines = np.flatnonzero(np.any(list(cells.values()), axis=0))
+        self._cells = {trait: own[lines] for trait, own in cells.items()}
+        calls = shared.trainers.cohort.population.genotypes.calls.take(lines, axis=1)
+        dosages, products = Dosages(trainer.dosages.imputer, calls), partial(shared.trainers.gram.centred, lines, rows)
+        tested = np.where(np.isin(lines, rows), np.searchsorted(rows, lines), -1)
+        self._new = NewLines(dosages, trainer.dosages, products, np.float32, tested)
+        self._covariates = trainer.with_components(self._values.covariates[lines], dosages)
+
+    def by(self, fit: Fit, model: str, name: str, trait: TraitTrainer) -> HeldOutPredictions:
+        """One fit's predictions, beside what was observed."""
+        shared, values, distribution, own = self._shared, self._values, trait.distribution, self._cells[name]
+        observed = trait.effects.remove(values.traits[name][self._lines], self._covariates)
+        errors = np.nan_to_num(values.errors[name][self._lines]) if name in values.errors else None
+        percentile, rank = distribution.place(observed)
+        columns = {"observed": observed, "observed_percentile": percentile, "observed_rank": rank + 1}
+        prediction = fit.predict(self._new, distribution, shared.level, errors)
+        columns |= prediction.columns(distribution, shared.beta, shared.max_width)
+        markers = len(self._new.dosages.imputer if fit.markers is None else fit.markers)
+        fcbf = np.nan if fit.markers is None or model in TOGETHER else len(trait.filtered.markers)
+        columns = {heading: column[own] for heading, column in columns.items()}
+        return HeldOutPredictions(
+            name, model, self._lines[own], columns, markers, fcbf, distribution.by_class, fit.caution
+        )
+
+    def together(self, traits: dict[str, TraitTrainer]) -> Iterator[HeldOutPredictions]:
+        """By each of the models that fit these traits at once."""
+        most = self._trainer.options.max_markers or USUAL_SIZE
+        for model in (model for model in self._shared.models if model in TOGETHER and traits):
+            fitted = TOGETHER[model](self._trainer, traits)
+            results = [self.by(fit, model, *named) for fit, named in zip(fitted.fits, traits.items())]
+            if fitted.smaller:
+                for size in (*(size for size in _SIZES if size < most), most):
+                    for result, fit, trait in zip(results, fitted.smaller(size), traits.values()):
+                        predicted = fit.predict(self._new, trait.distribution, self._shared.level).predicted
+                        result.by_size[size] = predicted[self._cells[result.trait]]
+            yield from results
 
 
 @dataclass(frozen=True)
 class Outcome:
-    predictions: pd.DataFrame  # also holds each fold's `markers` and `fcbf` counts
+    predictions: pd.DataFrame  # also holds the FOLD_COLUMNS
+    by_size: pd.DataFrame  # a panel's held-out predictions: trait, repeat, observed, and a column for each size
     failures: dict[str, str]
     cautions: list[str]
 
@@ -123,13 +167,13 @@ def collect(shared: Validation, traits: list[str], results: list[FoldResult]) ->
             failures.setdefault(trait, f"in fold {result.fold.number}, {why}")
     parts = [(result, own) for result in results for own in result.predictions if own.trait not in failures]
     if not parts:
-        return Outcome(pd.DataFrame(), failures, [])
+        return Outcome(pd.DataFrame(), pd.DataFrame(), failures, [])
     number = {trait: index for index, trait in enumerate(traits)}
     keys = [
         (number[own.trait], shared.models.index(own.model), result.fold.repeat, result.fold.number)
         for result, own in parts
     ]
-    sizes, line = [len(result.lines) for result, _ in parts], np.concatenate([result.lines for result, _ in parts])
+    sizes, line = [len(own.lines) for _, own in parts], np.concatenate([own.lines for _, own in parts])
     trait_of, model_of, repeat, fold = np.repeat(keys, sizes, axis=0).T
     columns = {
         "trait": np.array(traits, dtype=object)[trait_of],
@@ -138,10 +182,17 @@ def collect(shared: Validation, traits: list[str], results: list[FoldResult]) ->
         "fold": fold,
         "id": np.array(shared.trainers.cohort.values.ids, dtype=object)[line],
         **{name: np.concatenate([own.columns[name] for _, own in parts]) for name in parts[0][1].columns},
-        "markers": np.repeat([own.markers for _, own in parts], sizes),
-        "fcbf": np.repeat([own.fcbf for _, own in parts], sizes),
+        **{name: np.repeat([getattr(own, name) * 1 for _, own in parts], sizes) for name in FOLD_COLUMNS},
     }
     order = np.lexsort((line, repeat, model_of, trait_of))
     troubled = Counter((own.trait, own.model, own.caution) for _, own in parts if own.caution)
     cautions = [f"{trait}, {model}: in {count} of the folds {why}." for (trait, model, why), count in troubled.items()]
-    return Outcome(pd.DataFrame({name: values[order] for name, values in columns.items()}), failures, cautions)
+    panels = [
+        pd.DataFrame(
+            {"trait": own.trait, "repeat": result.fold.repeat, "observed": own.columns["observed"]} | own.by_size
+        )
+        for result, own in parts
+        if own.by_size
+    ]
+    table = pd.DataFrame({name: values[order] for name, values in columns.items()})
+    return Outcome(table, pd.concat(panels or [pd.DataFrame()], ignore_index=True), failures, cautions)

@@ -7,8 +7,8 @@ import pandas as pd
 
 from qtlcli.errors import counted, listing
 from qtlcli.prediction.evaluation import Evaluation
+from qtlcli.prediction.models import ON_ALL_MARKERS
 from qtlcli.prediction.scores import beats_chance
-from qtlcli.prediction.trainer import ON_ALL_MARKERS
 from qtlcli.qtl.tables import FoundLoci
 from qtlcli.report import evaluation_figures as figures
 from qtlcli.report.document import Chapter, Figure, Report, ReportTable

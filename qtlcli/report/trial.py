@@ -8,7 +8,8 @@ import pandas as pd
 from qtlcli.errors import counted, listing
 from qtlcli.report import trial_figures as figures
 from qtlcli.report.document import MEASURE, Chapter, Figure, Report, ReportTable
-from qtlcli.trials.tables import ALL, TrialTables
+from qtlcli.trials.environments import ALL
+from qtlcli.trials.tables import TrialTables
 
 _MOST_TRAITS, _MOST_FIELDS, _MOST_ENVIRONMENTS, _MOST_ROWS = 12, 10, 30, 40
 _POOR_HERITABILITY, _POOR_CORRELATION = 0.2, 0.1

@@ -1,6 +1,8 @@
 """From plots to the line values that every command uses."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,8 +10,10 @@ from qtlcli.data.line_values import LineValues
 from qtlcli.data.notes import NOTES
 from qtlcli.data.plots import Plots
 from qtlcli.errors import TraitError, counted
+from qtlcli.mixed.fixed import meaningful_decimals
 from qtlcli.trials.analysis import TraitTrial, analyse_trait, observations
 from qtlcli.trials.covariates import covariate_design
+from qtlcli.trials.environments import cell_values, environment_names, own_models
 from qtlcli.trials.estimates import LineEstimates, line_estimates
 
 _UNMARKED = 0.2  # the share of genetic variance that is taken to escape the markers, so that no line is beyond doubt
@@ -36,25 +40,56 @@ def fit_trait(shared: tuple[Plots, bool], trait: str) -> TraitResult:
     return TraitResult(trait, trial, line_estimates(trial.fit.joint))
 
 
-def line_values(plots: Plots, results: list[TraitResult]) -> LineValues:
+class _Column(NamedTuple):
+    """One trait's values. Without replicates, the last two are NaN."""
+
+    name: str
+    lines: np.ndarray
+    value: np.ndarray
+    se: np.ndarray
+    genetic_variance: float
+    heritability: float
+
+
+def _overall(plots: Plots, name: str, trial: TraitTrial, own: LineEstimates) -> Iterator[_Column]:
+    yield _Column(name, trial.fit.joint.lines, own.value, own.se, own.genetic_variance, own.heritability)
+
+
+def _by_environment(plots: Plots, name: str, trial: TraitTrial, own: LineEstimates) -> Iterator[_Column]:
+    joint, names = trial.fit.joint, environment_names(plots)
+    values, errors = cell_values(joint, own_models(trial.fit))
+    for index, environment in enumerate(joint.environments):
+        cells, genetic, heritability = joint.cell_environment == index, np.nan, np.nan
+        value = values[cells].round(meaningful_decimals(values[cells])) + 0.0
+        if joint.is_replicated[index] and (total := float(value.var())):
+            genetic = max(total - float(errors[cells].mean()), 0)
+            heritability = genetic / total
+        lines = joint.lines[joint.cell_line[cells]]
+        yield _Column(f"{name}@{names[environment]}", lines, value, np.sqrt(errors[cells]), genetic, heritability)
+
+
+def line_values(plots: Plots, results: list[TraitResult], *, by_environment: bool = False) -> LineValues:
     """For every line that has plots. Lines without genotypes still help to estimate the environments."""
-    ids, errors, weights, heritability = plots.line.levels, {}, {}, {}
-    values = {result.name: np.full(len(ids), np.nan) for result in results}
+    ids, values, errors, weights, heritability = plots.line.levels, {}, {}, {}, {}
     for result in results:
-        if not (result.trial and (own := result.estimates)):
+        if not (result.trial and result.estimates):
             NOTES.warning("%s: no line values, as %s.", result.name, result.failure)
+            values[result.name] = np.full(len(ids), np.nan)
             continue
         note_convergence(result.name, result.trial)
         _note_errors(plots, result.name, result.trial)
-        lines = result.trial.fit.joint.lines
-        values[result.name][lines] = own.value
-        if not np.isnan(own.heritability):
-            heritability[result.name], errors[result.name] = own.heritability, np.full(len(ids), np.nan)
-            errors[result.name][lines] = own.se
-            weight = 1 / (_UNMARKED * own.genetic_variance + errors[result.name] ** 2)
-            low, high = np.nanquantile(weight, [0.005, 0.98])  # a few checks are no reason to weigh all lines
-            if np.nanstd(weight.clip(max=high)) > _EQUAL_WEIGHTS * np.nanmedian(weight) or 2 * low < high:
-                weights[result.name] = weight
+        for own in (_by_environment if by_environment else _overall)(
+            plots, result.name, result.trial, result.estimates
+        ):
+            values[own.name] = np.full(len(ids), np.nan)
+            values[own.name][own.lines] = own.value
+            if not np.isnan(own.heritability):
+                heritability[own.name], errors[own.name] = own.heritability, np.full(len(ids), np.nan)
+                errors[own.name][own.lines] = own.se
+                weight = 1 / (_UNMARKED * own.genetic_variance + errors[own.name] ** 2)
+                low, high = np.nanquantile(weight, [0.005, 0.98])  # a few checks are no reason to weigh all lines
+                if np.nanstd(weight.clip(max=high)) > _EQUAL_WEIGHTS * np.nanmedian(weight) or 2 * low < high:
+                    weights[own.name] = weight
     covariates, names = covariate_design(plots.covariates, values, ids)
     return LineValues(ids, values, covariates, names, errors, weights, heritability)
 

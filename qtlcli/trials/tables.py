@@ -7,12 +7,12 @@ import pandas as pd
 
 from qtlcli.data.plots import Plots
 from qtlcli.trials.analysis import TraitTrial, TrialFit
+from qtlcli.trials.environments import ALL, cell_values, environment_names, own_models
 from qtlcli.trials.estimates import LineEstimates, cell_means
 from qtlcli.trials.model import INTERACTION, LINE, PlotModel
 from qtlcli.trials.patterns import commonest_share, deviations, means
 
-ALL, TREND = "all", "field trend"
-_RENAMED = {"": "1", ALL: "all (environment)"}
+TREND = "field trend"
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,13 @@ class TrialTables:
 def trial_tables(plots: Plots, trait: str, trial: TraitTrial, lines: LineEstimates) -> TrialTables:
     """Of one trait."""
     fit, joint, ids = trial.fit, trial.fit.joint, np.array(plots.line.levels, dtype=object)
-    names = np.array([_RENAMED.get(name, name) for name in plots.design.environment.levels], dtype=object)
+    names = environment_names(plots)
     values = {"id": ids[joint.lines], "trait": trait, "value": lines.value, "se": lines.se, "blup": lines.blup}
     values |= {"reliability": lines.reliability, "plots": np.bincount(joint.line)}
-    own = _own_models(fit) if len(joint.environments) > 1 else []
-    cell_values, error = _cell_values(joint, own)
+    own = own_models(fit)
+    in_cells, error = cell_values(joint, own)
     cells = {"id": ids[joint.lines[joint.cell_line]], "trait": trait}
-    cells |= {"environment": names[joint.environments[joint.cell_environment]], "value": cell_values}
+    cells |= {"environment": names[joint.environments[joint.cell_environment]], "value": in_cells}
     has_errors = INTERACTION in joint.terms or not np.isnan(lines.heritability)
     rows, placed = trial.errors, ~np.isnan(fit.trend)
     outliers = {
@@ -62,27 +62,6 @@ def trial_tables(plots: Plots, trait: str, trial: TraitTrial, lines: LineEstimat
         outliers=pd.DataFrame(outliers).sort_values(["file", "line"]),
         field=pd.DataFrame(field | {"value": fit.plots.y[placed], "trend": fit.trend[placed]}),
     )
-
-
-def _own_models(fit: TrialFit) -> list[PlotModel]:
-    """Models in which each environment stands alone: those with a trend, and one for the other replicated ones."""
-    joint = fit.joint
-    rows = np.flatnonzero(joint.is_replicated[joint.environment] & ~np.isin(fit.plots.environment, list(fit.fields)))
-    return [*fit.fields.values(), *([PlotModel(fit.plots.take(rows), joint=False)] if len(rows) else [])]
-
-
-def _cell_values(joint: PlotModel, own: list[PlotModel]) -> tuple[np.ndarray, np.ndarray]:
-    """Each line's value in each environment, and its error variance: by a replicated environment's own model."""
-
-    def keys(model: PlotModel) -> np.ndarray:
-        return model.environments[model.cell_environment] * (joint.lines[-1] + 1) + model.lines[model.cell_line]
-
-    values, error = cell_means(joint)
-    for model in own:
-        known = model.is_replicated[model.cell_environment]
-        at = np.searchsorted(keys(joint), keys(model)[known])
-        values[at], error[at] = (column[known] for column in cell_means(model))
-    return values, error
 
 
 def _quality(fit: TrialFit, own: list[PlotModel], lines: LineEstimates, names: np.ndarray) -> pd.DataFrame:

@@ -74,7 +74,10 @@ def _genomic(old: Old) -> schema.GenomicFit:
         **_arrays(old, "duals", "learned"),
     )
     named = _arrays(old, "effects", errors="shape")
-    return schema.GenomicFit(transformation=transformation, kinship=kinship, unexplained=old["noise"], **named)
+    # The trait has variance 1 on the model's scale, so the marker effects have what the other terms leave.
+    left = max(1 - old["noise"] - old["genetic"], 0) if named["effects"] else 0
+    variances = {"unexplained": old["noise"], "unmarked": 0, "marker_variance": left}
+    return schema.GenomicFit(transformation=transformation, kinship=kinship, **variances, **named)
 
 
 def _arrays(old: Old, *same: str, **renamed: str) -> dict[str, Any]:

@@ -11,11 +11,14 @@ from qtlcli.markers.imputation import Imputer
 from qtlcli.markers.kinship import Kinship
 from qtlcli.markers.phase import LinkedPairs
 from qtlcli.mixed.eigenbasis import Eigenbasis
-from qtlcli.prediction.genomic.fit import GenomicFit, KinshipTerm
+from qtlcli.prediction.genomic.fit import GenomicFit, KinshipTerm, TestedLines
+from qtlcli.prediction.genomic.predictive import Predictive
 from qtlcli.prediction.genomic.transformation import Transformation
-from qtlcli.prediction.model import Batch, FittedModel, TraitCovariance, TraitModel
+from qtlcli.prediction.model import Batch, FittedModel, TraitModel
 from qtlcli.prediction.novelty import GenotypeFrequencies
+from qtlcli.prediction.prediction import TraitCovariance
 from qtlcli.prediction.ranks import Distribution
+from qtlcli.prediction.stand_ins import StandIn
 from qtlcli.prediction.study.linear import LEARNERS, LinearFit
 
 
@@ -45,6 +48,10 @@ class Reader:
         imputer = self._imputer(entry.imputation, count)
         calls = get(entry.lines.calls, np.uint8, count, None) if entry.lines else None
         lines, seen, joint = 0 if calls is None else calls.shape[1], entry.frequencies, entry.covariance
+        _require(
+            len(entry.stand_ins or markers.names) == count
+            and len((entry.lines and entry.lines.ids) or range(lines)) == lines
+        )
         return Batch(
             map=GeneticMap(markers.names, *places, markers.unit),
             alleles=markers.alleles,
@@ -62,6 +69,9 @@ class Reader:
                 get(joint.genetic, float, traits, traits), get(joint.residual, float, traits, traits)
             )
             if joint
+            else None,
+            stand_ins=[[StandIn(own.marker, own.alleles, own.r2) for own in some] for some in entry.stand_ins]
+            if entry.stand_ins
             else None,
         )
 
@@ -83,24 +93,46 @@ class Reader:
         )
 
     def _trait(self, entry: schema.Trait, count: int, lines: int) -> TraitModel:
-        distribution = Distribution(self._get(entry.values, float, None), entry.ranks)
+        distribution = Distribution(self._get(entry.values, float, None), entry.ranks, entry.by_class)
         if isinstance(entry.fit, schema.LinearFit):
             return TraitModel(entry.name, distribution, self._linear(entry.fit, count, entry.caution))
         return TraitModel(entry.name, distribution, self._genomic(entry.fit, count, lines, entry.caution))
 
+    def _markers(self, name: schema.Array, count: int) -> np.ndarray:
+        markers = self._get(name, np.int64, None)
+        _require(((markers >= 0) & (markers < count)).all())
+        return markers
+
     def _linear(self, entry: schema.LinearFit, count: int, caution: str) -> LinearFit:
-        markers, residuals = self._get(entry.markers, np.int64, None), self._get(entry.residuals, float, None)
-        _require(((markers >= 0) & (markers < count)).all() and entry.learner in LEARNERS)
+        markers, residuals = self._markers(entry.markers, count), self._get(entry.residuals, float, None)
+        _require(entry.learner in LEARNERS)
         weights = self._get(entry.weights, float, None, len(markers) + 1)
         return LinearFit(entry.learner, entry.selected, entry.cost, entry.epsilon, markers, weights, residuals, caution)
 
     def _genomic(self, entry: schema.GenomicFit, count: int, lines: int, caution: str) -> GenomicFit:
         own, term = entry.transformation, self._term(entry.kinship, lines) if entry.kinship else None
         _require(bool(term or entry.effects))
-        draws = len(term.duals) if term else None
-        effects = self._get(entry.effects, np.float32, draws, count) if entry.effects else None
+        get, draws, tested = self._get, len(term.duals) if term else None, entry.tested
+        markers = self._markers(entry.markers, count) if entry.markers else None
+        width = count if markers is None else len(markers)
         scale = Transformation(own.mean, own.sd, own.curvature, own.log_mean, own.log_sd)
-        return GenomicFit(scale, term, effects, entry.unexplained, self._get(entry.errors, float, None), caution)
+        thresholds = get(entry.thresholds, float, None) if entry.thresholds else None
+        return GenomicFit(
+            Predictive(scale, get(entry.errors, float, None), thresholds),
+            term,
+            get(entry.effects, np.float32, draws, width) if entry.effects else None,
+            unexplained=entry.unexplained,
+            unmarked=entry.unmarked,
+            marker_variance=entry.marker_variance,
+            caution=caution,
+            markers=markers,
+            pairs=get(entry.pairs, float, None, None) if entry.pairs else None,
+            tested=TestedLines(
+                *(get(name, float, lines) for name in (tested.mean, tested.variance, tested.genetic_error))
+            )
+            if tested
+            else None,
+        )
 
     def _term(self, entry: schema.KinshipTerm, lines: int) -> KinshipTerm:
         get = self._get

@@ -83,6 +83,14 @@ class KinshipTerm(Entry, frozen=True, kw_only=True):
     weights: Array | None = None  # float64, lines: by which the means are weighted, and whose roots the vectors hold
 
 
+class TestedLines(Entry, frozen=True, kw_only=True):
+    """Each is float64, lines: what the training lines' own records say of them."""
+
+    mean: Array
+    variance: Array
+    genetic_error: Array
+
+
 class GenomicFit(Entry, frozen=True, kw_only=True, tag="genomic", tag_field="kind"):
     """Draw 0 is the posterior mean, and the variance among the others is the posterior variance.
 
@@ -94,6 +102,12 @@ class GenomicFit(Entry, frozen=True, kw_only=True, tag="genomic", tag_field="kin
     effects: Array | None  # float32, draws x markers: of a change from one homozygote to the minor allele's
     unexplained: float
     errors: Array  # float64: sorted and standardised; empty where they are normal
+    unmarked: float  # as much of `unexplained` as is genetic
+    marker_variance: float
+    thresholds: Array | None = None  # float64, classes - 1: on a liability
+    markers: Array | None = None  # int64: of a panel, whose effects are for these alone
+    pairs: Array | None = None  # float64, square: the weights of products among its first markers
+    tested: TestedLines | None = None
 
 
 class Trait(Entry, frozen=True, kw_only=True):
@@ -102,11 +116,18 @@ class Trait(Entry, frozen=True, kw_only=True):
     ranks: int
     fit: LinearFit | GenomicFit
     caution: str
+    by_class: bool = False  # each distinct value is a rank
 
 
 class TraitCovariance(Entry, frozen=True, kw_only=True):
     genetic: Array  # float64, traits x traits
     residual: Array
+
+
+class StandIn(Entry, frozen=True, kw_only=True):
+    marker: str
+    alleles: list[str]  # that go with the panel marker's two
+    r2: float
 
 
 class Batch(Entry, frozen=True, kw_only=True):
@@ -118,6 +139,7 @@ class Batch(Entry, frozen=True, kw_only=True):
     lines: TrainingLines | None = None
     frequencies: GenotypeFrequencies | None = None
     covariance: TraitCovariance | None = None  # where the traits were fitted together
+    stand_ins: list[list[StandIn]] | None = None  # by marker, for a panel
 
 
 class LinkedPairs(Entry, frozen=True, kw_only=True):
@@ -135,7 +157,7 @@ class Index(Entry, frozen=True, kw_only=True):
     model: str
     coding: str
     beta: float
-    max_width: int
+    max_width: int | None
     adjusted_for: list[str]
     traits: list[str]
     scores: dict[str, dict[str, float]]

@@ -46,6 +46,9 @@ class Writer:
         self.arrays[name := digest.hexdigest()[:20]] = array
         return name
 
+    def _put_any(self, array: np.ndarray | None) -> schema.Array | None:
+        return None if array is None else self._put(array)
+
     def _batch(self, batch: Batch) -> schema.Batch:
         put, imputer, seen, joint = self._put, batch.imputer, batch.frequencies, batch.covariance
         markers = schema.Markers(
@@ -78,6 +81,12 @@ class Writer:
             covariance=schema.TraitCovariance(genetic=put(joint.genetic), residual=put(joint.residual))
             if joint
             else None,
+            stand_ins=[
+                [schema.StandIn(marker=own.marker, alleles=own.alleles, r2=own.r2) for own in some]
+                for some in batch.stand_ins
+            ]
+            if batch.stand_ins
+            else None,
         )
 
     def _trait(self, model: TraitModel) -> schema.Trait:
@@ -89,6 +98,7 @@ class Writer:
             ranks=model.distribution.k,
             fit=self._linear(fit) if isinstance(fit, LinearFit) else self._genomic(fit),
             caution=fit.caution,
+            by_class=model.distribution.by_class,
         )
 
     def _linear(self, fit: LinearFit) -> schema.LinearFit:
@@ -103,15 +113,25 @@ class Writer:
         )
 
     def _genomic(self, fit: GenomicFit) -> schema.GenomicFit:
-        own = fit.scale
+        own, put, tested = fit.predictive.scale, self._put, fit.tested
         return schema.GenomicFit(
             transformation=schema.Transformation(
                 mean=own.mean, sd=own.sd, curvature=own.curvature, log_mean=own.log_mean, log_sd=own.log_sd
             ),
             kinship=self._term(fit.term) if fit.term else None,
-            effects=None if fit.effects is None else self._put(fit.effects),
+            effects=self._put_any(fit.effects),
             unexplained=float(fit.unexplained),
-            errors=self._put(fit.shape),
+            errors=put(fit.predictive.shape),
+            unmarked=float(fit.unmarked),
+            marker_variance=float(fit.marker_variance),
+            thresholds=self._put_any(fit.predictive.thresholds),
+            markers=self._put_any(fit.markers),
+            pairs=self._put_any(fit.pairs),
+            tested=schema.TestedLines(
+                mean=put(tested.mean), variance=put(tested.variance), genetic_error=put(tested.genetic_error)
+            )
+            if tested
+            else None,
         )
 
     def _term(self, term: KinshipTerm) -> schema.KinshipTerm:
@@ -126,5 +146,5 @@ class Writer:
             variance=term.variance,
             duals=put(term.duals),
             learned=put(term.learned),
-            weights=None if kinship.basis.weights is None else put(kinship.basis.weights),
+            weights=self._put_any(kinship.basis.weights),
         )

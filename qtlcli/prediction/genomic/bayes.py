@@ -12,7 +12,7 @@ from qtlcli.prediction.genomic.transformation import Transformation
 PRIOR = Prior(
     sizes=(0.005, 0.05, 0.5), expected=(30, 10, 3), firmness=0.1, scale=0.1, scale_shape=2, genetic=0.05, noise=0.03
 )
-_DRAWS = 100
+DRAWS = 100
 
 
 def fit_bayes(
@@ -31,7 +31,7 @@ def fit_bayes(
     """
     kinship = markers.kinship
     scale = Transformation.fitted(values, kinship.basis)
-    drawn = sample(scale.to_model(values), markers, PRIOR, fixed=fixed, draws=_DRAWS, sweeps=sweeps, seed=seed)
+    drawn = sample(scale.to_model(values), markers, PRIOR, fixed=fixed, draws=DRAWS, sweeps=sweeps, seed=seed)
     effects = np.empty((len(drawn.effects) + 1, len(markers.order)), np.float32)
     effects[0, markers.order], effects[1:, markers.order] = drawn.mean_effect, drawn.effects
     means = drawn.residuals.mean(axis=0), drawn.variances.mean(axis=0)
@@ -39,5 +39,7 @@ def fit_bayes(
     duals = np.vstack([drawn.mean_dual, drawn.genetic * drawn.residuals / drawn.variances])
     term = KinshipTerm(kinship, model.genetic, duals, (drawn.genetic**2 / drawn.variances).mean(axis=0))
     fit = genomic_fit(values, scale, model, term, fixed=fixed, errors=errors, group_folds=group_folds)
-    scale = fit.scale.shifted(-float(markers.offsets @ drawn.mean_effect))  # new lines are centred without weights
-    return replace(fit, scale=scale, effects=effects, caution=drawn.caution)
+    offset = -float(markers.offsets @ drawn.mean_effect)  # new lines are centred without weights
+    predictive = fit.predictive.shifted(offset)
+    explained = float(((kinship.basis.rotate(scale.to_model(values)) - drawn.residuals) ** 2).mean())
+    return replace(fit, predictive=predictive, effects=effects, marker_variance=explained, caution=drawn.caution)

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qtlcli.kernels.gibbs import quantise, sample_effects
+from qtlcli.kernels.gibbs import advance_chain, quantise
 from qtlcli.markers.dosages import Dosages, marker_blocks, span
 from qtlcli.markers.kinship import Kinship
 
 _MARKERS_A_SWEEP = 2000
+_NO_SUMS = np.zeros(0), np.zeros(0)
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,15 @@ class RotatedMarkers:
             quantise(rotated(rows), by_direction.astype(np.float32), codes[rows], by_marker[rows])
         return cls(kinship, order, codes, by_marker, by_direction, np.zeros(len(order)))
 
+    @classmethod
+    def none(cls, kinship: Kinship) -> "RotatedMarkers":
+        """For a model with the kinship term alone."""
+        return cls.of_rows(lambda _: np.zeros(0), kinship, np.zeros(0, int))
+
+    def stride(self, markers_a_sweep: int, longest: int) -> int:
+        """How many sweeps it takes to visit every marker."""
+        return min(max(-(-len(self.order) // markers_a_sweep), 1), longest)
+
 
 @dataclass(frozen=True)
 class Prior:
@@ -83,6 +93,44 @@ class Posterior:
         return "the sampler had not settled (split R-hat above 1.1); raise `sweeps`" if self.r_hat > 1.1 else ""
 
 
+class Chain:
+    """The sampler's state for one trait `y` (directions), of which covariates have taken `fixed_df`."""
+
+    def __init__(self, y: np.ndarray, z: RotatedMarkers, prior: Prior, fixed_df: np.ndarray, stride: int) -> None:
+        markers = max(len(z.order), 1)
+        expected = np.minimum(prior.expected, markers / (2 * len(prior.expected)))
+        concentration = prior.firmness * np.array([markers - expected.sum(), *expected])
+        sizes = np.array([0, *prior.sizes]) / (z.kinship.norms.mean() / markers)
+        self._model = (
+            z.codes,
+            z.by_marker,
+            z.by_direction,
+            z.kinship.basis.values,
+            fixed_df,
+            sizes,
+            concentration,
+            stride,
+        )
+        self._sweeps, self._component, self._share = 0, np.zeros(len(z.order), np.int64), concentration.copy()
+        self.rates = np.array(
+            [prior.shape, prior.genetic, prior.noise, prior.scale_shape, prior.scale * prior.scale_shape]
+        )
+        self.residual, self.effect = y.copy(), np.zeros(len(z.order))
+        self.variances = np.array([0.3, 0.4, prior.scale])  # of the kernel term and the noise, and the effects' scale
+
+    def advance(
+        self, until: int, *, seed: np.random.Generator | None = None, sums: tuple[np.ndarray, np.ndarray] = _NO_SUMS
+    ) -> None:
+        """Go on to sweep number `until`, adding each sweep's effects and dual coefficients to any `sums`.
+
+        The chains of a thread share their random numbers, so the first call needs a `seed`.
+        """
+        state = self.residual, self.effect, self._component, self._share, self.variances
+        start = -1 if seed is None else int(seed.integers(2**31))
+        advance_chain(*self._model, start, self._sweeps, until, self.rates, *state, *sums)
+        self._sweeps = until
+
+
 def sample(
     trait: np.ndarray,
     z: RotatedMarkers,
@@ -94,38 +142,19 @@ def sample(
     seed: tuple[int, ...],
 ) -> Posterior:
     """`trait` (lines) has mean 0 and variance 1, with the orthonormal `fixed` (lines x rank) regressed out."""
-    basis, markers, n = z.kinship.basis, len(z.order), len(trait)
-    y = basis.rotate(trait)
-    marker_variance = z.kinship.norms.mean() / markers
-    expected = np.minimum(prior.expected, markers / (2 * len(prior.expected)))
-    concentration = prior.firmness * np.array([markers - expected.sum(), *expected])
-    rates = np.array([prior.shape, prior.genetic, prior.noise, prior.scale_shape, prior.scale * prior.scale_shape])
-    draws = min(draws, sweeps - sweeps // 4)
-    kept = np.zeros((draws, markers), np.float32), np.zeros((draws, n)), np.zeros((draws, 2))
-    means = np.zeros(markers), np.zeros(n)
-    state = int(np.random.default_rng((*seed, 3)).integers(2**31))
-    sizes, stride = np.array([0, *prior.sizes]) / marker_variance, min(-(-markers // _MARKERS_A_SWEEP), 12)
-    fixed_df = basis.fixed_df(fixed) if fixed.size else np.zeros(0)
-    sample_effects(
-        z.codes,
-        z.by_marker,
-        z.by_direction,
-        y,
-        basis.values,
-        fixed_df,
-        sizes,
-        concentration,
-        rates,
-        sweeps,
-        stride,
-        state,
-        *kept,
-        *means,
-    )
-    effects, residuals, (genetic, noise) = kept[0], kept[1], kept[2].T[:, :, None]
+    basis, burn_in = z.kinship.basis, sweeps // 4
+    y, draws = basis.rotate(trait), min(draws, sweeps - burn_in)
+    chain = Chain(y, z, prior, basis.fixed_df(fixed) if fixed.size else np.zeros(0), z.stride(_MARKERS_A_SWEEP, 12))
+    chain.advance(burn_in, seed=np.random.default_rng((*seed, 3)))
+    effects, residuals = np.empty((draws, len(z.order)), np.float32), np.empty((draws, len(y)))
+    (genetic, noise), sums = np.empty((2, draws, 1)), (np.zeros(len(z.order)), np.zeros(len(y)))
+    for draw in range(draws):
+        chain.advance(burn_in - (-(draw + 1) * (sweeps - burn_in) // draws), sums=sums)
+        effects[draw], residuals[draw], (genetic[draw], noise[draw], _) = chain.effect, chain.residual, chain.variances
+    mean_effect, mean_dual = (total / (sweeps - burn_in) for total in sums)
     variances = genetic * basis.values + noise
     r_hat = _split_r_hat(y - residuals * noise / variances, (noise * (1 - noise / variances)).mean())
-    return Posterior(effects, residuals, genetic, noise, variances, *means, r_hat)
+    return Posterior(effects, residuals, genetic, noise, variances, mean_effect, mean_dual, r_hat)
 
 
 def _split_r_hat(fitted: np.ndarray, conditional_variance: float) -> float:

@@ -24,16 +24,21 @@ class Transformation:
         return cls(float(values.mean()), float(values.std()))
 
     @classmethod
-    def fitted(cls, values: np.ndarray, basis: Eigenbasis) -> "Transformation":
-        """The curvature under which the kinship model fits best, as in Box and Cox's method, if clearly better."""
+    def fitted(cls, values: np.ndarray, basis: Eigenbasis | None) -> "Transformation":
+        """The curvature under which the kinship model fits best, as in Box and Cox's method, if clearly better.
+
+        Without a kinship's `basis`, skew may be genetic, and so it must be much clearer.
+        """
         plain = cls.standardising(values)
         z = plain.to_model(values)
         options = _CURVATURES[np.minimum(_CURVATURES * z.min(), _CURVATURES * z.max()) > -0.9]
         logs = np.array([_shifted_log(z, curvature) for curvature in options])
-        rotated = basis.centred(logs - logs.mean(axis=1, keepdims=True)).astype(np.float32) @ basis.vectors.T
-        relative = 1 + np.exp(np.linspace(-5, 5, 21))[:, None] * basis.values
+        rotated, relative, penalty = logs - logs.mean(axis=1, keepdims=True), np.ones((1, len(z))), 10
+        if basis:
+            rotated, penalty = basis.centred(rotated).astype(np.float32) @ basis.vectors.T, 2
+            relative = 1 + np.exp(np.linspace(-5, 5, 21))[:, None] * basis.values
         deviance = (len(z) - 1) * np.log(rotated**2 @ (1 / relative).T) + np.log(relative).sum(axis=1)
-        deviance = deviance.min(axis=1) + 2 * np.log1p(options[:, None] * z).sum(axis=1) - 2 * (options == 0)
+        deviance = deviance.min(axis=1) + 2 * np.log1p(options[:, None] * z).sum(axis=1) - penalty * (options == 0)
         best = int(deviance.argmin())
         return cls(plain.mean, plain.sd, float(options[best]), float(logs[best].mean()), float(logs[best].std()))
 

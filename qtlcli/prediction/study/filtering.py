@@ -40,13 +40,16 @@ def filter_lines(
     covariates: np.ndarray,
     out: np.ndarray,
     *,
-    ranks: int,
+    whole: Distribution,
     seed: tuple[int, ...],
 ) -> FilteredLines:
-    """Learn from the lines that are not `out`. That, `measured` and `covariates` have one row a line."""
+    """Learn from the lines that are not `out`. That, `measured` and `covariates` have one row a line.
+
+    The `whole` training set's distribution gives the number of ranks, and any classes.
+    """
     rows, held_out = np.flatnonzero(~out), np.flatnonzero(out)
     adjusted = CovariateEffects.estimate(measured[rows], covariates[rows]).remove(measured, covariates)
-    distribution = Distribution.of(adjusted[rows], ranks)
+    distribution = whole.even if whole.by_class else Distribution.of(adjusted[rows], whole.k)
     percentile, rank = distribution.place(adjusted)
     markers, uncertainty = packed.fcbf(rows, rank[rows])
     x = np.ones((len(out), len(markers) + 1))
@@ -55,6 +58,6 @@ def filter_lines(
     x = np.where(np.isnan(x), means, x)
     alone = x[held_out]
     alone[:, :-1] = np.where(dosages.raw(markers).T[held_out] == MISSING, means[:-1], alone[:, :-1])
-    targets = Targets.of(percentile[rows], rank[rows], ranks, seed)
+    targets = Targets.of(percentile[rows], rank[rows], distribution.k, seed)
     others = HeldOut(x[held_out], alone, adjusted[held_out], percentile[held_out], rank[held_out])
     return FilteredLines(markers, uncertainty, distribution, x[rows], targets, others)

@@ -6,6 +6,7 @@ import numpy as np
 
 from qtlcli.data.genotypes import FULL
 from qtlcli.markers.dosages import Dosages
+from qtlcli.markers.imputation import Imputer
 from qtlcli.markers.relationships import NewLines
 from qtlcli.prediction.intervals import conformal_bounds
 from qtlcli.prediction.prediction import Prediction
@@ -34,6 +35,17 @@ class LinearFit:
     residuals: np.ndarray  # sorted: observed less predicted, in the inner folds
     caution: str = ""
 
+    @property
+    def is_panel(self) -> bool:
+        return self.selected
+
+    def slopes(self, imputer: Imputer, training: Dosages | None, distribution: Distribution) -> np.ndarray:
+        """Between a quarter of the range below each marker's mean, and as much above."""
+        middle, steps = self.weights @ np.append(imputer.mean[self.markers] / FULL, 1), self.weights[:, :-1].T / 4
+        readings = (LEARNERS[self.learner].read(middle + step, distribution.even.k) for step in (steps, -steps))
+        high, low = (distribution.even.value_at(reading.percentile) for reading in readings)
+        return 2 * (high - low)
+
     def predict(
         self, new: NewLines, distribution: Distribution, level: float, errors: np.ndarray | None = None
     ) -> Prediction:
@@ -44,13 +56,14 @@ class LinearFit:
             imputer = imputer.unlinked()
         x = Dosages(imputer, new.dosages.calls).shares(self.markers)
         x = np.where(np.isnan(x), imputer.mean[self.markers] / FULL, x)
-        reading = learner.read(x @ self.weights[:, :-1].T + self.weights[:, -1], distribution.k)
+        reading = learner.read(x @ self.weights[:, :-1].T + self.weights[:, -1], distribution.even.k)
         percentile = reading.percentile.clip(0, 100)
-        predicted = distribution.value_at(percentile)
+        predicted = distribution.even.value_at(percentile)
         lower, upper = (predicted + bound for bound in conformal_bounds(self.residuals, level))
-        return Prediction(
-            predicted, percentile, reading.rank, lower, upper, reading.probabilities, learner.nondeterministic
-        )
+        if distribution.by_class:
+            percentile = distribution.percentile_at(predicted)
+        given = predicted, percentile, reading.rank, lower, upper, reading.probabilities
+        return Prediction(*given, "study's interval" if learner.nondeterministic else "one rank")
 
 
 def fit_linear(search: InnerSearch, name: str, *, selected: bool = False, max_markers: int | None = None) -> LinearFit:

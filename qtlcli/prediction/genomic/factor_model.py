@@ -1,0 +1,181 @@
+"""The sampler for several traits, with missing cells, unequal errors and classes.
+
+Each trait is a mean, plus loadings times a few common factors, plus a part of its own. Every factor and every own part
+is `nd-bayes`'s model of one trait: sparse marker effects, a kernel term, and a term for the line. So the kernel's and
+the line's covariances among traits are both of low rank plus a diagonal.
+
+A sweep works twice. In the kinship's eigenbasis the table is complete, and the kernel terms are integrated out. Back
+among the lines, the cells that were not seen exactly are drawn again. Nothing is larger than lines x lines.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from qtlcli.kernels.factors import regress_on_factors
+from qtlcli.prediction.genomic.posterior import Chain, Prior, RotatedMarkers
+
+_MARKERS_A_SWEEP = 500  # for each series
+_LONGEST_STRIDE = 24
+_SPREAD = 0.03  # the rate of the prior on how far a factor's loadings differ between traits
+_POOLING = 3.0  # the shape of the prior that ties the traits' own variances together
+
+
+@dataclass(frozen=True)
+class Records:
+    """Lines x traits, on a scale on which each trait has about mean 0 and variance 1."""
+
+    low: np.ndarray  # a cell lies between these two. They are equal for a measurement, and infinite if it is missing
+    high: np.ndarray
+    extra: np.ndarray  # the error variance that a measurement has beyond that of its trait's best ones
+
+
+class Regressions(NamedTuple):
+    mean: np.ndarray
+    draw: np.ndarray
+    spread: np.ndarray
+
+
+class FactorModel:
+    """Tables are lines or directions x traits. A series is a factor or a trait's own part, and factors come first."""
+
+    def __init__(self, records: Records, z: RotatedMarkers, prior: Prior, random: np.random.Generator) -> None:
+        self._records, self._basis, self._random, self._prior = records, z.kinship.basis, random, prior
+        lines, traits = records.low.shape
+        self.factors = k = 0 if traits == 1 else min(traits, 4 + traits // 5, 12)
+        self._exact, self._missing = records.low == records.high, np.isinf(records.low) & np.isinf(records.high)
+        self._bounded = np.nonzero(~self._exact & ~self._missing)
+        self.table = np.where(self._exact, records.low, 0)
+        self.table[self._bounded] = self._between(0.0, 1.0)
+        self.loadings = _first_loadings(self.table, ~self._missing, k)
+        self._centres, self._spreads = self.loadings.mean(axis=0), np.full(k, 0.1)
+        stride = z.stride(_MARKERS_A_SWEEP, _LONGEST_STRIDE)
+        self.chains = [Chain(np.zeros(lines), z, prior, np.zeros(0), stride) for _ in range(k + traits)]
+        self.sparse = np.zeros((lines, k + traits))  # directions x series: what the marker effects explain
+        self.variances = self._chains_variances()
+        self._sweeps = 0
+        self.chains[0].advance(0, seed=random)
+
+    def sweep(self) -> None:
+        """Draw everything once."""
+        self._sweeps += 1
+        self.means = self.table.mean(axis=0)
+        self._rotated = (self._basis.vectors @ (self.table - self.means).astype(np.float32)).astype(float)
+        self._draw_series()
+        self._draw_genetic_values()
+        self._draw_cells()
+
+    @property
+    def mixing(self) -> np.ndarray:
+        """Series x traits: how much of each series a trait holds."""
+        return np.vstack([self.loadings.T, np.eye(len(self.loadings))])
+
+    def _chains_variances(self) -> np.ndarray:
+        """3 x series: of the kernel term, of the line's term, and the scale of the marker effects."""
+        return np.array([chain.variances for chain in self.chains]).T
+
+    def _regress(
+        self, design: np.ndarray, y: np.ndarray, weight: np.ndarray, prior: np.ndarray, spread: bool = False
+    ) -> Regressions:
+        shape = len(y), self.factors
+        result = Regressions(np.empty(shape), np.empty(shape), np.zeros((len(y), len(design) * spread)))
+        design, y, weight = map(np.ascontiguousarray, (design, y, weight))
+        regress_on_factors(design, y, weight, np.full(shape, prior), self._random.standard_normal(shape), *result)
+        return result
+
+    def _by_direction(self) -> np.ndarray:
+        """Directions x series: the variance of what the marker effects leave."""
+        genetic, noise, _ = self.variances
+        return self._basis.values[:, None] * genetic + noise
+
+    def _draw_series(self) -> None:
+        """The factors, their loadings, and then each series' effects and variances."""
+        k, variance = self.factors, self._by_direction()
+        series = self._rotated
+        if k:
+            weight, rest = 1 / variance[:, k:], self._rotated - self.sparse[:, k:]
+            left = rest - self.sparse[:, :k] @ self.loadings.T
+            factors = self.sparse[:, :k] + self._regress(self.loadings, left, weight, variance[:, :k]).draw
+            left = rest - (factors @ self._centres)[:, None]
+            self.loadings = self._centres + self._regress(factors, left.T, weight.T, self._spreads).draw
+            series = np.column_stack([factors, self._rotated - factors @ self.loadings.T])
+            self._pool()
+        for index, chain in enumerate(self.chains):
+            np.subtract(series[:, index], self.sparse[:, index], out=chain.residual)
+            chain.advance(self._sweeps)
+        self.residuals = np.array([chain.residual for chain in self.chains]).T
+        self.sparse, self.variances = series - self.residuals, self._chains_variances()
+
+    def _pool(self) -> None:
+        """Traits learn from each other how large their loadings and their own variances are."""
+        (traits, k), random, prior = self.loadings.shape, self._random, self._prior
+        precision = traits / self._spreads + 1
+        self._centres = self.loadings.sum(axis=0) / self._spreads / precision + random.normal(0, precision**-0.5)
+        squares = ((self.loadings - self._centres) ** 2).sum(axis=0)
+        self._spreads = (_SPREAD + squares / 2) / random.gamma(1 + traits / 2, size=k)
+        shape, usual = _POOLING, 3 * np.array([prior.genetic, prior.noise, prior.scale])
+        rates = random.gamma(1 + shape * traits, size=3) / (
+            1 / (shape * usual) + (1 / self.variances[:, k:]).sum(axis=1)
+        )
+        for chain in self.chains[k:]:
+            chain.rates[:] = shape, rates[0], rates[1], shape, rates[2]
+
+    def _draw_genetic_values(self) -> None:
+        noise = self.variances[1]
+        share = 1 - noise / self._by_direction()
+        kernel = share * self.residuals + np.sqrt(share * noise) * self._random.standard_normal(share.shape)
+        rotated = ((self.sparse + kernel) @ self.mixing).astype(np.float32)
+        self.genetic = self._basis.vectors.T @ rotated + self.means
+
+    def _line_terms(self, spread: bool = False) -> tuple[np.ndarray, np.ndarray, Regressions]:
+        """Each cell's weight and what the genetic values leave of it; and the factors' terms for the line."""
+        k, noise = self.factors, self.variances[1]
+        weight = ~self._missing / (noise[k:] + self._records.extra)
+        left = np.where(self._exact, self._records.low, self.table) - self.genetic
+        return weight, left, self._regress(self.loadings, left, weight, noise[:k], spread)
+
+    def from_other_records(self) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and variance of what each cell adds to its genetic value, given its line's other cells."""
+        weight, left, terms = self._line_terms(spread=True)
+        leverage = weight * terms.spread
+        mean = (terms.mean @ self.loadings.T - leverage * left) / (1 - leverage)
+        return mean, terms.spread / (1 - leverage) + self.variances[1, self.factors :]
+
+    def kernel_terms(self) -> tuple[np.ndarray, np.ndarray]:
+        """Directions x traits, given the complete table: the kernel term's duals, and the variance that it learns."""
+        k, mixing, variance = self.factors, self.mixing, self._by_direction()
+        covariance, left, weight = (mixing.T * self.variances[0]) @ mixing, self.residuals @ mixing, 1 / variance[:, k:]
+        # By Woodbury's identity, as each direction's covariance among the traits is of low rank plus a diagonal.
+        scaled = weight[:, :, None] * self.loadings
+        inner = np.linalg.inv(self.loadings.T @ scaled + np.eye(k) / variance[:, None, :k])
+        reach = covariance @ scaled
+        removed = reach @ inner
+        duals = (weight * left) @ covariance - np.einsum("itk,ik->it", removed, (weight * left) @ self.loadings)
+        return duals, weight @ covariance**2 - np.einsum("itk,itk->it", removed, reach)
+
+    def _draw_cells(self) -> None:
+        noise = self.variances[1, self.factors :]
+        weight, left, terms = self._line_terms()
+        expected = self.genetic + terms.draw @ self.loadings.T
+        trust = weight * noise  # in the record: 1 for a trait's best measurements, and 0 for a missing one
+        doubt = np.sqrt(noise * (1 - trust).clip(0)) * self._random.standard_normal(trust.shape)
+        self.table = expected + trust * (self.genetic + left - expected) + doubt
+        if len(self._bounded[0]):
+            self.table[self._bounded] = self._between(expected[self._bounded], np.sqrt(noise)[self._bounded[1]])
+
+    def _between(self, mean: np.ndarray | float, sd: np.ndarray | float) -> np.ndarray:
+        """Normal draws within the bounds of the cells that are known only by their class."""
+        low, high = ((bound[self._bounded] - mean) / sd for bound in (self._records.low, self._records.high))
+        side = np.where(low > 0, -1, 1)  # the lower tail keeps its digits
+        start, end = ndtr(side * low), ndtr(side * high)
+        drawn = side * ndtri((start + (end - start) * self._random.random(len(low))).clip(1e-300, 1 - 1e-16))
+        return mean + sd * drawn.clip(low, high)
+
+
+def _first_loadings(table: np.ndarray, seen: np.ndarray, factors: int) -> np.ndarray:
+    """The leading components of the traits' correlations, each over the lines that have both."""
+    pairs = seen.T.astype(float) @ seen
+    values, vectors = np.linalg.eigh(table.T @ table / (pairs + 5))
+    return (vectors * np.sqrt((values - 0.5).clip(0.01)))[:, ::-1][:, :factors]

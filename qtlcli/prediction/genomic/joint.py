@@ -1,0 +1,156 @@
+"""`nd-joint`, and the threshold model of one trait in classes: fits from the factor model's draws."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from qtlcli.mixed.kinship_model import KinshipModel
+from qtlcli.prediction.genomic.bayes import DRAWS, PRIOR
+from qtlcli.prediction.genomic.factor_model import FactorModel, Records
+from qtlcli.prediction.genomic.fit import GenomicFit, KinshipTerm, Noise, TestedLines
+from qtlcli.prediction.genomic.posterior import RotatedMarkers
+from qtlcli.prediction.genomic.predictive import Predictive, error_shape
+from qtlcli.prediction.genomic.transformation import Transformation
+from qtlcli.prediction.prediction import TraitCovariance
+from qtlcli.prediction.ranks import Distribution
+
+_SUMMED = 300  # sweeps that go into the posterior means
+
+
+@dataclass(frozen=True)
+class JointTrait:
+    values: np.ndarray  # lines, with covariates regressed out; NaN where missing
+    distribution: Distribution
+    errors: np.ndarray | None = None  # lines: standard errors, where the trait is replicated
+    fixed_df: int = 0  # that the covariates took
+
+
+class _Column(NamedTuple):
+    predictive: Predictive
+    low: np.ndarray
+    high: np.ndarray
+    extra: np.ndarray
+    noise: Noise | None = None
+    best: float = 0.0  # the error variance of its best measurements, on the model's scale
+
+
+def _column(trait: JointTrait) -> _Column:
+    seen, extra = ~np.isnan(trait.values), np.zeros(len(trait.values))
+    low, high, values = np.full(len(seen), -np.inf), np.full(len(seen), np.inf), trait.values[seen]
+    if trait.distribution.by_class:  # a standard normal liability would fall into the classes as often as the lines do
+        rank = trait.distribution.rank_at(values)
+        bounds = ndtri(np.append(0, np.bincount(rank).cumsum() / len(rank)))
+        low[seen], high[seen] = bounds[rank], bounds[rank + 1]
+        return _Column(Predictive(Transformation(0, 1), np.zeros(0), bounds[1:-1]), low, high, extra)
+    scale = Transformation.fitted(values, None)
+    low[seen] = high[seen] = scale.to_model(values)
+    column = _Column(Predictive(scale, np.zeros(0)), low, high, extra)
+    if trait.errors is None:
+        return column
+    squares = trait.errors[seen] ** 2
+    slope = min(float(np.mean(scale.slope(values) ** 2)), 0.9 / (float(squares.mean()) + 1e-300))
+    best = float(np.quantile(squares, 0.1))
+    extra[seen] = slope * (squares - best).clip(0)
+    return column._replace(noise=Noise(slope, float(np.median(squares))), best=slope * best)
+
+
+def fit_jointly(
+    traits: list[JointTrait],
+    markers: RotatedMarkers,
+    *,
+    sweeps: int,
+    seed: tuple[int, ...],
+    group_folds: np.ndarray | None = None,
+) -> tuple[list[GenomicFit], TraitCovariance]:
+    """The kinship holds no weights. The less of the table is known, the more slowly it mixes, so the longer it runs."""
+    columns = [_column(trait) for trait in traits]
+    records = Records(*(np.column_stack(part) for part in list(zip(*columns))[1:4]))
+    known = np.mean([~np.isnan(t.values) * (0.4 if t.distribution.by_class else 1) for t in traits])
+    sweeps = round(sweeps * min(0.5 / known**1.5, 4))
+    model, sums = FactorModel(records, markers, PRIOR, np.random.default_rng((*seed, 3))), _Sums()
+    summed = set(np.linspace(sweeps // 4, sweeps - 1, _SUMMED).astype(int).tolist())
+    for sweep in range(sweeps):
+        model.sweep()
+        if sweep in summed:
+            sums.add(model, markers, keep=len(sums.effects) * len(summed) < DRAWS * (sums.count + 1))
+    fits = [sums.fit(index, own, columns[index], markers, group_folds) for index, own in enumerate(traits)]
+    return fits, TraitCovariance(sums.mean("genetic covariance"), sums.mean("residual covariance"))
+
+
+class _Sums:
+    """Running sums over sweeps, and a few whole draws. The last axis of each follows the traits."""
+
+    def __init__(self) -> None:
+        self.count, self._totals = 0, dict[str, np.ndarray]()
+        self.effects: list[np.ndarray] = []
+        self.duals: list[np.ndarray] = []
+
+    def mean(self, name: str) -> np.ndarray:
+        return self._totals[name] / self.count
+
+    def add(self, model: FactorModel, markers: RotatedMarkers, *, keep: bool) -> None:
+        mixing, (genetic, noise, _), lines = model.mixing, model.variances, len(model.table)
+        effects = np.array([chain.effect for chain in model.chains], np.float32).T @ mixing.astype(np.float32)
+        (duals, learned), (shift, doubt) = model.kernel_terms(), model.from_other_records()
+        expected, sparse = model.genetic + shift, model.sparse @ mixing
+        parts = {
+            "effects": effects,
+            "duals": duals,
+            "learned": learned,
+            "kernel variance": genetic @ mixing**2,
+            "marker variance": (sparse**2).mean(axis=0),
+            "means": model.means,
+            "squared means": model.means**2,
+            "expected": expected,
+            "squares": expected**2 + doubt,
+            "genetic": model.genetic,
+            "genetic squares": model.genetic**2,
+            "genetic covariance": (mixing.T * genetic) @ mixing + sparse.T @ sparse / lines,
+            "residual covariance": (mixing.T * noise) @ mixing,
+        }
+        self._totals = {name: self._totals.get(name, 0.0) + own for name, own in parts.items()}
+        self.count, self._residuals = self.count + 1, model.residuals @ mixing
+        if keep:
+            self.effects.append(effects)
+            self.duals.append(duals)
+
+    def fit(
+        self, index: int, trait: JointTrait, column: _Column, markers: RotatedMarkers, group_folds: np.ndarray | None
+    ) -> GenomicFit:
+        def mean(name: str) -> np.ndarray:
+            return self.mean(name)[..., index]
+
+        basis, seen = markers.kinship.basis, ~np.isnan(trait.values)
+        effects = np.empty((len(self.effects) + 1, len(markers.order)), np.float32)
+        effects[:, markers.order] = [mean("effects"), *(draw[:, index] for draw in self.effects)]
+        duals = np.array([mean("duals"), *(draw[:, index] for draw in self.duals)])
+        genetic, residual = float(mean("kernel variance")), float(mean("residual covariance")[index])
+        alone = KinshipModel(basis, self._residuals[:, index], genetic * basis.values + residual, genetic, residual)
+        # Of the mean's error, the draws show only what the missing cells add.
+        of_mean = residual / len(seen)
+        unmarked = of_mean + float(mean("squared means") - mean("means") ** 2)
+        unmarked += 0.0 if group_folds is None else alone.excess_variance(group_folds)
+        added = trait.fixed_df / (seen.sum() - trait.fixed_df)
+        if column.noise:
+            added += column.noise.slope * column.noise.usual - column.best
+        centre, expected = float(mean("means")), mean("expected")
+        tested = TestedLines(
+            mean=expected - centre,
+            variance=mean("squares") - expected**2 + added + of_mean,
+            genetic_error=mean("genetic squares") - 2 * mean("genetic") * expected + expected**2 + of_mean,
+        )
+        predictive = column.predictive.shifted(centre)
+        if predictive.thresholds is None:
+            predictive = replace(predictive, shape=error_shape(alone.leave_one_out()[seen]))
+        return GenomicFit(
+            predictive,
+            KinshipTerm(markers.kinship, genetic, duals, mean("learned")),
+            effects if effects.size else None,
+            unexplained=residual + unmarked + added,
+            unmarked=unmarked + (max(residual - column.best, 0) if column.noise else 0),
+            marker_variance=float(mean("marker variance")),
+            noise=column.noise,
+            tested=tested,
+        )
