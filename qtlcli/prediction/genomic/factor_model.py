@@ -1,14 +1,15 @@
 """The sampler for several traits, with missing cells, unequal errors and classes.
 
 Each trait is a mean, plus loadings times a few common factors, plus a part of its own. Every factor and every own part
-is `nd-bayes`'s model of one trait: sparse marker effects, a kernel term, and a term for the line. So the kernel's and
-the line's covariances among traits are both of low rank plus a diagonal.
+is `nd-bayes`'s model of one trait: sparse marker effects, a kernel term, and a term for the line. Half of the factors
+are genetic, and half are all but a term for the line. So the kernel's and the line's covariances among traits are both
+of low rank plus a diagonal.
 
 A sweep works twice. In the kinship's eigenbasis the table is complete, and the kernel terms are integrated out. Back
 among the lines, the cells that were not seen exactly are drawn again. Nothing is larger than lines x lines.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +20,7 @@ from qtlcli.prediction.genomic.posterior import Chain, Prior, RotatedMarkers
 
 _MARKERS_A_SWEEP = 500  # for each series
 _LONGEST_STRIDE = 24
-_SPREAD = 0.03  # the rate of the prior on how far a factor's loadings differ between traits
-_POOLING = 3.0  # the shape of the prior that ties the traits' own variances together
+_POOLING = 2.0  # the shape of the prior that ties the traits' own variances together
 
 
 @dataclass(frozen=True)
@@ -44,15 +44,22 @@ class FactorModel:
     def __init__(self, records: Records, z: RotatedMarkers, prior: Prior, random: np.random.Generator) -> None:
         self._records, self._basis, self._random, self._prior = records, z.kinship.basis, random, prior
         lines, traits = records.low.shape
-        self.factors = k = 0 if traits == 1 else min(traits, 4 + traits // 5, 12)
+        pairs = min(traits - 1, 3 + traits // 8, 8)
+        self.factors = k = 2 * pairs
         self._exact, self._missing = records.low == records.high, np.isinf(records.low) & np.isinf(records.high)
         self._bounded = np.nonzero(~self._exact & ~self._missing)
         self.table = np.where(self._exact, records.low, 0)
         self.table[self._bounded] = self._between(0.0, 1.0)
-        self.loadings = _first_loadings(self.table, ~self._missing, k)
+        self.loadings = np.tile(_first_loadings(self.table, ~self._missing, pairs), 2) / 2**0.5
         self._centres, self._spreads = self.loadings.mean(axis=0), np.full(k, 0.1)
         stride = z.stride(_MARKERS_A_SWEEP, _LONGEST_STRIDE)
-        self.chains = [Chain(np.zeros(lines), z, prior, np.zeros(0), stride) for _ in range(k + traits)]
+        # The loadings carry a factor's size, so its own variance is held near 1.
+        genetic = z, replace(prior, shape=100, genetic=100, noise=0.5)
+        of_line = z.none(z.kinship), replace(prior, shape=100, genetic=0.5, noise=100)
+        kinds = [genetic] * pairs + [of_line] * pairs + [(z, prior)] * traits
+        self.chains = [Chain(np.zeros(lines), *kind, np.zeros(0), stride) for kind in kinds]
+        for index, chain in enumerate(self.chains[:k]):
+            chain.variances[:2] = (1, 0.005) if index < pairs else (0.005, 1)
         self.sparse = np.zeros((lines, k + traits))  # directions x series: what the marker effects explain
         self.variances = self._chains_variances()
         self._sweeps = 0
@@ -71,6 +78,14 @@ class FactorModel:
     def mixing(self) -> np.ndarray:
         """Series x traits: how much of each series a trait holds."""
         return np.vstack([self.loadings.T, np.eye(len(self.loadings))])
+
+    @property
+    def effects(self) -> np.ndarray:
+        """Markers x traits."""
+        have = [index for index, chain in enumerate(self.chains) if len(chain.effect) == len(self.chains[-1].effect)]
+        return np.array([self.chains[index].effect for index in have], np.float32).T @ self.mixing[have].astype(
+            np.float32
+        )
 
     def _chains_variances(self) -> np.ndarray:
         """3 x series: of the kernel term, of the line's term, and the scale of the marker effects."""
@@ -114,7 +129,8 @@ class FactorModel:
         precision = traits / self._spreads + 1
         self._centres = self.loadings.sum(axis=0) / self._spreads / precision + random.normal(0, precision**-0.5)
         squares = ((self.loadings - self._centres) ** 2).sum(axis=0)
-        self._spreads = (_SPREAD + squares / 2) / random.gamma(1 + traits / 2, size=k)
+        # The prior's rate is a floor under the spread. A few traits cannot show that their loadings are alike.
+        self._spreads = (1.6 / traits**2 + squares / 2) / random.gamma(1 + traits / 2, size=k)
         shape, usual = _POOLING, 3 * np.array([prior.genetic, prior.noise, prior.scale])
         rates = random.gamma(1 + shape * traits, size=3) / (
             1 / (shape * usual) + (1 / self.variances[:, k:]).sum(axis=1)

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
+from qtlcli.mixed.eigenbasis import Eigenbasis
 from qtlcli.mixed.kinship_model import KinshipModel
+from qtlcli.mixed.several_traits import cell_duals
 from qtlcli.prediction.genomic.bayes import DRAWS, PRIOR
 from qtlcli.prediction.genomic.factor_model import FactorModel, Records
 from qtlcli.prediction.genomic.fit import GenomicFit, KinshipTerm, Noise, TestedLines
@@ -16,7 +18,7 @@ from qtlcli.prediction.genomic.transformation import Transformation
 from qtlcli.prediction.prediction import TraitCovariance
 from qtlcli.prediction.ranks import Distribution
 
-_SUMMED = 300  # sweeps that go into the posterior means
+_SUMMED = 200  # sweeps that go into the posterior means
 
 
 @dataclass(frozen=True)
@@ -75,8 +77,10 @@ def fit_jointly(
         model.sweep()
         if sweep in summed:
             sums.add(model, markers, keep=len(sums.effects) * len(summed) < DRAWS * (sums.count + 1))
+    sums.settle(records, markers.kinship.basis)
     fits = [sums.fit(index, own, columns[index], markers, group_folds) for index, own in enumerate(traits)]
-    return fits, TraitCovariance(sums.mean("genetic covariance"), sums.mean("residual covariance"))
+    genetic = sums.mean("kernel covariance") + sums.mean("marker covariance")
+    return fits, TraitCovariance(genetic, sums.mean("residual covariance"))
 
 
 class _Sums:
@@ -85,36 +89,51 @@ class _Sums:
     def __init__(self) -> None:
         self.count, self._totals = 0, dict[str, np.ndarray]()
         self.effects: list[np.ndarray] = []
-        self.duals: list[np.ndarray] = []
+        self._duals: list[np.ndarray] = []
+        self._learned = np.zeros(1)
 
     def mean(self, name: str) -> np.ndarray:
         return self._totals[name] / self.count
 
     def add(self, model: FactorModel, markers: RotatedMarkers, *, keep: bool) -> None:
-        mixing, (genetic, noise, _), lines = model.mixing, model.variances, len(model.table)
-        effects = np.array([chain.effect for chain in model.chains], np.float32).T @ mixing.astype(np.float32)
-        (duals, learned), (shift, doubt) = model.kernel_terms(), model.from_other_records()
-        expected, sparse = model.genetic + shift, model.sparse @ mixing
+        mixing, (genetic, noise, _), effects = model.mixing, model.variances, model.effects
+        (shift, doubt), sparse = model.from_other_records(), model.sparse @ mixing
         parts = {
             "effects": effects,
-            "duals": duals,
-            "learned": learned,
-            "kernel variance": genetic @ mixing**2,
-            "marker variance": (sparse**2).mean(axis=0),
+            "sparse": sparse,
+            "table": model.table,
             "means": model.means,
             "squared means": model.means**2,
-            "expected": expected,
-            "squares": expected**2 + doubt,
             "genetic": model.genetic,
-            "genetic squares": model.genetic**2,
-            "genetic covariance": (mixing.T * genetic) @ mixing + sparse.T @ sparse / lines,
+            "squared genetic": model.genetic**2,
+            "expected": model.genetic + shift,
+            "squared expected": (model.genetic + shift) ** 2,
+            "doubt": doubt,
+            "kernel covariance": (mixing.T * genetic) @ mixing,
+            "marker covariance": sparse.T @ sparse / len(sparse),
             "residual covariance": (mixing.T * noise) @ mixing,
         }
         self._totals = {name: self._totals.get(name, 0.0) + own for name, own in parts.items()}
         self.count, self._residuals = self.count + 1, model.residuals @ mixing
         if keep:
+            duals, learned = model.kernel_terms()
             self.effects.append(effects)
-            self.duals.append(duals)
+            self._duals.append(duals)
+            self._learned = self._learned + learned
+
+    def variance(self, name: str) -> np.ndarray:
+        return (self.mean(f"squared {name}") - self.mean(name) ** 2).clip(0)
+
+    def settle(self, records: Records, basis: Eigenbasis) -> None:
+        """Solve for the kernel term and the cells exactly, at the mean of all else. Draws would only approach that."""
+        seen = np.isfinite(records.low) | np.isfinite(records.high)
+        base = self.mean("means") + basis.vectors.T @ self.mean("sparse").astype(np.float32)
+        left = np.where(seen, np.where(records.low == records.high, records.low, self.mean("table")) - base, np.nan)
+        genetic, residual = self.mean("kernel covariance"), self.mean("residual covariance")
+        by_cell = cell_duals(left, basis, genetic, residual, records.extra)
+        self._mean_duals = basis.vectors @ by_cell.astype(np.float32) @ genetic
+        missing = basis.vectors.T @ (basis.values[:, None] * self._mean_duals).astype(np.float32) + by_cell @ residual
+        self._cells = base + np.where(seen, left - by_cell * (self.mean("doubt") + records.extra), missing)
 
     def fit(
         self, index: int, trait: JointTrait, column: _Column, markers: RotatedMarkers, group_folds: np.ndarray | None
@@ -125,32 +144,32 @@ class _Sums:
         basis, seen = markers.kinship.basis, ~np.isnan(trait.values)
         effects = np.empty((len(self.effects) + 1, len(markers.order)), np.float32)
         effects[:, markers.order] = [mean("effects"), *(draw[:, index] for draw in self.effects)]
-        duals = np.array([mean("duals"), *(draw[:, index] for draw in self.duals)])
-        genetic, residual = float(mean("kernel variance")), float(mean("residual covariance")[index])
+        duals = np.array([draw[:, index] for draw in (self._mean_duals, *self._duals)])
+        genetic, residual = float(mean("kernel covariance")[index]), float(mean("residual covariance")[index])
         alone = KinshipModel(basis, self._residuals[:, index], genetic * basis.values + residual, genetic, residual)
         # Of the mean's error, the draws show only what the missing cells add.
         of_mean = residual / len(seen)
-        unmarked = of_mean + float(mean("squared means") - mean("means") ** 2)
+        unmarked = of_mean + float(self.variance("means")[index])
         unmarked += 0.0 if group_folds is None else alone.excess_variance(group_folds)
         added = trait.fixed_df / (seen.sum() - trait.fixed_df)
         if column.noise:
             added += column.noise.slope * column.noise.usual - column.best
-        centre, expected = float(mean("means")), mean("expected")
+        centre, expected = float(mean("means")), self._cells[:, index]
         tested = TestedLines(
             mean=expected - centre,
-            variance=mean("squares") - expected**2 + added + of_mean,
-            genetic_error=mean("genetic squares") - 2 * mean("genetic") * expected + expected**2 + of_mean,
+            variance=self.variance("expected")[:, index] + mean("doubt") + added + of_mean,
+            genetic_error=self.variance("genetic")[:, index] + (mean("expected") - mean("genetic")) ** 2 + of_mean,
         )
         predictive = column.predictive.shifted(centre)
         if predictive.thresholds is None:
             predictive = replace(predictive, shape=error_shape(alone.leave_one_out()[seen]))
         return GenomicFit(
             predictive,
-            KinshipTerm(markers.kinship, genetic, duals, mean("learned")),
+            KinshipTerm(markers.kinship, genetic, duals, self._learned[:, index] / len(self._duals)),
             effects if effects.size else None,
             unexplained=residual + unmarked + added,
             unmarked=unmarked + (max(residual - column.best, 0) if column.noise else 0),
-            marker_variance=float(mean("marker variance")),
+            marker_variance=float(mean("marker covariance")[index]),
             noise=column.noise,
             tested=tested,
         )
