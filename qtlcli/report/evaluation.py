@@ -7,7 +7,7 @@ import pandas as pd
 
 from qtlcli.errors import counted, listing
 from qtlcli.prediction.evaluation import Evaluation
-from qtlcli.prediction.models import ON_ALL_MARKERS
+from qtlcli.prediction.models import JOINT, ON_ALL_MARKERS, PANEL
 from qtlcli.prediction.scores import beats_chance
 from qtlcli.qtl.tables import FoundLoci
 from qtlcli.report import evaluation_figures as figures
@@ -34,7 +34,8 @@ def evaluation_report(result: Evaluation, found: FoundLoci | None) -> Report:
     best = result.best_first(result.scores).drop_duplicates("trait")
     shown = [trait for trait in result.traits if trait in set(best["trait"][:MOST_TRAITS])]
     best = best.set_index("trait").loc[result.traits].reset_index()
-    chapters = [_models(result, best, shown), *([_study(result, shown)] if result.tables else [])]
+    chapters = [_models(result, best, shown), *_classes(result), *_panel(result, shown)]
+    chapters += [_study(result, shown)] if result.tables else []
     summary = [*_design(result), *_answers(result, best, found), *_panel_advice(result)]
     title = f"Prediction of {counted(len(result.traits), 'trait')}"
     return Report(title, summary, chapters + (loci_chapters(found) if found else []))
@@ -45,7 +46,13 @@ def _design(result: Evaluation) -> list[str]:
     count, folds, repeats = (result.predictions[name].nunique() for name in ("id", "fold", "repeat"))
     group, times = result.group, f", {repeats} times" if repeats > 1 else ""
     lines = [f"{count:,} lines were each predicted without their own values, in {folds} folds{times}."]
-    if group:
+    if result.by_cell:
+        lines[0] = (
+            f"Each value of {count:,} lines was held out once, in {folds} folds{times}. The line's other traits or "
+            f"environments stayed in training, and only {JOINT} uses them."
+            + (f" The values of one {group} for one trait were held out together." if group else "")
+        )
+    elif group:
         lines[0] += f" Each {group} was held out whole, so the scores are for lines of a new {group}."
         if result.yardstick != "value_correlation":
             lines[0] += (
@@ -161,6 +168,26 @@ def _models(result: Evaluation, best: pd.DataFrame, shown: list[str]) -> Chapter
             ),
         ],
     )
+
+
+def _classes(result: Evaluation) -> list[Chapter]:
+    rows = result.scores[result.scores["trait"].isin(result.in_classes)]
+    headings = {"trait": "trait", "model": "model", "accuracy": "right class", "auc": "AUC", "brier": "Brier score"}
+    caption = (
+        "Each class is a rank. AUC is the chance that of two lines in different classes, the higher is predicted "
+        "higher: 0.5 is guessing. The Brier score is the mean squared error of the class probabilities, and 0 is best."
+    )
+    table = ReportTable("Classes", rows[list(headings)].rename(columns=headings), caption, 3)
+    return [Chapter("Binary traits and scores", [table])] if len(rows) else []
+
+
+def _panel(result: Evaluation, shown: list[str]) -> list[Chapter]:
+    if result.panel_size is None:
+        return []
+    caption = f"Held-out accuracy of the first markers of the {PANEL} panel. panel_size.csv has the numbers."
+    caption += " Dashed lines are for nd-bayes on all markers." * ("nd-bayes" in set(result.scores["model"]))
+    figure = Figure("panel_size", caption, (7, 3.4), partial(figures.panel_size, result, shown))
+    return [Chapter("How many markers?", [figure])]
 
 
 def _study(result: Evaluation, shown: list[str]) -> Chapter:

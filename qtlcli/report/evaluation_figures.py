@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from qtlcli.prediction.evaluation import Evaluation
-from qtlcli.report.style import BLUE, GREY, INK, RED, SKY, shorten
+from qtlcli.report.style import BLUE, GREY, INK, RED, SERIES, SKY, shorten
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -80,3 +80,18 @@ def coverage(result: Evaluation, canvas: "Canvas") -> None:
         ylim=(len(models) - 0.4, -0.6),
         xlabel="lines inside their interval (%)",
     )
+
+
+def panel_size(result: Evaluation, traits: list[str], canvas: "Canvas") -> None:
+    assert result.panel_size is not None
+    axes, dense = canvas.subplots(), result.scores[result.scores["model"] == "nd-bayes"].set_index("trait")
+    curves = []
+    for index, trait in enumerate(traits):
+        own, colour = result.panel_size[result.panel_size["trait"] == trait], SERIES[index % len(SERIES)]
+        marker = "os"[index // len(SERIES)]
+        curves += axes.plot(own["markers"], own["value_correlation"], color=colour, marker=marker, markersize=3)
+        if trait in dense.index:
+            axes.axhline(dense["value_correlation"][trait], color=colour, linestyle="--", linewidth=0.8)
+    axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    axes.set(xlabel="markers in the panel", ylabel="correlation with the trait", xlim=(0, None))
+    canvas.legend(curves, [f" {shorten(trait)}" for trait in traits], loc="outside right upper")

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 # From Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, RED, SKY = "#0072B2", "#D55E00", "#56B4E9"
+SERIES = (BLUE, RED, "#009E73", "#CC79A7", "#E69F00", SKY, "#000000")
 INK, GREY, PALE = "#1f2933", "#7b8794", "#f0f2f5"
 _LABEL_ROWS = 4
 

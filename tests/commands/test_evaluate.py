@@ -35,7 +35,7 @@ def test_the_default_run_writes_what_the_interface_promises(evaluate, tmp_path):
         == f"trait,model,repeat,fold,id,observed,observed_percentile,observed_rank,{FORECAST}"
     )
     assert headers["scores.csv"] == (
-        "trait,model,n,correlation,value_correlation,auc,mad,accuracy,recall,radius,f,markers,coverage,width"
+        "trait,model,n,correlation,value_correlation,auc,mad,accuracy,recall,radius,f,markers,coverage,width,brier"
     )
     assert headers["qtl.csv"] == (
         "trait,method,order,marker,chromosome,position,position_low,position_high,statistic,effect,"

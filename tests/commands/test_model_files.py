@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 from qtlcli import api
 from qtlcli.io.models.file import model_bytes
 from qtlcli.mixed.eigenbasis import Eigenbasis
-from qtlcli.prediction.model import TraitCovariance
-from qtlcli.prediction.trainer import MODELS
+from qtlcli.prediction.models import ALL_MODELS, MODELS
 from tests.support import ROOT, table
 
 RELEASED = ROOT / "tests/commands/format1"
@@ -26,6 +25,10 @@ def index_of(path):
 
 def assert_as_released(ours, model):
     expected = pd.read_csv(RELEASED / "predicted.csv").query("model == @model").reset_index(drop=True)
+    if model in ("gblup", "nd-bayes"):  # their rank was the likeliest, and is now that of the prediction
+        assert (ours["percentile"] - expected["percentile"]).abs().max() < 0.5
+        assert (ours["rank"] == expected["percentile"] // 20 + 1).all()
+        expected = expected.drop(columns=["percentile", "rank", "rank_low", "rank_high", "value_low", "value_high"])
     pd.testing.assert_frame_equal(
         ours[expected.columns[1:]], expected.iloc[:, 1:], check_dtype=False, rtol=1e-5, atol=1e-6
     )
@@ -44,11 +47,12 @@ def test_released_model_files_still_predict_the_same(model, qtlcli, tmp_path):
     assert new["batches"][0]["markers"]["alleles"] == old["content"]["batches"][0]["alleles"]
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", ALL_MODELS)
 def test_a_file_holds_no_ids_no_pickle_and_for_a_panel_no_calls(model, qtlcli, cross, tmp_path):
     qtlcli("fit", "-c", cross / "config.yaml", f"--model={model}", "--set=sweeps=200", "-o", tmp_path / "m.npz")
     arrays = dict(np.load(tmp_path / "m.npz", allow_pickle=False))
-    assert b"L01" not in arrays.pop("index").tobytes() and all(own.dtype.kind in "biuf" for own in arrays.values())
+    assert (b"L01" in arrays.pop("index").tobytes()) == (model == "nd-joint")  # which looks records up by id
+    assert all(own.dtype.kind in "biuf" for own in arrays.values())
     by_line_and_marker = [own for own in arrays.values() if own.ndim > 1 and 80 in own.shape]
     assert (not by_line_and_marker) == model.endswith("-selected")
 
@@ -62,7 +66,7 @@ def test_a_panel_flags_strange_lines_without_the_training_calls(cross):
     assert (flags == "unlike training").tolist() == [True] + [False] * 79
 
 
-def test_the_format_has_room_for_ids_joint_traits_low_rank_and_effects_alone(cross, tmp_path):
+def test_the_format_has_room_for_low_rank_and_effects_alone(cross, tmp_path):
     model, calls = api.fit(config=cross / "config.yaml", sweeps=200), cross / "genotypes.csv"
     (batch,) = model.fitted.batches
     first, second = batch.models
@@ -72,11 +76,9 @@ def test_the_format_has_room_for_ids_joint_traits_low_rank_and_effects_alone(cro
         term, kinship=replace(term.kinship, basis=basis), duals=term.duals[:, top], learned=term.learned[top]
     )
     models = [replace(first, fit=replace(first.fit, term=term)), replace(second, fit=replace(second.fit, term=None))]
-    joint, ids = TraitCovariance(np.eye(2), 2 * np.eye(2)), [f"L{line}" for line in range(80)]
-    changed = api.Model(replace(model.fitted, batches=[replace(batch, models=models, ids=ids, covariance=joint)]))
+    changed = api.Model(replace(model.fitted, batches=[replace(batch, models=models)]))
     changed.save(tmp_path / "m.npz")
     loaded = api.load(tmp_path / "m.npz")
-    assert loaded.fitted.batches[0].ids == ids and loaded.fitted.batches[0].covariance.residual[1, 1] == 2
     pd.testing.assert_frame_equal(loaded.predict(calls), changed.predict(calls))
     assert loaded.predict(calls)["predicted"].corr(model.predict(calls)["predicted"]) > 0.95
 

@@ -17,9 +17,10 @@ from qtlcli.markers.relationships import NewLines
 from qtlcli.prediction.genomic.posterior import Prior, _split_r_hat, sample
 from qtlcli.prediction.genomic.transformation import Transformation
 from qtlcli.prediction.intervals import best_intervals, conformal_bounds
+from qtlcli.prediction.models import MODELS
 from qtlcli.prediction.ranks import Distribution
 from qtlcli.prediction.scores import auc
-from qtlcli.prediction.trainer import MODELS, TraitTrainer
+from qtlcli.prediction.trainer import TraitTrainer
 from tests.support import cohort_of, trainer_of
 
 seeds = st.integers(0, 10**6)

@@ -10,9 +10,9 @@ from qtlcli.analyses.inputs import load_cohort, trainers_for
 from qtlcli.config import load_settings
 from qtlcli.data.cohort import Cohort
 from qtlcli.markers.gram import SharedGram
-from qtlcli.prediction.folds import assign_folds
-from qtlcli.prediction.trainer import MODELS
-from qtlcli.prediction.validation import OuterFold, Validation, collect, validate_fold
+from qtlcli.prediction.folds import Folds, assign_cell_folds, assign_folds
+from qtlcli.prediction.models import ALL_MODELS
+from qtlcli.prediction.validation import Validation, collect, validate_fold
 
 OBSERVED = ["observed", "observed_percentile", "observed_rank"]
 
@@ -24,6 +24,7 @@ class Study:
         cohort, groups = load_cohort(self.settings), (np.arange(80) % 10).astype(str) if "groups" in design else None
         values = replace(cohort.values, covariates=np.random.default_rng(0).normal(size=(80, 2)))
         if design == "weights":
+            values.traits["trait2"][::7] = np.nan
             values.errors["trait1"] = errors = np.random.default_rng(0).uniform(0.2, 1, 80)
             values.precision["trait1"] = errors**-2
         self.cohort, self.calls = (
@@ -35,11 +36,13 @@ class Study:
         self.folds = assign_folds(80, 5, [1], groups) + 1
         self.held_out = np.flatnonzero(self.folds == 1)
 
-    def first_fold(self):
-        shared = Validation(trainers_for(self.cohort, self.settings), list(MODELS), self.folds[None], 0.9, 1.0, 2)
+    def first_fold(self, folds=None):
+        trainers, traits = trainers_for(self.cohort, self.settings), list(self.cohort.values.traits)
+        shared = Validation(trainers, list(ALL_MODELS), folds or Folds(self.folds[None]), 0.9, 1.0, 2)
         is_shared = SharedGram(self.calls).centred(self.held_out, np.flatnonzero(self.folds > 1)) is not None
         assert is_shared == (255 not in self.codes)
-        return collect(shared, ["trait1"], [validate_fold(shared, OuterFold(1, 1, ["trait1"]))]).predictions
+        results = [validate_fold(shared, task) for task in shared.tasks(traits) if task.number == 1]
+        return collect(shared, traits, results).predictions
 
 
 @pytest.fixture(params=["a map", "no map", "groups", "complete calls", "groups and complete calls", "weights"])
@@ -49,12 +52,23 @@ def study(request, cross):
 
 def test_held_out_values_and_covariates_change_no_prediction(study):
     before, values = study.first_fold(), study.cohort.values
-    values.traits["trait1"][study.held_out] = np.random.default_rng(1).normal(1e4, 500, len(study.held_out))
+    for own in values.traits.values():
+        own[study.held_out] += np.random.default_rng(1).normal(1e4, 500, len(study.held_out))
     values.covariates[study.held_out] += 30
     after = study.first_fold()
-    assert set(before["model"]) == set(MODELS) and before["lower"].notna().all()
+    assert set(before["model"]) == set(ALL_MODELS) and before["lower"].notna().all()
     assert (before["observed"] != after["observed"]).all()
     pd.testing.assert_frame_equal(before.drop(columns=OBSERVED), after.drop(columns=OBSERVED), check_exact=True)
+
+
+def test_held_out_cells_change_no_prediction(study):
+    values, groups = study.cohort.values, study.cohort.population.groups
+    cells = dict(zip(values.traits, assign_cell_folds(80, 2, 5, [1], groups)[:, None] + 1))
+    before = study.first_fold(Folds(cells=cells)).drop(columns=OBSERVED)
+    for trait, own in values.traits.items():
+        own[cells[trait][0] == 1] += 1e4
+    pd.testing.assert_frame_equal(before, study.first_fold(Folds(cells=cells)).drop(columns=OBSERVED), check_exact=True)
+    assert not (cells["trait1"] == cells["trait2"]).any()
 
 
 def test_held_out_genotypes_change_no_other_prediction(study):
@@ -79,7 +93,7 @@ def test_a_training_set_holds_nothing_of_other_lines(study):
 def test_shuffled_traits_score_at_chance(qtlcli, cross, tmp_path):
     values, random = pd.read_csv(cross / "phenotypes.csv", index_col=0)["trait1"], np.random.default_rng(3)
     pd.DataFrame({f"s{n}": random.permutation(values) for n in range(10)}, values.index).to_csv(tmp_path / "p.csv")
-    models = [f"--model={model}" for model in MODELS]
+    models = [f"--model={model}" for model in ALL_MODELS]
     flags = ["--phenotypes", tmp_path / "p.csv", "--set=cv.inner_folds=5", "--set=sweeps=200", "--no-report"]
     qtlcli("evaluate", "-c", cross / "config.yaml", *models, *flags, "-o", tmp_path / "out")
     means = pd.read_csv(tmp_path / "out/scores.csv").groupby("model").mean(numeric_only=True)

@@ -12,7 +12,7 @@ import pytest
 
 from qtlcli import api
 from qtlcli.lazy import lazy
-from qtlcli.prediction import trainer
+from qtlcli.prediction import models
 from tests.support import QUICK, csvs
 
 QUICKLY = {"folds": 4, "inner_folds": 4, "sweeps": 300, "loci": {"permutations": 100}}
@@ -101,7 +101,7 @@ def test_a_call_changes_neither_its_inputs_nor_the_environment(frames):
 def test_a_bug_is_not_a_failed_trait_and_is_not_replayed(monkeypatch, qtlcli, cross, tmp_path):
     command = ["evaluate", "-c", cross / "config.yaml", "--model=gblup", "--no-report", "-o", tmp_path]
     with monkeypatch.context() as patch:
-        patch.setitem(trainer.MODELS, "gblup", lambda trait: np.zeros(2) + np.zeros(3))
+        patch.setitem(models.MODELS, "gblup", lambda trait: np.zeros(2) + np.zeros(3))
         with pytest.raises(ValueError, match="broadcast"):
             qtlcli(*command)
     qtlcli(*command)

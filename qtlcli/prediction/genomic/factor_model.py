@@ -20,7 +20,7 @@ from qtlcli.prediction.genomic.posterior import Chain, Prior, RotatedMarkers
 
 _MARKERS_A_SWEEP = 500  # for each series
 _LONGEST_STRIDE = 24
-_POOLING = 2.0  # the shape of the prior that ties the traits' own variances together
+_POOLING = 1.0  # the shape of the prior that ties the traits' own variances together
 
 
 @dataclass(frozen=True)

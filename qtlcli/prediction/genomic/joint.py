@@ -18,6 +18,7 @@ from qtlcli.prediction.genomic.transformation import Transformation
 from qtlcli.prediction.prediction import TraitCovariance
 from qtlcli.prediction.ranks import Distribution
 
+_PRIOR = replace(PRIOR, expected=(10, 3, 1))  # a trait draws on the loci of several series
 _SUMMED = 200  # sweeps that go into the posterior means
 
 
@@ -71,7 +72,8 @@ def fit_jointly(
     records = Records(*(np.column_stack(part) for part in list(zip(*columns))[1:4]))
     known = np.mean([~np.isnan(t.values) * (0.4 if t.distribution.by_class else 1) for t in traits])
     sweeps = round(sweeps * min(0.5 / known**1.5, 4))
-    model, sums = FactorModel(records, markers, PRIOR, np.random.default_rng((*seed, 3))), _Sums()
+    prior = _PRIOR if len(traits) > 1 else PRIOR
+    model, sums = FactorModel(records, markers, prior, np.random.default_rng((*seed, 3))), _Sums()
     summed = set(np.linspace(sweeps // 4, sweeps - 1, _SUMMED).astype(int).tolist())
     for sweep in range(sweeps):
         model.sweep()

@@ -19,7 +19,7 @@ class FullFit(NamedTuple):
 
     fit: GenomicFit  # without its terms
     genetic: np.ndarray  # lines
-    doubt: float  # their mean posterior variance
+    doubt: float  # the posterior variance of a new line's, less what the kernel took of these lines' own noise
     additive: np.ndarray  # chromosomes x lines: the parts of their breeding values
     additive_doubt: float
 
@@ -33,7 +33,11 @@ class FullFit(NamedTuple):
             weights = np.zeros((len(additive), len(block)), np.float32)
             weights[places[block], np.arange(len(block))] = effects[block]
             additive += weights @ dosages.centred(block)
-        return cls(replace(fit, term=None, effects=None), genetic, doubt.mean(), additive, additive_doubt.mean())
+        # A training line has its own record, and a new line has not. A class says about half as much as a value.
+        doubts = np.array([doubt.mean(), additive_doubt.mean()])
+        leverage = (doubts / fit.unexplained * (1 if fit.predictive.thresholds is None else 0.5)).clip(max=0.6)
+        new = doubts / (1 - leverage[0]) - [(leverage[0] - leverage[1]) ** 2 * fit.unexplained / (1 - leverage[0]), 0]
+        return cls(replace(fit, term=None, effects=None), genetic, new[0], additive, new[1])
 
 
 class SelectedFits:
