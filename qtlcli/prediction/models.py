@@ -28,7 +28,7 @@ def _linear(trait: TraitTrainer, learner: str, selected: bool = False) -> Fit:
 
 def _gblup(trait: TraitTrainer) -> GenomicFit:
     shared = trait.shared
-    if trait.distribution.by_class:
+    if trait.is_score:
         return _by_thresholds(trait, RotatedMarkers.none(shared.relationships.additive))
     kinship, folds = shared.weighted.additive, shared.group_folds
     return fit_gblup(trait.values, kinship, fixed=shared.fixed, errors=trait.errors, group_folds=folds)
@@ -36,7 +36,7 @@ def _gblup(trait: TraitTrainer) -> GenomicFit:
 
 def _bayes(trait: TraitTrainer) -> GenomicFit:
     shared = trait.shared
-    if trait.distribution.by_class:
+    if trait.is_score:
         return _by_thresholds(trait, shared.rotated_unweighted)
     sweeps, seed, folds = shared.options.sweeps, shared.training.seed, shared.group_folds
     return fit_bayes(
@@ -52,7 +52,7 @@ def _bayes(trait: TraitTrainer) -> GenomicFit:
 
 def _sampled(traits: Sequence[TraitTrainer], markers: RotatedMarkers) -> tuple[list[GenomicFit], TraitCovariance]:
     shared = traits[0].shared
-    own = [JointTrait(trait.values, trait.distribution, trait.errors, shared.fixed.shape[1]) for trait in traits]
+    own = [JointTrait(trait.values, trait.is_score, trait.errors, shared.fixed.shape[1]) for trait in traits]
     seed, folds = shared.training.seed, shared.group_folds
     return fit_jointly(own, markers, sweeps=shared.options.sweeps, seed=seed, group_folds=folds)
 

@@ -22,6 +22,8 @@ from qtlcli.prediction.study.fcbf import PackedCalls
 from qtlcli.prediction.study.filtering import FilteredLines, filter_lines
 from qtlcli.prediction.study.search import InnerSearch
 
+_MOST_CLASSES = 10
+
 
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions:
@@ -114,6 +116,12 @@ class TraitTrainer:
         self.distribution = Distribution.of_trait(
             self.values[seen], shared.options.ranks, adjusted=shared.covariates.size > 0
         )
+
+    @property
+    def is_score(self) -> bool:
+        """Whether the trait is in a few ordered classes, for which the genomic models have thresholds."""
+        is_few = len(self.distribution.distinct) <= _MOST_CLASSES and not self.shared.covariates.size
+        return is_few or self.distribution.by_class
 
     @lazy
     def filtered(self) -> FilteredLines:

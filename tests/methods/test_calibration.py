@@ -45,7 +45,9 @@ def test_intervals_hold_on_a_skewed_trait(analyse, random):
 
 def test_ranks_are_right_when_most_values_tie(analyse, random, tmp_path):
     dosages = random.integers(0, 3, (150, 40))
-    score = np.digitize((latent := heritable(dosages, random, noise=0.4)) - latent.mean(axis=0), [0.2, 0.8, 1.2, 1.5, 1.8])
+    score = np.digitize(
+        (latent := heritable(dosages, random, noise=0.4)) - latent.mean(axis=0), [0.2, 0.8, 1.2, 1.5, 1.8]
+    )
     scores, rows = (
         analyse("evaluate", dosages, named(score), *GENOMIC),
         pd.read_csv(tmp_path / "evaluate/predictions.csv"),

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LinearRegression
 
 from qtlcli import api
 from qtlcli.kernels.factors import regress_on_factors
@@ -131,6 +132,10 @@ def test_options_for_several_traits_say_what_they_need(cross):
         api.evaluate(config=cross / "config.yaml", trait="trait1", hold_out="cells")
 
 
+def best_r(x, y):
+    return LinearRegression().fit(x[y.notna()], y.dropna()).score(x[y.notna()], y.dropna()) ** 0.5
+
+
 def test_one_panel_serves_all_traits_and_names_its_alleles(cross, tmp_path):
     calls = pd.read_csv(cross / "genotypes.csv", index_col="id")
     values = pd.read_csv(cross / "phenotypes.csv", index_col="id")
@@ -149,7 +154,8 @@ def test_one_panel_serves_all_traits_and_names_its_alleles(cross, tmp_path):
         assert top["effect"] == pytest.approx((means[top["increasing_allele"]] - means[top["other_allele"]]) / 2, 0.35)
         marker, allele = top["stand_ins"].split(",")[0].split(" (")
         assert ((calls[marker] == allele) == (calls[top["marker"]] == top["increasing_allele"])).mean() > 0.85
-        assert predicted.query("trait == @trait").set_index("id")["predicted"].corr(values[trait]) > 0.8
+        rows = predicted.query("trait == @trait").set_index("id")
+        assert rows["predicted"].corr(values[trait]) > 0.95 * best_r(calls[own["marker"]] == "A", values[trait])
 
 
 def test_accuracy_against_the_panels_size(cross, tmp_path):

@@ -16,7 +16,6 @@ from qtlcli.prediction.genomic.posterior import RotatedMarkers
 from qtlcli.prediction.genomic.predictive import Predictive, error_shape
 from qtlcli.prediction.genomic.transformation import Transformation
 from qtlcli.prediction.prediction import TraitCovariance
-from qtlcli.prediction.ranks import Distribution
 
 _PRIOR = replace(PRIOR, expected=(10, 3, 1))  # a trait draws on the loci of several series
 _SUMMED = 200  # sweeps that go into the posterior means
@@ -25,7 +24,7 @@ _SUMMED = 200  # sweeps that go into the posterior means
 @dataclass(frozen=True)
 class JointTrait:
     values: np.ndarray  # lines, with covariates regressed out; NaN where missing
-    distribution: Distribution
+    is_score: bool
     errors: np.ndarray | None = None  # lines: standard errors, where the trait is replicated
     fixed_df: int = 0  # that the covariates took
 
@@ -42,8 +41,8 @@ class _Column(NamedTuple):
 def _column(trait: JointTrait) -> _Column:
     seen, extra = ~np.isnan(trait.values), np.zeros(len(trait.values))
     low, high, values = np.full(len(seen), -np.inf), np.full(len(seen), np.inf), trait.values[seen]
-    if trait.distribution.by_class:  # a standard normal liability would fall into the classes as often as the lines do
-        rank = trait.distribution.rank_at(values)
+    if trait.is_score:  # a standard normal liability would fall into the classes as often as the lines do
+        rank = np.unique(values, return_inverse=True)[1]
         bounds = ndtri(np.append(0, np.bincount(rank).cumsum() / len(rank)))
         low[seen], high[seen] = bounds[rank], bounds[rank + 1]
         return _Column(Predictive(Transformation(0, 1), np.zeros(0), bounds[1:-1]), low, high, extra)
@@ -70,7 +69,7 @@ def fit_jointly(
     """The kinship holds no weights. The less of the table is known, the more slowly it mixes, so the longer it runs."""
     columns = [_column(trait) for trait in traits]
     records = Records(*(np.column_stack(part) for part in list(zip(*columns))[1:4]))
-    known = np.mean([~np.isnan(t.values) * (0.4 if t.distribution.by_class else 1) for t in traits])
+    known = np.mean([~np.isnan(t.values) * (0.4 if t.is_score else 1) for t in traits])
     sweeps = round(sweeps * min(0.5 / known**1.5, 4))
     prior = _PRIOR if len(traits) > 1 else PRIOR
     model, sums = FactorModel(records, markers, prior, np.random.default_rng((*seed, 3))), _Sums()

@@ -40,6 +40,9 @@ class Predictive:
         predicted = self.expected(mean, variance, distribution)
         placed = distribution.percentile_at(predicted), distribution.rank_at(predicted)
         probabilities = np.diff(below, axis=1, prepend=0, append=1)
+        if self.thresholds is not None:  # from classes to the ranks that hold them
+            ranks = distribution.rank_at(distribution.distinct)
+            probabilities = probabilities @ np.eye(ranks[-1] + 1)[ranks]
         return Prediction(predicted, *placed, lower, upper, probabilities, "interval around the rank")
 
     def expected(self, mean: np.ndarray, variance: np.ndarray, distribution: Distribution) -> np.ndarray:
