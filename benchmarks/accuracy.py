@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks import prediction
+from benchmarks import decisions, prediction
 from benchmarks.loci import designs, stepwise
 from benchmarks.measure import REAL, chosen, real, shared, show
 from qtlcli.analyses.inputs import load_cohort
@@ -103,6 +103,9 @@ def noise():
 if __name__ == "__main__":
     logging.basicConfig(handlers=[logging.NullHandler()])
     for part in chosen(
-        {part.__name__: part for part in (predictions, skewed, *prediction.PARTS, methods, noise, designs, stepwise)}
+        {
+            part.__name__: part
+            for part in (predictions, skewed, *prediction.PARTS, *decisions.PARTS, methods, noise, designs, stepwise)
+        }
     ):
         part()

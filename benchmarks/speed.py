@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks import families, loci, prediction
+from benchmarks import decisions, families, loci, prediction
 from benchmarks.measure import QTLCLI, chosen, flags, in_process, process, r_seconds, real, row, shared
 from benchmarks.trials import trials
 from qtlcli.analyses.inputs import load_cohort, trainers_for
@@ -133,7 +133,7 @@ def start_up():
 def main():
     logging.basicConfig(handlers=[logging.NullHandler()])
     one_blas_thread()
-    parts = (study, mice, bglr, prediction.joint, fcbf, trials, *loci.TIMINGS)
+    parts = (study, mice, bglr, prediction.joint, decisions.crosses, fcbf, trials, *loci.TIMINGS)
     parts += (families.adtree, families.linkage, reading, start_up)
     print("| Work | Ours (s) | MB | Peer | Peer (s) | MB | Ratio |\n|---|--:|--:|---|--:|--:|--:|")
     for part in chosen({part.__name__: part for part in parts}):

@@ -16,6 +16,7 @@ from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted, listing, suggest
 from qtlcli.io.genotypes.alignment import Aligned, align, expectation, names_its_alleles
 from qtlcli.io.genotypes.read import read_genotypes
+from qtlcli.io.tables.ids import respell
 from qtlcli.markers.phase import rare_alleles_turned
 from qtlcli.prediction.model import ANOTHER_LINE, Batch, FittedModel, TraitModel
 
@@ -32,10 +33,7 @@ def predict(job: Job, fitted: FittedModel) -> FileResult:
         tables |= fitted.predict(batch, calls, new.ids, present=present, level=settings.level)
     log_models(fitted)
     table = pd.concat([tables[trait] for trait in fitted.traits], ignore_index=True)
-    for flag, rows in table[table["flag"] != ""].groupby("flag"):
-        ids = rows["id"].unique()
-        outcome = "no records were used" if flag == ANOTHER_LINE else "the intervals may not hold"
-        log.warning("Flagged as %r, so %s: %s (%s).", flag, outcome, counted(len(ids), "line"), listing(ids))
+    note_flags(table)
     if np.isinf(table["upper"] - table["lower"]).any():
         log.warning(
             "Some intervals are unbounded: the model has too few training lines for --level %g.", settings.level
@@ -43,8 +41,16 @@ def predict(job: Job, fitted: FittedModel) -> FileResult:
     return job.single("predictions.csv", table, digits=8)
 
 
+def note_flags(table: pd.DataFrame) -> None:
+    for flag, rows in table[table["flag"] != ""].groupby("flag"):
+        ids = rows["id"].unique()
+        outcome = "no records were used" if flag == ANOTHER_LINE else "the intervals may not hold"
+        log.warning("Flagged as %r, so %s: %s (%s).", flag, outcome, counted(len(ids), "line"), listing(ids))
+
+
 def traits_named(name: str, fitted: FittedModel) -> list[str]:
     """That trait, or else that trait in each environment."""
+    (name,) = respell([name], {*fitted.traits, *(trait.rsplit("@", 1)[0] for trait in fitted.traits)})
     traits = [name] if name in fitted.traits else [trait for trait in fitted.traits if trait.startswith(f"{name}@")]
     if not traits:
         raise InputError(f"The model has no trait {name!r}. {suggest(name, fitted.traits)}")

@@ -12,7 +12,7 @@ from qtlcli.api.commands import (
     simulate_families,
     trial,
 )
-from qtlcli.api.model import Model, describe, fit, load, predict
+from qtlcli.api.model import Model, choose, describe, fit, load, predict
 from qtlcli.api.options import AnalysisWarning
 from qtlcli.errors import InputError, RunError
 
@@ -24,6 +24,7 @@ __all__ = [
     "RunError",
     "adtree_score",
     "check",
+    "choose",
     "describe",
     "discretize",
     "evaluate",

@@ -3,19 +3,22 @@
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
+from qtlcli.analyses import choose as _choose
 from qtlcli.analyses import describe as _describe
 from qtlcli.analyses import fit as _fit
 from qtlcli.analyses import predict as _predict
 from qtlcli.analyses.job import protected_files
-from qtlcli.analyses.result import FileResult
+from qtlcli.analyses.result import FileResult, ReportedResult, Result
 from qtlcli.api.options import LINE_SECTIONS, Source, job_for
 from qtlcli.io.models.file import model_bytes, read_model
 from qtlcli.io.results.atomic import check_target, deliver
 from qtlcli.prediction.model import FittedModel
+
+Guarded = TypeVar("Guarded", bound=Result)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -73,6 +76,12 @@ def predict(model: Model | str | PathLike[str], genotypes: Source = None, **opti
         return _guarding(model, _predict.predict(job, _fitted(model)))
 
 
+def choose(model: Model | str | PathLike[str], genotypes: Source = None, **options: Any) -> ReportedResult:
+    """Which `lines` to keep and `crosses` to make, by `weights={"yield": 1}`. Also `gains` and `diversity`."""
+    with job_for(("choose", "data"), options, genotypes=genotypes) as job:
+        return _guarding(model, _choose.choose(job, _fitted(model)))
+
+
 def describe(model: Model | str | PathLike[str]) -> FileResult:
     """The markers that a model needs, as the table `markers`."""
     with job_for((), {}) as job:
@@ -83,5 +92,5 @@ def _fitted(model: Model | str | PathLike[str]) -> FittedModel:
     return (model if isinstance(model, Model) else load(model)).fitted
 
 
-def _guarding(model: Model | str | PathLike[str], result: FileResult) -> FileResult:
+def _guarding(model: Model | str | PathLike[str], result: Guarded) -> Guarded:
     return result if isinstance(model, Model) else replace(result, inputs=[*result.inputs, Path(model).absolute()])

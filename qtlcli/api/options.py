@@ -20,7 +20,7 @@ Table: TypeAlias = str | PathLike[str] | pd.DataFrame
 Source: TypeAlias = Table | Sequence[Table] | None  # only phenotypes may be several
 LINE_SECTIONS = ("data", "cv", "grid", "loci")
 _PLURALS = {"model": "models", "method": "methods", "trait": "traits", "covariate": "covariates"}
-_PLURALS |= {"feature": "features", "locus": "loci"}
+_PLURALS |= {"feature": "features", "locus": "loci", "weight": "weights", "limit": "limits", "check": "checks"}
 
 
 class AnalysisWarning(UserWarning):
@@ -52,7 +52,7 @@ def _keyed(options: Mapping[str, Any], sections: Iterable[str]) -> Iterator[tupl
     for section in reversed(list(sections)):
         known |= {key.partition(".")[2]: key for key in keys() if key.startswith(f"{section}.")}
     for name, value in options.items():
-        if isinstance(value, Mapping):
+        if isinstance(value, Mapping) and name not in known and name not in _PLURALS:
             yield from _keyed({f"{name}.{leaf}": own for leaf, own in value.items()}, ())
         elif key := known.get(name) or known.get(_PLURALS.get(name, "")):
             yield key, value

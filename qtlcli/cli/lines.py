@@ -147,6 +147,32 @@ def predict(model_file: str, **flags: Any) -> None:
 
 @click.command()
 @click.argument("model_file")
+@combine(shared.genotypes, shared.aliases)
+@option("--weight", "choose.weights", "TRAIT=W", "What a unit of the trait is worth. Repeatable.", multiple=True)
+@option("--limit", "choose.limits", "'TRAIT<=X'", "Cull the lines that fail this. Repeatable.", multiple=True)
+@option("--check", "choose.checks", "ID", "A line to beat. Repeatable.", multiple=True)
+@option("--top", "choose.top", "N", "The share or number of lines to keep. Default: 10%.")
+@option("--crosses", "choose.crosses", "N", "How many to choose. Default: 20.")
+@option("--pairs", "choose.pairs", "FILE", "Score these crosses, not all: parent1,parent2.")
+@option("--max-use", "choose.max_use", "N", "The most crosses for one parent. Default: a quarter of them, or 3.")
+@option("--max-kinship", "choose.max_kinship", "K", "Between the two parents of a cross. Default: 0.8.")
+@option("--diversity", "choose.diversity", "SHARE", "Of the candidates' that the parents must keep. Default: 0.8.")
+@option("--progeny", "choose.progeny", "KIND", "dh or ril. Default: dh.")
+@option("--map", "data.map", "FILE", "In cM, if the model has none.")
+@option("--trait", "data.traits", "NAME", "To show beside those with weights. Default: all.", multiple=True)
+@combine(shared.out_folder("results/choose"), shared.no_report, shared.common)
+def choose(model_file: str, **flags: Any) -> None:
+    """Choose the lines to keep, and the crosses to make.
+
+    \b
+    Example:
+      qtlcli choose model.npz --genotypes candidates.csv --weight yield=1 --weight height=-0.5 -o results/choose
+    """
+    invoke("choose", flags, model_file)
+
+
+@click.command()
+@click.argument("model_file")
 @combine(out_csv, shared.common)
 def describe(model_file: str, **flags: Any) -> None:
     """List the markers that a model needs, with their alleles, effects and stand-ins.
@@ -196,4 +222,4 @@ def cross(**flags: Any) -> None:
     invoke("simulate_cross", flags)
 
 
-COMMANDS = (check, trial, discretize, select, fit, predict, describe, evaluate)
+COMMANDS = (check, trial, discretize, select, fit, predict, choose, describe, evaluate)

@@ -170,6 +170,8 @@ def _at_home(path: str, place: str) -> Path:
 
 
 def _coerce(value: Any, kind: inspect.Type, folder: Path, place: str) -> Any:
+    if isinstance(value, Mapping) and kind is keys()["choose.weights"]:
+        value = [f"{trait}={weight}" for trait, weight in value.items()]
     if isinstance(kind, inspect.VarTupleType):
         return [_coerce(item, kind.item_type, folder, place) for item in _items(value)]
     if not isinstance(value, str | Path):

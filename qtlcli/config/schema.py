@@ -46,6 +46,7 @@ class Data(Section, frozen=True):
     covariates_sheet: str | None = None
     aliases_sheet: str | None = None
     folds_sheet: str | None = None
+    pairs_sheet: str | None = None
     decimal: Literal["point", "comma"] | None = None
     missing: tuple[str, ...] = ()
     not_missing: tuple[str, ...] = ()
@@ -97,6 +98,21 @@ class Cross(Section, frozen=True):
             raise ValueError("There must be at least as many markers as chromosomes")
 
 
+class Choose(Section, frozen=True):
+    weights: tuple[str, ...] = ()  # each is TRAIT=NUMBER
+    limits: tuple[str, ...] = ()
+    checks: tuple[str, ...] = ()
+    top: str | float = "10%"
+    crosses: Annotated[int, Meta(ge=0, le=2000)] | None = None
+    pairs: FilePath | None = None
+    parents: Annotated[int, Meta(ge=2)] = 1000
+    max_use: Count | None = None
+    max_kinship: Annotated[float, Meta(ge=-1, le=1)] = 0.8
+    diversity: Share = 0.8
+    progeny: Literal["dh", "ril"] = "dh"
+    progeny_kept: OpenShare = 0.1
+
+
 class Settings(Section, frozen=True):
     config: str | None = None  # the file that these came from; no key sets it
     data: Data = Data()
@@ -121,6 +137,7 @@ class Settings(Section, frozen=True):
     cv: CrossValidation = CrossValidation()
     grid: Tuning = Tuning()
     loci: LocusSearch = LocusSearch()
+    choose: Choose = Choose()
     cross: Cross = Cross()
     adtree: Adtree = Adtree()
     linkage: Linkage = Linkage()

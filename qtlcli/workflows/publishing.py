@@ -15,11 +15,17 @@ log = logging.getLogger(__name__)
 
 
 def to_folder(
-    command: str, analysis: Callable[[Job], ReportedResult], settings: Settings, outputs: Iterable[str]
+    command: str,
+    analysis: Callable[[Job], ReportedResult],
+    settings: Settings,
+    outputs: Iterable[str],
+    *other_inputs: str,
 ) -> None:
     """`outputs` names the files that the command may write, so that a clash is found before the work."""
     path = Path(settings.out or f"results/{command}")
-    with claim_folder(path, command, protected_files(settings)) as folder:
+    with claim_folder(
+        path, command, [*protected_files(settings), *(Path(name).absolute() for name in other_inputs)]
+    ) as folder:
         folder.check([*outputs, *REPORT_FILES])
         with start_job(settings, folder.work) as job:
             result = analysis(job)

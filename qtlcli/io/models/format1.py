@@ -29,7 +29,7 @@ def _batch(old: Old, arrays: Mapping[str, np.ndarray]) -> schema.Batch:
         names=old["markers"],
         alleles=old["alleles"],
         chromosome=old["chromosome"],
-        unit="",
+        unit="cM" if (arrays[panel["neighbour"]["$array"]] >= 0).any() else "",  # only such a map gave neighbours
         heterozygosity=heterozygosity(arrays[calls]),
         **_arrays(old, "position"),
     )

@@ -16,7 +16,7 @@ from qtlcli.io.tables.numbers import AMBIGUOUS, Exact
 from qtlcli.io.tables.text import HEAD, Delimited, Row, clean, header_index, reading
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
-Role = Literal["genotypes", "phenotypes", "map", "covariates", "aliases", "folds"]
+Role = Literal["genotypes", "phenotypes", "map", "covariates", "aliases", "folds", "pairs"]
 
 
 def cell_text(cell: object) -> str:

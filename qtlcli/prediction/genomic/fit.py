@@ -120,14 +120,16 @@ class GenomicFit:
     def genetic_uncertainty(self, new: NewLines, distribution: Distribution) -> tuple[np.ndarray, np.ndarray]:
         """The standard deviation of each line's genetic value about its prediction, in trait units; and reliability.
 
-        Only the additive part of a kernel counts. Without replicates, the rest cannot be told from noise.
+        Without replicates, a kernel's non-additive part cannot be told from noise. So its variance does not count, and
+        what it adds to the prediction counts as an error.
         """
-        error, prior = self.genetic_moments(new, additive=True)[1] + self.unmarked, self.marker_variance + self.unmarked
+        (additive, error), (mean, variance) = self.genetic_moments(new, additive=True), self.moments(new)
+        error, prior = error + self.unmarked + (mean - additive) ** 2, self.marker_variance + self.unmarked
         if self.term:
             prior = prior + self.term.variance * new.kinship(self.term.kinship, additive=True)[1]
         if self.tested:
             error = _or_own(new, error, self.tested.genetic_error)
-        slope = self.predictive.slope(*self.moments(new), distribution)
+        slope = self.predictive.slope(mean, variance, distribution)
         return slope * np.sqrt(error), (1 - error / np.maximum(prior, 1e-12)).clip(0, 1)
 
 

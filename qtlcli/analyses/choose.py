@@ -1,0 +1,102 @@
+"""`choose`: which lines to keep, and which to cross."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from qtlcli.analyses.describe import log_models
+from qtlcli.analyses.goal import goal_of, weights_of
+from qtlcli.analyses.job import Job
+from qtlcli.analyses.predict import aligned_calls, note_flags, read_new_lines, traits_named
+from qtlcli.analyses.result import ReportedResult
+from qtlcli.breeding.decision import decide
+from qtlcli.breeding.effects import DRAWS, Candidates
+from qtlcli.breeding.goal import CrossOptions
+from qtlcli.breeding.lines import Predictions
+from qtlcli.config import Settings
+from qtlcli.data.notes import NOTES
+from qtlcli.errors import InputError, counted
+from qtlcli.io.genotypes.genetic_map import read_map
+from qtlcli.io.pairs import read_pairs
+from qtlcli.io.tables.ids import respell
+from qtlcli.io.tables.table import plain_name
+from qtlcli.memory import require_memory
+from qtlcli.prediction.model import FittedModel
+from qtlcli.prediction.models import ON_ALL_MARKERS
+from qtlcli.report.decision import decision_report
+
+OUTPUTS = ("lines.csv", "gains.csv", "crosses.csv", "diversity.csv")
+
+
+def choose(job: Job, fitted: FittedModel) -> ReportedResult:
+    settings, options = job.settings, job.settings.choose
+    if fitted.name not in ON_ALL_MARKERS:
+        raise InputError(
+            f"`choose` needs a model on all markers, and this is {fitted.name}. Fit {' or '.join(ON_ALL_MARKERS)}."
+        )
+    weights_of(options, fitted)  # so that a slip is found before the genotypes are read
+    new = read_new_lines(settings, fitted)
+    goal, crossing = goal_of(options, fitted, new.ids), _cross_options(settings, new.ids)
+    if settings.data.traits:
+        named = [trait for name in settings.data.traits for trait in traits_named(name, fitted)]
+        named += [*goal.weights, *(trait for limit in goal.limits for trait in limit.traits)]
+        fitted = fitted.only([trait for trait in fitted.traits if trait in named])
+    _check_memory(fitted, len(new.ids), crossing)
+    tables, calls = dict[str, pd.DataFrame](), []
+    for batch in fitted.batches:
+        own, present = aligned_calls(settings, new, fitted, batch)
+        tables |= fitted.predict(batch, own, new.ids, present=present, level=settings.level)
+        calls.append(own)
+    log_models(fitted)
+    note_flags(pd.concat(tables.values()))
+    predictions = Predictions(
+        *(
+            pd.DataFrame({trait: tables[trait][name].to_numpy() for trait in fitted.traits}, new.ids)
+            for name in ("predicted", "genetic_sd", "reliability", "flag")
+        )
+    )
+    candidates = _with_map(Candidates.of(new.ids, fitted.batches, calls), settings)
+    decision = decide(fitted, candidates, predictions, goal, crossing, settings.seed)
+    if (chosen := int(decision.lines["chosen"].sum())) < goal.keep:
+        NOTES.warning("Chose %s, not %d: no more pass the limits.", counted(chosen, "line"), goal.keep)
+    outputs = {"lines.csv": decision.lines, "gains.csv": decision.gains}
+    if decision.crosses:
+        outputs |= {"crosses.csv": decision.crosses.table, "diversity.csv": decision.crosses.frontier}
+    return job.reported("choose", outputs, decision_report(decision, goal, crossing, fitted))
+
+
+def _cross_options(settings: Settings, ids: list[str]) -> CrossOptions:
+    options = settings.choose
+    pairs = read_pairs(options.pairs, settings.data, ids) if options.pairs else None
+    possible = len(ids) * (len(ids) - 1) // 2 if pairs is None else pairs.shape[1]
+    count = min(20, possible // 4 + (possible > 0)) if options.crosses is None else options.crosses
+    return CrossOptions(
+        count=count,
+        pairs=pairs,
+        parents=options.parents,
+        max_use=options.max_use or max(3, -(-count // 4)),
+        max_kinship=options.max_kinship,
+        diversity=options.diversity,
+        selfed=options.progeny == "ril",
+        kept=options.progeny_kept,
+    )
+
+
+def _with_map(candidates: Candidates, settings: Settings) -> Candidates:
+    """--map takes the place of the model's."""
+    if not settings.data.map:
+        return candidates
+    given, markers = read_map(settings.data.map, settings.data), candidates.map.markers
+    places = replace(given, markers=respell(given.markers, markers, plain_name)).aligned(markers)
+    if not places.placed.any():
+        raise InputError(f"{settings.data.map} has none of the model's markers, such as {markers[0]!r}.")
+    return replace(candidates, map=places)
+
+
+def _check_memory(fitted: FittedModel, lines: int, crossing: CrossOptions) -> None:
+    markers = max(len(batch.imputer) for batch in fitted.batches)
+    training = max(0 if batch.calls is None else batch.calls.shape[1] for batch in fitted.batches)
+    parents = min(lines, crossing.parents) if crossing.pairs is None else len(set(crossing.pairs.ravel().tolist()))
+    needed = markers * (28.0 * DRAWS + 8 * lines + 4 * training + 8 * parents) + 40.0 * DRAWS * lines
+    needed += 24.0 * training**2 + (64.0 + 2 * len(fitted.traits)) * parents**2
+    require_memory(needed, "Use a larger machine, fewer markers or candidates, or lower choose.parents.")

@@ -1,0 +1,1 @@
+"""From predictions to decisions: which lines to keep, and which to cross."""

@@ -1,0 +1,139 @@
+"""The posterior of every trait's additive marker effects, as draws on one list of markers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from qtlcli.data.genetic_map import GeneticMap
+from qtlcli.data.genotypes import FULL, MISSING
+from qtlcli.markers.dosages import Dosages, span
+from qtlcli.markers.kinship import Kinship
+from qtlcli.prediction.genomic.fit import GenomicFit, KinshipTerm
+from qtlcli.prediction.model import Batch, FittedModel
+
+DRAWS = 1000
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Lines to choose from, on the markers of all the model's traits."""
+
+    ids: list[str]
+    map: GeneticMap
+    shares: np.ndarray  # markers x lines, float32: of each marker's second allele, with missing calls imputed
+    frequency: np.ndarray  # markers: of that allele, among the training lines
+    heterozygosity: np.ndarray  # lines: among their calls, over what random mating would give
+
+    @classmethod
+    def of(cls, ids: list[str], batches: list[Batch], calls: list[np.ndarray]) -> "Candidates":
+        """`calls` are, for each batch, its markers x lines."""
+        first: dict[str, int] = {}
+        for row, name in enumerate(name for batch in batches for name in batch.map.markers):
+            first.setdefault(name, row)
+        rows, start, shares, frequency = np.array(list(first.values())), 0, [], []
+        for batch, own in zip(batches, calls):
+            imputer = batch.imputer
+            new = rows[(rows >= start) & (rows < start + len(imputer))] - start
+            mean, flip = imputer.mean[new] / FULL, imputer.flip[new]
+            frequency.append(np.where(flip, 1 - mean, mean))
+            shares.append(Dosages(imputer, own).centred(new))
+            shares[-1] *= np.where(flip, -1, 1).astype(np.float32)[:, None]
+            shares[-1] += frequency[-1].astype(np.float32)[:, None]
+            start += len(imputer)
+        places = (np.concatenate([getattr(b.map, name) for b in batches])[rows] for name in ("chromosome", "position"))
+        genetic_map = GeneticMap(list(first), next(places), next(places), batches[0].map.unit)
+        return cls(
+            ids, genetic_map, np.concatenate(shares), np.concatenate(frequency), _heterozygosity(batches[0], calls[0])
+        )
+
+
+def _heterozygosity(batch: Batch, calls: np.ndarray) -> np.ndarray:
+    some = np.unique(np.linspace(0, len(calls) - 1, 2000).astype(int))
+    called, own, mean = calls[some] != MISSING, calls[some] / np.float32(FULL), batch.imputer.mean[some] / FULL
+    return (4 * own * (1 - own) * called).sum(axis=0) / ((2 * mean * (1 - mean)) @ called + 1e-12)
+
+
+def effect_draws(
+    fitted: FittedModel, markers: list[str], seed: tuple[int, ...]
+) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    """For each trait: its name, its mean effects (markers), and draws of their errors (DRAWS x markers, float32).
+
+    An effect is the change in trait units from the first allele's homozygote to the second's. What the training lines
+    left unknown is drawn as correlated between traits as their estimates are.
+    """
+    row_of = {name: row for row, name in enumerate(markers)}
+    pairs = [(batch, model, model.fit) for batch in fitted.batches for model in batch.models]
+    fits = [(batch, model, fit) for batch, model, fit in pairs if isinstance(fit, GenomicFit)]
+    rows = {id(batch): np.array([row_of[name] for name in batch.map.markers]) for batch in fitted.batches}
+    means = np.zeros((len(fits), len(markers)))
+    for mean, (batch, model, fit) in zip(means, fits):
+        slopes = fit.slopes(batch.imputer, batch.training, model.distribution)
+        mean[rows[id(batch)]] = np.where(batch.imputer.flip, -slopes, slopes)
+    common, own = _shared_errors(means, fitted.batches[0], rows[id(fitted.batches[0])])
+    shape, directions = (DRAWS, len(markers)), _Directions()
+    for index, (batch, model, fit) in enumerate(fits):
+        normal = np.float32(own[index]) * np.random.default_rng((*seed, 0, index)).standard_normal(shape, np.float32)
+        for factor, weight in enumerate(common[index].astype(np.float32)):
+            normal += weight * np.random.default_rng((*seed, 1, factor)).standard_normal(shape, np.float32)
+        at, sign = rows[id(batch)], np.where(batch.imputer.flip, -1, 1).astype(np.float32)
+        sampled, drawn = fit.additive_effects(batch.training, None), np.zeros((DRAWS, len(at)), np.float32)
+        if fit.term and (training := batch.training):
+            drawn = _left_unknown(normal[:, at] * sign, fit.term, *directions.of(fit.term.kinship, training))
+        if len(sampled) > 1:
+            drawn += (sampled[1:] - sampled[1:].mean(axis=0))[np.arange(DRAWS) % (len(sampled) - 1)]
+        errors = np.zeros(shape, np.float32)
+        errors[:, at] = drawn * (sign * np.float32(fit.unit(model.distribution)))
+        yield model.trait, means[index], errors
+
+
+def _shared_errors(means: np.ndarray, batch: Batch, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Weights of a few common normals (traits x factors) and of each trait's own, which give that correlation."""
+    if len(means) == 1 or not (training := batch.training):
+        return np.zeros((len(means), 0)), np.ones(len(means))
+    signed = np.where(batch.imputer.flip, -1, 1) * means[:, rows]
+    values = np.sum([signed[:, block] @ training.centred(block) for block in training.blocks()], axis=0)
+    values /= np.linalg.norm(values, axis=1, keepdims=True) + 1e-300
+    sizes, vectors = np.linalg.eigh(values @ values.T)
+    common = (vectors * np.sqrt((sizes - sizes[:-3].mean() if len(sizes) > 3 else sizes).clip(0)))[:, -3:]
+    return common, np.sqrt((1 - (common**2).sum(axis=1)).clip(0))
+
+
+class _Directions:
+    """The training lines' dosages in the last kinship's eigenbasis, which the next trait often shares."""
+
+    _vectors: np.ndarray | None = None
+
+    def of(self, kinship: Kinship, training: Dosages) -> tuple[np.ndarray, np.ndarray]:
+        """Directions x markers, and their inner products."""
+        basis = kinship.basis
+        if self._vectors is not basis.vectors:
+            self._vectors, self._rotated = (
+                basis.vectors,
+                np.empty((len(basis.values), len(training.imputer)), np.float32),
+            )
+            for block in training.blocks():
+                self._rotated[:, span(block)] = basis.vectors @ basis.centred(training.centred(block)).T
+            self._products = self._rotated @ self._rotated.T
+        return self._rotated, self._products
+
+
+def _left_unknown(normal: np.ndarray, term: KinshipTerm, rotated: np.ndarray, products: np.ndarray) -> np.ndarray:
+    """Turn standard `normal` numbers (draws x markers) into errors of the effects in a kinship term's additive part.
+
+    Their covariance is s (I - F'F), where F is `rotated` with each direction scaled by what it taught. With
+    L L' = I - F F', a square root of that is I - F' inv(I + L) F.
+    """
+    slope, identity = term.kinship.additive_slope, np.eye(len(products), dtype=np.float32)
+    taught = np.sqrt(term.learned.clip(0) * slope / term.variance).astype(np.float32)
+    while True:
+        try:
+            root = np.linalg.cholesky(identity - taught[:, None] * products * taught)
+            break
+        except (
+            np.linalg.LinAlgError
+        ):  # among very unlike lines, a radial kernel is not quite its additive part and more
+            taught *= np.float32(0.98)
+    solved = solve_triangular(identity + root, taught[:, None] * (rotated @ normal.T), lower=True, check_finite=False)
+    return np.float32(np.sqrt(slope * term.variance)) * (normal - (taught[:, None] * solved).T @ rotated)

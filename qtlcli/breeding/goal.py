@@ -1,0 +1,57 @@
+"""What the breeder wants, and the records of what was chosen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+INDEX = "index"
+
+
+@dataclass(frozen=True)
+class Limit:
+    """On the mean of some traits: one, or one in every environment."""
+
+    text: str
+    traits: list[str]
+    is_upper: bool
+    bound: float
+    is_strict: bool
+
+    def holds(self, values: np.ndarray) -> np.ndarray:
+        margin = self.bound - values if self.is_upper else values - self.bound
+        return margin > 0 if self.is_strict else margin >= 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Goal:
+    weights: dict[str, float]  # of a unit of each trait
+    limits: list[Limit]
+    checks: np.ndarray  # lines: whether each is one
+    keep: int  # lines
+
+
+@dataclass(frozen=True, kw_only=True)
+class CrossOptions:
+    count: int
+    pairs: np.ndarray | None  # 2 x pairs, as lines: those to score, if not all
+    parents: int  # the most lines, of which all pairs are scored
+    max_use: int
+    max_kinship: float
+    diversity: float  # the least share of the candidates' that the parents keep
+    selfed: bool
+    kept: float  # the share of a cross's progeny that will be kept
+
+
+@dataclass(frozen=True)
+class Crosses:
+    table: pd.DataFrame
+    frontier: pd.DataFrame  # diversity, usefulness, mean, parents and chosen: one row a plan
+    scored: int  # pairs
+
+
+@dataclass(frozen=True)
+class Decision:
+    lines: pd.DataFrame
+    gains: pd.DataFrame
+    crosses: Crosses | None
