@@ -28,7 +28,7 @@ class Programme:
     def true(self, lines):
         return lines[self.loci] @ self.effects
 
-    def run(self, pick):
+    def run(self, pick, model="nd-bayes", **options):
         """The gain in founders' standard deviations, and each cycle's chosen lines and gains beside the truth."""
         random, lines, tested, checks = np.random.default_rng((self.seed, 1)), self.founders, [], []
         for cycle in range(CYCLES):
@@ -36,9 +36,9 @@ class Programme:
             values = true + random.normal(0, (1 / HERITABILITY - 1) ** 0.5, len(lines))
             tested.append((2 * lines.drop(columns=self.loci), values.rename("y")))
             calls, values = (pd.concat(part).rename_axis("id") for part in zip(*tested))
-            model = api.fit(calls, values.to_frame(), self.map, coding="0/1/2", jobs=1)
+            fitted = api.fit(calls, values.to_frame(), self.map, model=model, coding="0/1/2", jobs=1)
             own = tested[-1][0].rename_axis("id")
-            result = api.choose(model, own, weights={"y": 1}, crosses=CROSSES, same_alleles=True, coding="0/1/2")
+            result = api.choose(fitted, own, weights={"y": 1}, crosses=CROSSES, same_alleles=True, **options)
             rows = result.lines.assign(true=true[result.lines["id"]].to_numpy())
             rows["is_top"] = rows["true"].rank(ascending=False, method="first") <= rows["chosen"].sum()
             checks.append(

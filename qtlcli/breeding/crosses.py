@@ -14,6 +14,7 @@ from qtlcli.data.notes import NOTES
 from qtlcli.errors import counted, listing
 
 _LISTED = 1000  # pairs, where they were not named
+_CHEAP = 0.02  # the share of the gain that is given up for more diversity than was asked for
 _MOST_HETEROZYGOUS = 0.5  # as an F3 is, where an F2 is 1
 
 
@@ -21,7 +22,7 @@ class CrossChoice:
     """`add` takes each trait and then the index."""
 
     def __init__(self, candidates: Candidates, lines: LineChoice, options: CrossOptions) -> None:
-        self._options, self._map = options, candidates.map
+        self._options, self._map, self._average = options, candidates.map, lines.index.mean()
         if options.pairs is None:
             best = np.argsort(np.where(lines.within_limits, -lines.index, np.inf), kind="stable")
             self._parents = best[: min(options.parents, lines.within_limits.sum())]
@@ -101,7 +102,7 @@ class CrossChoice:
         return Crosses(table.reset_index(drop=True), frontier, len(merit))
 
     def _frontier(self, plans: list[Plan], allowed: np.ndarray, index: dict[str, np.ndarray]) -> pd.DataFrame:
-        """The plan that is chosen is the best that keeps enough diversity, or else the most diverse."""
+        """Up to the candidates' own diversity. The choice keeps enough of that if any can, and then what is cheap."""
         rows = [
             (
                 (1 - plan.kinship) / self._diversity,
@@ -111,5 +112,8 @@ class CrossChoice:
             for plan in plans
         ]
         table = pd.DataFrame(rows, columns=["diversity", "mean", "usefulness", "parents"])
+        table = table[: (table["diversity"] < 1).sum() + 1]
         first = min(int((table["diversity"] < self._options.diversity).sum()), len(table) - 1)
-        return table.assign(chosen=np.arange(len(table)) == first)
+        gains = np.array([plan.merit for plan in plans[: len(table)]]) - self._average
+        last = first + sum(gains[first + 1 :] > gains[first] - _CHEAP * abs(gains[first])) if plans else 0
+        return table.assign(chosen=np.arange(len(table)) == last)

@@ -46,6 +46,11 @@ class Genotypes:
         )
 
 
+def noun_for(heterozygosity: float) -> str:
+    """What to call one of a population in which this share of the calls is heterozygous."""
+    return "individual" if heterozygosity > 0.15 else "line"
+
+
 def heterozygosity(calls: np.ndarray) -> float:
     """The share of calls (markers x lines) that lie between the homozygotes, in the first markers."""
     first = calls[:2000]

@@ -7,6 +7,7 @@ import pandas as pd
 
 @dataclass(frozen=True)
 class Evaluation:
+    noun: str  # for one of the population: line, or individual
     level: float
     ranks: int
     group: str | None  # the column whose groups were held out whole

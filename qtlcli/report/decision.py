@@ -8,10 +8,11 @@ import pandas as pd
 
 from qtlcli.breeding.goal import INDEX, Crosses, CrossOptions, Decision, Goal
 from qtlcli.breeding.lines import trait_column
+from qtlcli.data.genotypes import noun_for
 from qtlcli.errors import counted, listing
 from qtlcli.prediction.model import FittedModel
 from qtlcli.prediction.scores import beats_chance
-from qtlcli.report.document import MEASURE, Chapter, Figure, Report, ReportTable
+from qtlcli.report.document import MEASURE, Chapter, Figure, Report, ReportTable, aligned
 from qtlcli.report.style import BLUE, GREY, RED, shorten
 
 if TYPE_CHECKING:
@@ -25,20 +26,21 @@ def decision_report(decision: Decision, goal: Goal, options: CrossOptions, fitte
     gains = decision.gains.set_index("trait")
     by_weight = sorted(fitted.traits, key=lambda trait: trait not in goal.weights)
     traits = [trait_column(trait) for trait in by_weight[:_MOST_TRAITS]]
-    summary, chapters = _about_lines(decision.lines, gains, goal, traits), [_lines(decision.lines, goal, traits)]
+    noun = noun_for(fitted.batches[0].heterozygosity)
+    summary, chapters = _about_lines(decision.lines, gains, goal, traits), [_lines(decision.lines, goal, traits, noun)]
     chapters.append(_gains(gains))
     if (crosses := decision.crosses) and crosses.table["chosen"].any():
         summary.append(_about_crosses(crosses, options, gains))
         chapters.append(_crosses(crosses, options, traits))
     trust, table = _trust(decision, goal, fitted)
-    title = f"{counted(int(decision.lines['chosen'].sum()), 'line')} to keep"
+    title = f"{counted(int(decision.lines['chosen'].sum()), noun)} to keep"
     if crosses and (count := int(crosses.table.query("trait == @INDEX")["chosen"].sum())):
         title += f", and {count} {'cross' if count == 1 else 'crosses'} to make"
     return Report(title, [*summary, trust[0]], [*chapters, Chapter("How far to trust this", [*trust[1:], table])])
 
 
 def _amount(value: float, sign: str = "") -> str:
-    return f"{value:{sign},.0f}" if abs(value) >= 100 else f"{value:{sign}.3g}"
+    return f"{value:{sign},.0f}" if abs(value) >= 10 else f"{value:{sign}.2g}"
 
 
 def _about_lines(lines: pd.DataFrame, gains: pd.DataFrame, goal: Goal, traits: list[str]) -> list[str]:
@@ -52,7 +54,7 @@ def _about_lines(lines: pd.DataFrame, gains: pd.DataFrame, goal: Goal, traits: l
     text = [
         f"Keep {listing(chosen['id'], 8)}: the best of {counted(len(lines) - len(checks), 'candidate')} by an index "
         f"with the weights {terms}{limits}.",
-        f"Expected gain over the average candidate, with its 90% margin: {', '.join(changes)}.",
+        f"Expected change from the average candidate, with its 90% margin: {', '.join(changes)}.",
     ]
     if len(checks):
         ahead, best = int((chosen[INDEX] > checks[INDEX].max()).sum()), checks["id"].iloc[0]
@@ -63,32 +65,34 @@ def _about_lines(lines: pd.DataFrame, gains: pd.DataFrame, goal: Goal, traits: l
     return text
 
 
-def _lines(lines: pd.DataFrame, goal: Goal, traits: list[str]) -> Chapter:
+def _lines(lines: pd.DataFrame, goal: Goal, traits: list[str], noun: str) -> Chapter:
     shown = lines[(lines["chosen"] & (lines["chosen"].cumsum() <= _MOST_ROWS)) | lines["p_top"].isna()]
     chances = {"p_top": "chance of being in the top"} | (
         {"p_beats_checks": "of beating the checks"} if goal.checks.any() else {}
     )
     rows = shown[["order", "id", INDEX, *traits, *chances, *(["note"] if shown["note"].any() else [])]]
-    formats = dict.fromkeys([INDEX, *traits], MEASURE) | dict.fromkeys(chances.values(), ".0%")
+    formats = {name: aligned(lines[name]) for name in (INDEX, *traits)} | dict.fromkeys(chances.values(), ".0%")
     caption = f"Predicted genetic values. The top is the truly best {goal.keep}. lines.csv has every candidate."
     table = ReportTable(
-        "The chosen lines" + ", and the checks" * bool(goal.checks.any()),
+        f"The chosen {noun}s" + ", and the checks" * bool(goal.checks.any()),
         rows.rename(columns=chances),
         caption,
         formats=formats,
     )
-    caption = "Each line's index, with a 90% interval for its true value. The dashed line is the average candidate."
+    caption = f"Each {noun}'s index, with a 90% interval for its true value. The dashed line is the average candidate."
     draw = partial(_draw_lines, shown, float(lines[INDEX][lines["p_top"].notna()].mean()))
-    return Chapter("Lines to keep", [table, Figure("lines", caption, (6.5, 0.8 + 0.17 * len(shown)), draw)])
+    return Chapter(f"{noun.title()}s to keep", [table, Figure("lines", caption, (6.5, 0.8 + 0.17 * len(shown)), draw)])
 
 
 def _gains(gains: pd.DataFrame) -> Chapter:
     rows = gains.assign(low=gains["gain"] - _Z * gains["gain_sd"], high=gains["gain"] + _Z * gains["gain_sd"])
-    headings = {"weight": "weight", "candidates": "all candidates", "chosen": "chosen lines", "checks": "checks"}
-    headings |= {"gain": "gain", "low": "from", "high": "to"}
+    headings = {"weight": "weight", "candidates": "all candidates", "chosen": "chosen", "checks": "checks"}
+    headings |= {"gain": "change", "low": "from", "high": "to"}
     rows = rows[list(headings)].rename(columns=headings).dropna(axis=1, how="all").reset_index()
-    caption = "Means, in trait units. The true gain lies in its range nine times in ten."
-    return Chapter("Gain", [ReportTable("Expected gain", rows, caption, formats=dict.fromkeys(rows.columns, MEASURE))])
+    caption = "Means, in trait units. The true change lies in its range nine times in ten."
+    return Chapter(
+        "Gain", [ReportTable("Expected change", rows, caption, formats=dict.fromkeys(rows.columns, MEASURE))]
+    )
 
 
 def _about_crosses(crosses: Crosses, options: CrossOptions, gains: pd.DataFrame) -> str:
@@ -115,8 +119,8 @@ def _crosses(crosses: Crosses, options: CrossOptions, traits: list[str]) -> Chap
         caption += (
             f" Usefulness is the true index of the best {options.kept:.0%} of a cross's {progeny}, and sd their spread."
         )
-    caption += " Kinship is 0 for two average training lines, and 1 for identical inbreds."
-    formats = {name: MEASURE for name in rows.columns if name != "kinship"}
+    caption += " Kinship is 0 for two that are as unlike as is usual in training, and 1 for identical inbreds."
+    formats = {name: aligned(rows[name]) for name in rows.columns[2:] if name != "kinship"}
     parts: list[str | ReportTable | Figure] = [ReportTable("The chosen crosses", rows, caption, formats=formats)]
     if len(crosses.frontier) > 1:
         caption = "Gain against diversity. Each point is a set of crosses; --diversity moves the choice along them."
@@ -128,13 +132,13 @@ def _trust(decision: Decision, goal: Goal, fitted: FittedModel) -> tuple[list[st
     chosen, reliability = decision.lines[decision.lines["chosen"]], decision.gains.set_index("trait")["reliability"]
     scores = [fitted.scores.get(trait, {}) for trait in fitted.traits]
     rows = pd.DataFrame(
-        {"trait": fitted.traits, "training lines": [len(m.distribution.values) for _, m in fitted.in_order()]}
+        {"trait": fitted.traits, "trained on": [len(m.distribution.values) for _, m in fitted.in_order()]}
     )
     rows["reliability"] = [reliability[trait_column(trait)] for trait in fitted.traits]
     text = [
         f"About {chosen['p_top'].sum():.0f} of the {len(chosen)} chosen should truly be among the best {goal.keep}, "
         f"where chance would give {len(chosen) * goal.keep / (~goal.checks).sum():.2g}.",
-        f"All of this rests on the {fitted.name} model, and holds for lines like its training lines, in "
+        f"All of this rests on the {fitted.name} model, and holds for candidates like those it was trained on, in "
         "environments like theirs. Errors are shared between relatives, so a whole family can disappoint together.",
     ]
     caption = "Reliability is the share of genetic variance that the model expects to predict among these candidates."
@@ -146,7 +150,7 @@ def _trust(decision: Decision, goal: Goal, fitted: FittedModel) -> tuple[list[st
         if weak := [trait for trait in weak if goal.weights.get(trait)]:
             text[0] += f" But in cross-validation, {listing(weak)} was predicted no better than chance."
     else:
-        caption += " It was not tested on held-out lines: `fit --validate` does that."
+        caption += " It was not tested on held-out values: `fit --validate` does that."
     return text, ReportTable("The model", rows, caption)
 
 

@@ -1,5 +1,6 @@
 """A report as plain data. All its text is users' text: the renderers escape it."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral, Real
@@ -50,6 +51,12 @@ class Report:
     title: str
     summary: list[str]  # the answer in a few plain sentences; also goes to the terminal
     chapters: list[Chapter] = field(default_factory=list)
+
+
+def aligned(values: pd.Series) -> str:
+    """A format with three digits of the values' spread, for a column in one unit."""
+    spread = float(values.max() - values.min()) or float(values.abs().max())
+    return f",.{min(max(2 - math.floor(math.log10(spread)), 0), 8) if spread > 0 else 0}f"
 
 
 def _cell(value: object, digits: int, is_p: bool, form: str | None) -> str:

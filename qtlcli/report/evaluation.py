@@ -14,17 +14,23 @@ from qtlcli.report import evaluation_figures as figures
 from qtlcli.report.document import Chapter, Figure, Report, ReportTable
 from qtlcli.report.loci import MOST_TRAITS, loci_chapters, loci_overview, loci_phrases
 
+_STUDY = "Explaining the Genetic Basis of Complex Quantitative Traits through Prediction Models"
+_RADIUS = "Recall is the share that fall inside their interval of ranks, and radius is half its width, in percentiles."
 _TABLES = {
     1: (
-        "Table 1. Regression on percentiles (svr)",
-        "Correlation, AUC, mean absolute deviation, and observed less predicted.",
+        "Regression on percentiles (svr)",
+        "All on percentiles, so this correlation differs from r above, which is in trait units. AUC is the share of "
+        "pairs in the right order, MAD the mean absolute error, and a residual is observed less predicted.",
     ),
-    2: ("Table 2. Classifiers that name one rank", "Accuracy is the share of exact ranks."),
+    2: ("Classifiers that name one rank", "Accuracy is the share of exact ranks, and AUC that of pairs in order."),
     3: (
-        "Table 3. Classifiers that name an interval of ranks, and svr with a tube",
-        "Recall is the share of lines inside their interval. Radius is half its width, in percentiles.",
+        "Classifiers that name an interval of ranks",
+        f"{_RADIUS} For svr, the interval is its prediction give or take 10 or 15 percentiles.",
     ),
-    4: ("Table 4. The same with a shorter list of markers", "Marker counts are means over the folds."),
+    4: (
+        "The same with a shorter list of markers",
+        "Marker counts are means over the folds. FCBF is the filter whose list these models shorten.",
+    ),
 }
 _WITHIN = "within_family_correlation"
 _VERDICTS = ((0.8, "very well"), (0.6, "well"), (0.4, "moderately"), (0.0, "weakly"))
@@ -35,25 +41,25 @@ def evaluation_report(result: Evaluation, found: FoundLoci | None) -> Report:
     shown = [trait for trait in result.traits if trait in set(best["trait"][:MOST_TRAITS])]
     best = best.set_index("trait").loc[result.traits].reset_index()
     chapters = [_models(result, best, shown), *_classes(result), *_panel(result, shown)]
-    chapters += [_study(result, shown)] if result.tables else []
+    loci, study = loci_chapters(found) if found else [], [_study(result, shown)] if result.tables else []
     summary = [*_design(result), *_answers(result, best, found), *_panel_advice(result)]
     title = f"Prediction of {counted(len(result.traits), 'trait')}"
-    return Report(title, summary, chapters + (loci_chapters(found) if found else []))
+    return Report(title, summary, chapters + loci + study)
 
 
 def _design(result: Evaluation) -> list[str]:
     """What was tested."""
     count, folds, repeats = (result.predictions[name].nunique() for name in ("id", "fold", "repeat"))
     group, times = result.group, f", {repeats} times" if repeats > 1 else ""
-    lines = [f"{count:,} lines were each predicted without their own values, in {folds} folds{times}."]
+    lines = [f"{count:,} {result.noun}s were each predicted without their own values, in {folds} folds{times}."]
     if result.by_cell:
         lines[0] = (
-            f"Each value of {count:,} lines was held out once, in {folds} folds{times}. The line's other traits or "
+            f"Each value of {count:,} {result.noun}s was held out once, in {folds} folds{times}. Their other traits or "
             f"environments stayed in training, and only {JOINT} uses them."
             + (f" The values of one {group} for one trait were held out together." if group else "")
         )
     elif group:
-        lines[0] += f" Each {group} was held out whole, so the scores are for lines of a new {group}."
+        lines[0] += f" Each {group} was held out whole, so the scores are for a new {group}."
         if result.yardstick != "value_correlation":
             lines[0] += (
                 f" Here r is the correlation within each {group}. The tables' pooled one also counts differences "
@@ -61,7 +67,7 @@ def _design(result: Evaluation) -> list[str]:
             )
     elif result.has_subpopulations and not result.adjusted_for:
         lines[0] += (
-            " They fall into families or subpopulations, so the scores are for new lines with relatives in training."
+            " They fall into families or subpopulations, so the scores are for new ones with relatives in training."
             " --group tests new families, and --pcs what is left beyond structure."
         )
     if result.adjusted_for:
@@ -82,7 +88,7 @@ def _answers(result: Evaluation, best: pd.DataFrame, found: FoundLoci | None) ->
     if len(best) > 1:
         lines.append(
             f"On average {leader.model} predicts {'best, ' if len(result.averages) > 1 else ''}with r = "
-            f"{leader.r:.2f}, and its {level} intervals held {leader.coverage:.0%} of the lines."
+            f"{leader.r:.2f}, and its {level} intervals held {leader.coverage:.0%} of the values."
             + (f" Within families, r = {leader[_WITHIN]:.2f}." if _WITHIN in leader else "")
         )
     if len(best) > MOST_TRAITS:
@@ -145,14 +151,16 @@ def _models(result: Evaluation, best: pd.DataFrame, shown: list[str]) -> Chapter
         [
             ReportTable(
                 "Correlation with the trait, by model",
-                result.comparison,
-                "In trait units. Differences below about 0.02 are often chance, and the best of several scores is a "
+                _without_lone_average(result.comparison),
+                "This is r, between predicted and observed values in trait units. Differences below about 0.02 are often chance, and the best of several scores is a "
                 "little optimistic; --repeats shows the spread.",
             ),
             ReportTable(
-                "Each model, averaged over the traits",
+                "Each model" + ", averaged over the traits" * (len(result.traits) > 1),
                 averages,
-                f"Recall, radius and F score the interval of ranks, and coverage the {level} interval of values.",
+                f"Coverage is the share of values inside their {level} interval. Ranks cut the {result.noun}s into "
+                f"{result.ranks} equal groups, and rank 1 is the lowest. {_RADIUS} F rewards a hit with a short "
+                "interval, and is 1 at best.",
             ),
             Figure(
                 "observed_predicted",
@@ -162,7 +170,7 @@ def _models(result: Evaluation, best: pd.DataFrame, shown: list[str]) -> Chapter
             ),
             Figure(
                 "coverage",
-                f"The share of held-out lines inside their {level} interval: one point a trait, and a bar at the mean.",
+                f"The share of held-out values inside their {level} interval: one point a trait, and a bar at the mean.",
                 (7, 0.9 + 0.28 * len(averages)),
                 partial(figures.coverage, result),
             ),
@@ -174,7 +182,7 @@ def _classes(result: Evaluation) -> list[Chapter]:
     rows = result.scores[result.scores["trait"].isin(result.in_classes)]
     headings = {"trait": "trait", "model": "model", "accuracy": "right class", "auc": "AUC", "brier": "Brier score"}
     caption = (
-        "Each class is a rank. AUC is the chance that of two lines in different classes, the higher is predicted "
+        "Each class is a rank. AUC is the chance that of two in different classes, the higher is predicted "
         "higher: 0.5 is guessing. The Brier score is the mean squared error of the class probabilities, and 0 is best."
     )
     table = ReportTable("Classes", rows[list(headings)].rename(columns=headings), caption, 3)
@@ -192,14 +200,20 @@ def _panel(result: Evaluation, shown: list[str]) -> list[Chapter]:
 
 def _study(result: Evaluation, shown: list[str]) -> Chapter:
     parts: list[str | ReportTable | Figure] = [
-        ReportTable(_TABLES[number][0], table.rename(columns=lambda name: name.replace("_", " ")), _TABLES[number][1])
+        ReportTable(
+            f"Table {number} of the FCBF study. {_TABLES[number][0]}",
+            _without_lone_average(table).rename(
+                columns=lambda name: name.replace("_", " ").replace("mad", "MAD").replace("auc", "AUC")
+            ),
+            _TABLES[number][1],
+        )
         for number, table in result.tables.items()
     ]
     models = set(result.averages["model"])
     interval = next((name for name in ("nd-lr-selected", "nd-svm-selected", "nd-lr", "nd-svm") if name in models), None)
     if pair := [name for name in (interval, "svr") if name and name in models]:
         caption = (
-            "Figure 1. Observed percentiles (points) over predicted intervals, with lines sorted by their prediction."
+            "Figure 1 of the FCBF study. Observed percentiles (points) over predicted intervals, sorted by prediction."
         )
         parts.append(
             Figure(
@@ -209,4 +223,8 @@ def _study(result: Evaluation, shown: list[str]) -> Chapter:
                 partial(figures.figure1, result, shown, pair),
             )
         )
-    return Chapter("The study's tables", parts)
+    return Chapter("The FCBF study's tables", [f"These follow the study \u201c{_STUDY}\u201d.", *parts])
+
+
+def _without_lone_average(table: pd.DataFrame) -> pd.DataFrame:
+    return table[:1] if len(table) == 2 else table

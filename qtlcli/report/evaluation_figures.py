@@ -36,7 +36,7 @@ def figure1(result: Evaluation, traits: list[str], models: list[str], canvas: "C
             axes.plot(x, observed, ".", color=INK, markersize=1.2 if many else 2.5, rasterized=many)
             axes.set(xlim=(0, len(x) + 1), ylim=(-3, 103), xticks=[], yticks=[0, 50, 100])
             axes.set_title(f"{shorten(trait)}: {name}", loc="left")
-    canvas.supxlabel("lines, sorted by prediction", fontsize=9)
+    canvas.supxlabel(f"{result.noun}s, sorted by prediction", fontsize=9)
     canvas.supylabel("percentile", fontsize=9)
 
 
@@ -78,7 +78,7 @@ def coverage(result: Evaluation, canvas: "Canvas") -> None:
     axes.set(
         xlim=(min(low, level - 10), min(101, max(high, level + 10))),
         ylim=(len(models) - 0.4, -0.6),
-        xlabel="lines inside their interval (%)",
+        xlabel="values inside their interval (%)",
     )
 
 

@@ -36,7 +36,7 @@ class FullFit(NamedTuple):
         # A training line has its own record, and a new line has not. A class says about half as much as a value.
         doubts = np.array([doubt.mean(), additive_doubt.mean()])
         leverage = (doubts / fit.unexplained * (1 if fit.predictive.thresholds is None else 0.5)).clip(max=0.6)
-        new = doubts / (1 - leverage[0]) - [(leverage[0] - leverage[1]) ** 2 * fit.unexplained / (1 - leverage[0]), 0]
+        new = doubts / (1 - leverage) - [(leverage[0] - leverage[1]) ** 2 * fit.unexplained / (1 - leverage[0]), 0]
         return cls(replace(fit, term=None, effects=None), genetic, new[0], additive, new[1])
 
 

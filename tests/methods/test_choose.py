@@ -1,0 +1,212 @@
+"""`choose`: its algebra against brute force and simulated progeny, and its tables."""
+
+from dataclasses import replace
+from html import escape
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from qtlcli import api
+from qtlcli.breeding.effects import effect_draws
+from qtlcli.breeding.mating import mating_plans
+from qtlcli.breeding.progeny import coancestry, progeny_variances
+from qtlcli.data.genetic_map import GeneticMap, recombination
+from tests.support import ROOT, csvs
+
+pytestmark = pytest.mark.filterwarnings("ignore::qtlcli.api.AnalysisWarning")
+
+
+@pytest.mark.parametrize("selfed", [False, True])
+def test_the_variance_is_that_of_simulated_progeny(selfed):
+    random = np.random.default_rng(0)
+    position, chromosome = np.sort(random.uniform(0, 90, (2, 12))).ravel(), np.repeat(["1", "2"], 12)
+    parents, effects = random.integers(0, 2, (24, 3)), random.normal(size=(4, 24))
+    switch = recombination(np.where(np.arange(24) % 12, np.diff(position, prepend=0), np.inf))
+
+    def gamete(one, other):
+        return np.where((random.random((20_000, 24)) < switch).cumsum(axis=1) % 2, one, other)
+
+    genetic_map, errors = GeneticMap([""] * 24, chromosome, position, "cM"), effects - effects.mean(axis=0)
+    ours = progeny_variances(parents.astype(np.float32), effects.mean(axis=0), errors, genetic_map, selfed=selfed)
+    for first, second in combinations(range(3), 2):
+        pair = parents[:, first], parents[:, second]
+        for _ in range(10 if selfed else 0):
+            pair = gamete(*pair), gamete(*pair)
+        assert ours[first, second] == pytest.approx((gamete(*pair) @ effects.T).var(axis=0).mean(), rel=0.04)
+
+
+def test_kinship_is_the_inbreeding_of_the_f1():
+    random = np.random.default_rng(1)
+    frequency = random.uniform(0.2, 0.8, 20_000)
+    one, other, third = (random.random((3, 20_000)) < frequency).astype(np.float32)
+    kinship = coancestry(np.array([one, other, (one + third) / 2]).T, frequency)
+    np.testing.assert_allclose(kinship, [[1, 0, 0.5], [0, 1, 0], [0.5, 0, 0.5]], atol=0.03)
+
+
+@given(st.integers(0, 1000), st.integers(1, 8), st.integers(1, 4))
+def test_plans_keep_their_limits_and_trade_gain_for_diversity(seed, count, max_use):
+    random, pairs = np.random.default_rng(seed), np.array(np.triu_indices(9, 1))
+    merit, kinship = random.normal(size=9)[pairs].sum(axis=0), np.corrcoef(random.normal(size=(9, 12)))
+    plans = mating_plans(pairs, merit, kinship, count=count, max_use=max_use)
+    for plan in plans:
+        parents = pairs[:, plan.crosses].ravel()
+        assert len(set(plan.crosses)) == len(plan.crosses) <= count and np.bincount(parents).max() <= max_use
+        assert plan.kinship == pytest.approx(kinship[np.ix_(parents, parents)].mean())
+    assert (np.diff([[plan.merit, plan.kinship] for plan in plans], axis=0) <= 0).all()
+    if max_use >= count:
+        assert plans[0].merit == pytest.approx(np.sort(merit)[-count:].mean())
+
+
+@pytest.fixture(scope="module")
+def lines():
+    """Two correlated traits, tested on the first 120 of 300 doubled haploids."""
+    cross, random = api.simulate_cross(lines=300, markers=80, chromosomes=4, missing=0), np.random.default_rng(2)
+    genotypes = cross.genotypes.set_index("id")
+    true = (genotypes == "B") @ random.multivariate_normal([0, 0], [[1, 0.6], [0.6, 1]], 80)
+    true = ((true - true.mean()) / true.std() * [10, 4] + [50, 100]).set_axis(["yield", "height"], axis=1)
+    values = (true + random.normal(size=true.shape) * [10, 4])[:120]
+    values.iloc[:5, 1] = np.nan
+    return genotypes, values, cross.map, true
+
+
+@pytest.fixture(scope="module")
+def model(lines):
+    return api.fit(*lines[:3], model="gblup")
+
+
+def test_effects_are_drawn_from_the_ridge_posterior(lines, model):
+    batch, x = model.fitted.batches[0], (lines[0][:120] == "B").to_numpy(float)
+    fit, x = batch.models[0].fit, x - x.mean(axis=0)
+    prior, residual = fit.term.variance / fit.term.kinship.scale, fit.unexplained / (1 + 1 / 120)
+    covariance = np.linalg.inv(x.T @ x / residual + np.eye(80) / prior)
+    _, mean, errors = next(effect_draws(model.fitted, batch.map.markers, (1,)))
+    y = lines[1]["yield"].to_numpy()
+    np.testing.assert_allclose(mean, covariance @ x.T @ y / residual, atol=1e-3)
+    sizes, directions = np.linalg.eigh(covariance * y.var())
+    np.testing.assert_allclose((errors @ directions).var(axis=0), sizes, rtol=0.2)
+
+
+def test_chances_and_gains_come_true(lines):
+    genotypes, random, rows, gains = lines[0], np.random.default_rng(3), [], []
+    for _ in range(12):
+        true = (genotypes == "B") @ random.multivariate_normal([0, 0], [[1, 0.6], [0.6, 1]], 80)
+        true = true.set_axis(["a", "b"], axis=1)
+        fitted = api.fit(
+            genotypes, (true + random.normal(size=true.shape) * true.std().to_numpy())[:120], model="gblup"
+        )
+        result = api.choose(fitted, genotypes[120:], weights={"a": 1, "b": 0.5}, top="20%", crosses=0)
+        index = (true @ [1, 0.5])[result.lines["id"]].to_numpy()
+        rows.append(result.lines.assign(is_top=index >= np.sort(index)[-36]))
+        gains.append({**result.gains.iloc[-1], "true": index[result.lines["chosen"]].mean() - index.mean()})
+    rows, gains = pd.concat(rows), pd.DataFrame(gains)
+    bins = rows.groupby((rows["p_top"] * 2.99).astype(int))[["p_top", "is_top"]].mean()
+    assert len(bins) == 3 and (bins["p_top"] - bins["is_top"]).abs().max() < 0.07
+    assert gains["true"].mean() == pytest.approx(gains["gain"].mean(), rel=0.12)
+
+
+def test_the_tables(lines, model):
+    options = {"weights": {"yield": 1, "height": -0.5}, "limit": "height<=102", "checks": ["L007"], "max_use": 2}
+    result, predicted = api.choose(model, lines[0], crosses=8, **options), model.predict(lines[0])
+    table, predicted = result.lines.set_index("id"), predicted.pivot(index="id", columns="trait", values="predicted")
+    assert list(result.lines)[:8] == ["order", "id", "chosen", "index", "index_sd", "p_top", "yield", "height"]
+    np.testing.assert_allclose(table["index"], (predicted["yield"] - predicted["height"] / 2)[table.index])
+    eligible = table.drop("L007").query("height <= 102")
+    assert table.query("chosen").index.tolist() == eligible["index"].nlargest(30).index.tolist()
+    assert table["p_top"].sum() == pytest.approx(30) and table["note"]["L007"].startswith("check")
+    assert list(result.crosses) == ["parent1", "parent2", "trait", "chosen", "mean", "sd", "usefulness", "kinship"]
+    crosses = dict(list(result.crosses.groupby("trait")))
+    parents = crosses["index"].query("chosen")[["parent1", "parent2"]].stack()
+    assert len(parents) == 16 and parents.value_counts().max() == 2 and (table["height"][parents] <= 102).all()
+    assert crosses["index"]["usefulness"].is_monotonic_decreasing
+    own = crosses["height"]
+    np.testing.assert_allclose(own["mean"], sum(table["height"][own[side]].to_numpy() for side in own.columns[:2]) / 2)
+    np.testing.assert_allclose(own["usefulness"], own["mean"] - 1.755 * own["sd"], rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["gblup", "nd-bayes", "nd-joint"])
+def test_a_cross_varies_as_its_true_effects_say(name, lines):
+    """Lines of one cross, crossed again, vary on average by half as much as they do."""
+    result = api.choose(api.fit(*lines[:3], model=name, sweeps=300), lines[0][:40], weight="yield=1")
+    variances = (result.crosses["sd"] ** 2).groupby(result.crosses["trait"]).mean()
+    np.testing.assert_allclose(variances[["yield", "height"]], lines[3].var() / 2, rtol=0.4)
+
+
+def test_what_cannot_be_known_is_empty(lines, model):
+    unmapped, options = api.fit(*lines[:2], model="gblup"), {"weight": "yield=1", "crosses": 3}
+    result = api.choose(unmapped, lines[0][:10], **options)
+    assert result.crosses["sd"].isna().all() and result.crosses["chosen"].sum() == 9 and "cM" in result.warnings[0]
+    mapped = api.choose(unmapped, lines[0][:10], map=lines[2], **options).crosses
+    pd.testing.assert_frame_equal(mapped, api.choose(model, lines[0][:10], **options).crosses, rtol=1e-4)
+    calls = lines[0][:10].copy()
+    calls.iloc[0, ::2] = "H"
+    result = api.choose(model, calls, **options)
+    assert result.crosses["sd"].isna().equals((result.crosses[["parent1", "parent2"]] == "L001").any(axis=1))
+    assert any("heterozygous" in warning for warning in result.warnings)
+
+
+def test_a_released_model_can_choose():
+    folder = ROOT / "tests/commands/format1"
+    model = api.load(folder / "nd-bayes.npz")
+    result = api.choose(model, folder / "new_lines.csv", weights={model.traits[0]: 1})
+    assert (result.crosses["sd"] > 0).all() and (result.lines["index_sd"] > 0).all()
+
+
+@pytest.fixture
+def choose(qtlcli, lines, model, tmp_path):
+    model.save(tmp_path / "m.npz")
+    lines[0][:30].rename({"L001": "<b>=1"}).to_csv(tmp_path / "g.csv")
+    files = [tmp_path / "m.npz", "--genotypes", tmp_path / "g.csv", "-o", tmp_path / "out"]
+    return lambda *flags, code=0: qtlcli("choose", *files, *flags, code=code).stderr
+
+
+def test_the_command_scores_given_pairs_and_writes_its_page(choose, tmp_path):
+    (tmp_path / "pairs.csv").write_text("Parent 1;Parent 2\nL002;l003\nL003;L002\n<b>=1;L009\n")
+    (tmp_path / "c.yaml").write_text("choose:\n  weights: {yield: 1}\n  checks: ['<b>=1']\n  pairs: pairs.csv\n")
+    choose("-c", tmp_path / "c.yaml")
+    first, page = csvs(tmp_path / "out"), (tmp_path / "out/report.html").read_text()
+    crosses = pd.read_csv(tmp_path / "out/crosses.csv").query("trait == 'index'")
+    assert sorted(zip(crosses["parent1"], crosses["parent2"])) == [("<b>=1", "L009"), ("L002", "L003")]
+    assert "<b>" not in page and escape("<b>=1") in page
+    choose("--weight", "Yield = 1", "--check", "<b>=1", "--pairs", tmp_path / "pairs.csv", "--no-report", "-j1")
+    assert csvs(tmp_path / "out") == first
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("", "what a unit of each trait is worth"),
+        ("--weight=yeild=1", "Did you mean 'yield'"),
+        ("--weight=yield=0,5", "with a decimal point"),
+        ("--weight=yield", "TRAIT=NUMBER"),
+        ("--weight=yield=1 --weight=yield=2", "has a weight already"),
+        ("--weight=yield=1 --check=L031", "'L031' has no genotypes"),
+        ("--weight=yield=1 --limit=height<50", "leave no candidate: height < 50 leaves 0 lines"),
+        ("--weight=yield=1 --limit=height=50", "a trait, < or >, and a number"),
+        ("--weight=yield=1 --top=40", "more than the 30 candidates"),
+        ("--weight=yield=1 --top=120%", "no share"),
+        ("--weight=yield=1 --pairs={}", "line 2, column 'parent2': 'L099' has no genotypes"),
+    ],
+)
+def test_bad_input_names_its_cause(flags, message, choose, tmp_path):
+    (tmp_path / "pairs.csv").write_text("parent1,parent2\nL002,L099\n")
+    assert message in choose(*flags.format(tmp_path / "pairs.csv").split(), code=2)
+    assert not (tmp_path / "out").exists()
+
+
+def test_one_trait_needs_a_direction_and_a_panel_cannot_choose(lines, model):
+    with pytest.raises(api.InputError, match="Is more yield better, or less"):
+        api.choose(api.Model(model.fitted.only(["yield"])), lines[0])
+    with pytest.raises(api.InputError, match="needs a model on all markers"):
+        api.choose(api.Model(replace(model.fitted, name="nd-lr")), lines[0], weight="yield=1")
+
+
+def test_cross_means_are_popvars(shared):
+    files = {name: shared / f"real/popvar/{name}.csv" for name in ("genotypes", "phenotypes", "map", "crosses")}
+    pairs = files.pop("crosses")
+    ours = api.choose(api.fit(**files, model="gblup"), files["genotypes"], weight="Yield=1", pairs=pairs).crosses
+    both = ours.merge(pd.read_csv(shared / "reference/popvar/popvar.csv"))
+    assert len(both) > 590 and all(own["mean"].corr(own["pred_mu"]) > 0.99 for _, own in both.groupby("trait"))
