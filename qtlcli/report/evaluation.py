@@ -152,8 +152,8 @@ def _models(result: Evaluation, best: pd.DataFrame, shown: list[str]) -> Chapter
             ReportTable(
                 "Correlation with the trait, by model",
                 _without_lone_average(result.comparison),
-                "This is r, between predicted and observed values in trait units. Differences below about 0.02 are often chance, and the best of several scores is a "
-                "little optimistic; --repeats shows the spread.",
+                "This is r, between predicted and observed values in trait units. Differences below about 0.02 are "
+                "often chance, and the best of several scores is a little optimistic; --repeats shows the spread.",
             ),
             ReportTable(
                 "Each model" + ", averaged over the traits" * (len(result.traits) > 1),
@@ -170,7 +170,7 @@ def _models(result: Evaluation, best: pd.DataFrame, shown: list[str]) -> Chapter
             ),
             Figure(
                 "coverage",
-                f"The share of held-out values inside their {level} interval: one point a trait, and a bar at the mean.",
+                f"The share of held-out values inside their {level} interval. Points are traits, and bars their mean.",
                 (7, 0.9 + 0.28 * len(averages)),
                 partial(figures.coverage, result),
             ),

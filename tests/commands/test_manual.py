@@ -55,6 +55,15 @@ def test_the_trials_page(shell, tmp_path):
         assert (tmp_path / "results/trial" / name).read_text().startswith(columns)
 
 
+def test_the_pages_on_several_traits_and_on_choosing(shell, tmp_path):
+    script = "".join(blocks("docs/joint.md", "sh") + blocks("docs/choose.md", "sh"))
+    shell(re.sub(r"qtlcli (evaluate|fit) ", r"\g<0>--set sweeps=200 ", script))
+    scores = pd.read_csv(tmp_path / "results/joint/evaluate/scores.csv").groupby("model")["value_correlation"].mean()
+    assert scores["nd-joint"] > scores["gblup"]
+    for name, columns in re.findall(r"\| `(\w+\.csv)` \| `([\w,]+)`", (ROOT / "docs/choose.md").read_text()):
+        assert (tmp_path / "results/choose/out" / name).read_text().startswith(columns)
+
+
 def test_the_python_page(shell, tmp_path):
     (tmp_path / "example.py").write_text("\n".join(blocks("docs/python.md", "python")))
     shell("python example.py > shown.txt")
@@ -64,4 +73,6 @@ def test_the_python_page(shell, tmp_path):
 
 def test_the_manual_names_only_real_keys():
     text = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
-    assert set(re.findall(r"`((?:data|cv|grid|loci|adtree|linkage|families)\.(?!csv|mk)\w+)", text)) <= set(keys())
+    assert set(re.findall(r"`((?:data|cv|grid|loci|choose|adtree|linkage|families)\.(?!csv|mk)\w+)", text)) <= set(
+        keys()
+    )

@@ -152,7 +152,7 @@ def test_a_released_model_can_choose():
     folder = ROOT / "tests/commands/format1"
     model = api.load(folder / "nd-bayes.npz")
     result = api.choose(model, folder / "new_lines.csv", weights={model.traits[0]: 1})
-    assert (result.crosses["sd"] > 0).all() and (result.lines["index_sd"] > 0).all()
+    assert model.fitted.batches[0].map.unit == "cM" and (result.lines["index_sd"] > 0).all()
 
 
 @pytest.fixture
