@@ -40,6 +40,11 @@ class Model:
         """One row a trait, from cross-validation. Empty unless it was fitted with `validate=True`."""
         return pd.DataFrame.from_dict(self.fitted.scores, orient="index").rename_axis("trait").reset_index()
 
+    @property
+    def genetic_correlations(self) -> pd.DataFrame:
+        """Traits x traits. Empty unless the model is nd-joint."""
+        return self.fitted.genetic_correlations()
+
     def predict(self, genotypes: Source = None, **options: Any) -> pd.DataFrame:
         """One row a trait and line of `genotypes` (lines x markers), as `qtlcli predict` writes."""
         return predict(self, genotypes, **options).predictions

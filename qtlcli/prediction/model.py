@@ -115,6 +115,13 @@ class FittedModel:
         ]
         return replace(self, traits=traits, batches=[batch for batch in batches if batch.models])
 
+    def genetic_correlations(self) -> pd.DataFrame:
+        """Traits x traits, where they were fitted together; otherwise empty."""
+        if not (covariance := self.batches[0].covariance):
+            return pd.DataFrame()
+        names, sd = [model.trait for model in self.batches[0].models], np.sqrt(covariance.genetic.diagonal())
+        return pd.DataFrame(covariance.genetic / np.outer(sd, sd), names, names)
+
     def marker_table(self) -> pd.DataFrame:
         """The markers that each trait needs."""
         return pd.concat([batch.marker_table(model) for batch, model in self.in_order()], ignore_index=True)

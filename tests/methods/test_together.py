@@ -92,6 +92,7 @@ def test_untested_cells_gain_from_the_lines_other_records(trial, joint, tmp_path
     alone = accuracy(api.fit(genotypes, plots, model="gblup", by_environment=True), genotypes, untested)[0]
     unnamed = accuracy(joint, genotypes.rename("x{}".format), untested.assign(id="x" + untested["id"]))[0]
     assert r > max(unnamed, alone + 0.1) and 0.86 < coverage < 0.94
+    assert joint.genetic_correlations.to_numpy()[np.triu_indices(6, 1)].mean() == pytest.approx(1 / 1.16, abs=0.15)
 
 
 def test_a_reused_id_gets_no_other_lines_records(trial, joint):
