@@ -39,7 +39,7 @@ def choose(job: Job, fitted: FittedModel) -> ReportedResult:
     goal, crossing = goal_of(options, fitted, new.ids), _cross_options(settings, new.ids)
     if settings.data.traits:
         named = [trait for name in settings.data.traits for trait in traits_named(name, fitted)]
-        named += [*goal.weights, *(trait for limit in goal.limits for trait in limit.traits)]
+        named += [trait for traits in goal.terms.values() for trait in traits]
         fitted = fitted.only([trait for trait in fitted.traits if trait in named])
     _check_memory(fitted, len(new.ids), crossing)
     tables, calls = dict[str, pd.DataFrame](), []

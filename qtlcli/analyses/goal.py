@@ -14,7 +14,7 @@ from qtlcli.prediction.model import FittedModel
 
 
 def weights_of(options: Choose, fitted: FittedModel) -> dict[str, float]:
-    """A trait that was fitted by environment shares its weight among them."""
+    """By the name of a trait, or of one that was fitted by environment."""
     if not options.weights:
         name, *others = dict.fromkeys(trait.rsplit("@", 1)[0] for trait in fitted.traits)
         if others:
@@ -27,10 +27,9 @@ def weights_of(options: Choose, fitted: FittedModel) -> dict[str, float]:
     for text in options.weights:
         name, _, number = text.rpartition("=")
         weight = _number(number if name else "", f"--weight {text}", "TRAIT=NUMBER, as in yield=1.5")
-        for trait in (traits := traits_named(name.strip(), fitted)):
-            if trait in weights:
-                raise InputError(f"--weight {text}: {trait} has a weight already. Give it one.")
-            weights[trait] = weight / len(traits)
+        if (name := _term(name, fitted, f"--weight {text}")) in weights:
+            raise InputError(f"--weight {text}: {name} has a weight already. Give it one.")
+        weights[name] = weight
     if not any(weights.values()):
         raise InputError("Every weight is 0, so no line is better than another.")
     return weights
@@ -41,11 +40,24 @@ def goal_of(options: Choose, fitted: FittedModel, ids: list[str]) -> Goal:
     names = respell([name.strip() for name in options.checks], ids)
     for name in names:
         if name not in ids:
-            raise InputError(f"The check {name!r} has no genotypes. {suggest(name, ids)}")
+            advice = "Repeat --check for each." if "," in name else suggest(name, ids)
+            raise InputError(f"The check {name!r} has no genotypes. {advice}")
     if (checks := np.isin(ids, names)).all():
         raise InputError("Every line is a check, so there is none to choose.")
     limits, keep = [_limit(text, fitted) for text in options.limits], _count(str(options.top), int((~checks).sum()))
-    return Goal(weights=weights_of(options, fitted), limits=limits, checks=checks, keep=keep)
+    weights = weights_of(options, fitted)
+    terms = {name: traits_named(name, fitted) for name in (*weights, *(limit.name for limit in limits))}
+    return Goal(terms=terms, weights=weights, limits=limits, checks=checks, keep=keep)
+
+
+def _term(name: str, fitted: FittedModel, place: str) -> str:
+    """As the model spells it."""
+    known = {*fitted.traits, *(trait.rsplit("@", 1)[0] for trait in fitted.traits)}
+    (name,) = respell([name.strip()], known)
+    if name not in known:
+        advice = "Repeat the option for each." if re.search("[<>=]", name) else suggest(name, sorted(known))
+        raise InputError(f"{place}: the model has no trait {name!r}. {advice}")
+    return name
 
 
 def _limit(text: str, fitted: FittedModel) -> Limit:
@@ -53,7 +65,8 @@ def _limit(text: str, fitted: FittedModel) -> Limit:
     match = re.fullmatch(r"(.+)([<>])(=?)([^<>]+)", plain.strip())
     name, side, equals, number = (part.strip() for part in match.groups()) if match else [""] * 4
     bound = _number(number, f"--limit {text}", "a trait, < or >, and a number, in quotes, as in 'height<=100'")
-    return Limit(f"{name} {side}{equals} {number}", traits_named(name, fitted), side == "<", bound, not equals)
+    name = _term(name, fitted, f"--limit {text}")
+    return Limit(f"{name} {side}{equals} {number}", name, side == "<", bound, not equals)
 
 
 def _count(top: str, candidates: int) -> int:

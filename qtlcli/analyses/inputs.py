@@ -119,7 +119,12 @@ def usable_traits(job: Job, traits: list[str], problems: dict[str, str]) -> list
     source = listing(data.phenotypes) or data.genotypes
     if not traits:
         raise InputError(f"{source} has no numeric column that could be a trait. Name one with --trait.")
-    if problems and ((data.traits and not data.by_environment) or len(problems) == len(traits)):
+    small = [name for name in problems if data.by_environment and "@" in name and name not in data.traits]
+    if small and len(problems) < len(traits):
+        NOTES.warning("Left out, with too few lines or values: %s.", listing(small, 12))
+        traits = [name for name in traits if name not in small]
+        problems = {name: why for name, why in problems.items() if name not in small}
+    if problems and (data.traits or len(problems) == len(traits)):
         name = next(iter(problems))
         raise InputError(f"{source}, trait {name!r}: {problems[name]}.")
     return job.fail(traits, problems)

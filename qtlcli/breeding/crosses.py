@@ -56,13 +56,26 @@ class CrossChoice:
             )
         return is_inbred
 
-    def add(self, name: str, predicted: np.ndarray, mean: np.ndarray, errors: np.ndarray, weight: float) -> None:
-        """With the lines' `predicted` values, and the `mean` and `errors` of the marker effects."""
+    def add(
+        self,
+        name: str,
+        predicted: np.ndarray,
+        mean: np.ndarray,
+        errors: np.ndarray,
+        *,
+        hidden: float,
+        is_lower_better: bool,
+    ) -> None:
+        """With the lines' `predicted` values, and the `mean` and `errors` of the marker effects.
+
+        The `hidden` genetic variance, which those do not hold, segregates as the average marker does.
+        """
         (first, second), sd = self._pairs, np.full(self._pairs.shape[1], np.nan, np.float32)
         if (known := self._is_inbred[first] & self._is_inbred[second]).any():
             variances = progeny_variances(self._shares, mean, errors, self._map, selfed=self._options.selfed)
+            variances += hidden * (1 - self._kinship).clip(0) / 2
             sd[known] = np.sqrt(variances[first[known], second[known]])
-        self._traits[name] = predicted[self._parents], sd, -1 if weight < 0 else 1
+        self._traits[name] = predicted[self._parents], sd, -1 if is_lower_better else 1
 
     def _columns(self, name: str, rows: np.ndarray) -> dict[str, np.ndarray]:
         predicted, sd, sign = self._traits[name]
@@ -84,7 +97,7 @@ class CrossChoice:
         frontier = self._frontier(plans, allowed, index)
         for plan, is_taken in zip(plans, frontier["chosen"]):
             chosen[allowed[plan.crosses]] |= is_taken
-        if chosen.sum() < options.count:
+        if chosen.sum() < min(options.count, len(merit)):
             NOTES.warning(
                 "Chose %d of the %d crosses asked for: no more of the %s meet the limits, --max-use %d and "
                 "--max-kinship %g.",
@@ -113,7 +126,8 @@ class CrossChoice:
         ]
         table = pd.DataFrame(rows, columns=["diversity", "mean", "usefulness", "parents"])
         table = table[: (table["diversity"] < 1).sum() + 1]
-        first = min(int((table["diversity"] < self._options.diversity).sum()), len(table) - 1)
+        enough = self._options.diversity * (1 - 1 / max(2 * self._options.count, 1))  # a few parents cannot keep all
+        first = min(int((table["diversity"] < enough).sum()), len(table) - 1)
         gains = np.array([plan.merit for plan in plans[: len(table)]]) - self._average
         last = first + sum(gains[first + 1 :] > gains[first] - _CHEAP * abs(gains[first])) if plans else 0
         return table.assign(chosen=np.arange(len(table)) == last)

@@ -6,6 +6,7 @@ from qtlcli.breeding.crosses import CrossChoice
 from qtlcli.breeding.effects import DRAWS, Candidates, effect_draws
 from qtlcli.breeding.goal import INDEX, CrossOptions, Decision, Goal
 from qtlcli.breeding.lines import LineChoice, Predictions, trait_column
+from qtlcli.prediction.genomic.fit import GenomicFit
 from qtlcli.prediction.model import FittedModel
 
 
@@ -16,15 +17,24 @@ def decide(
     lines, markers, random = LineChoice(predictions, goal), candidates.map.markers, np.random.default_rng((seed, 6))
     crosses = CrossChoice(candidates, lines, options) if options.count or options.pairs is not None else None
     index_mean, index_errors = np.zeros(len(markers)), np.zeros((DRAWS, len(markers)), np.float32)
+    hidden = {
+        model.trait: model.fit.hidden_variance * model.fit.unit(model.distribution) ** 2
+        for _, model in fitted.in_order()
+        if isinstance(model.fit, GenomicFit)
+    }
     for trait, mean, errors in effect_draws(fitted, markers, (seed, 5)):
-        weight = goal.weights.get(trait, 0.0)
+        weight = goal.weight(trait)
         lines.add(
             trait, errors @ candidates.shares - (errors @ candidates.frequency.astype(np.float32))[:, None], random
         )
         if crosses:
-            crosses.add(trait_column(trait), predictions.predicted[trait].to_numpy(), mean, errors, weight)
+            own = predictions.predicted[trait].to_numpy(), mean, errors
+            crosses.add(trait_column(trait), *own, hidden=hidden[trait], is_lower_better=goal.is_lower_better(trait))
             index_mean += weight * mean
             index_errors += np.float32(weight) * errors
     if crosses:
-        crosses.add(INDEX, lines.index, index_mean, index_errors, 1)
-    return Decision(lines.table(), lines.gains(), crosses.result() if crosses else None)
+        of_index = sum(goal.weight(trait) ** 2 * own for trait, own in hidden.items())
+        crosses.add(INDEX, lines.index, index_mean, index_errors, hidden=of_index, is_lower_better=False)
+    result = crosses.result() if crosses else None
+    parents = set(result.table.query("chosen")[["parent1", "parent2"]].stack()) if result else set()
+    return Decision(lines.table(parents), lines.gains(), result)

@@ -8,6 +8,7 @@ from scipy.linalg import solve_triangular
 
 from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.data.genotypes import FULL, MISSING
+from qtlcli.kernels.lapack import symmetric_eigen
 from qtlcli.markers.dosages import Dosages, span
 from qtlcli.markers.kinship import Kinship
 from qtlcli.prediction.genomic.fit import GenomicFit, KinshipTerm
@@ -114,7 +115,8 @@ class _Directions:
                 np.empty((len(basis.values), len(training.imputer)), np.float32),
             )
             for block in training.blocks():
-                self._rotated[:, span(block)] = basis.vectors @ basis.centred(training.centred(block)).T
+                rows = training.centred(block)  # on the called lines' means, which imputing shifts a little
+                self._rotated[:, span(block)] = basis.vectors @ basis.centred(rows - rows.mean(axis=1)[:, None]).T
             self._products = self._rotated @ self._rotated.T
         return self._rotated, self._products
 
@@ -127,13 +129,13 @@ def _left_unknown(normal: np.ndarray, term: KinshipTerm, rotated: np.ndarray, pr
     """
     slope, identity = term.kinship.additive_slope, np.eye(len(products), dtype=np.float32)
     taught = np.sqrt(term.learned.clip(0) * slope / term.variance).astype(np.float32)
-    while True:
-        try:
-            root = np.linalg.cholesky(identity - taught[:, None] * products * taught)
-            break
-        except (
-            np.linalg.LinAlgError
-        ):  # among very unlike lines, a radial kernel is not quite its additive part and more
-            taught *= np.float32(0.98)
-    solved = solve_triangular(identity + root, taught[:, None] * (rotated @ normal.T), lower=True, check_finite=False)
+    inner, seen = taught[:, None] * products * taught, taught[:, None] * (rotated @ normal.T)
+    try:
+        solved = solve_triangular(identity + np.linalg.cholesky(identity - inner), seen, lower=True, check_finite=False)
+    except (
+        np.linalg.LinAlgError
+    ):  # among very unlike lines, a radial kernel can be a little less than its additive part
+        sizes, vectors = symmetric_eigen(inner)
+        weights = 1 / (sizes.clip(1) + np.sqrt((1 - sizes).clip(0)))
+        solved = vectors.T @ (weights.astype(np.float32)[:, None] * (vectors @ seen))
     return np.float32(np.sqrt(slope * term.variance)) * (normal - (taught[:, None] * solved).T @ rotated)

@@ -10,10 +10,8 @@ INDEX = "index"
 
 @dataclass(frozen=True)
 class Limit:
-    """On the mean of some traits: one, or one in every environment."""
-
     text: str
-    traits: list[str]
+    name: str  # one of the goal's terms
     is_upper: bool
     bound: float
     is_strict: bool
@@ -25,10 +23,19 @@ class Limit:
 
 @dataclass(frozen=True, kw_only=True)
 class Goal:
-    weights: dict[str, float]  # of a unit of each trait
+    terms: dict[str, list[str]]  # what the weights and limits name: a trait, or its mean over these environments
+    weights: dict[str, float]  # of a unit of each term
     limits: list[Limit]
     checks: np.ndarray  # lines: whether each is one
     keep: int  # lines
+
+    def weight(self, trait: str) -> float:
+        """Of a unit of one of the model's traits."""
+        return sum(weight / len(self.terms[name]) for name, weight in self.weights.items() if trait in self.terms[name])
+
+    def is_lower_better(self, trait: str) -> bool:
+        capped = any(limit.is_upper and trait in self.terms[limit.name] for limit in self.limits)
+        return self.weight(trait) < 0 or (capped and not self.weight(trait))
 
 
 @dataclass(frozen=True, kw_only=True)

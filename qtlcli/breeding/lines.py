@@ -31,31 +31,33 @@ class LineChoice:
 
     def __init__(self, predictions: Predictions, goal: Goal) -> None:
         self._predictions, self._goal, predicted = predictions, goal, predictions.predicted
-        self.index = (predicted[list(goal.weights)] @ pd.Series(goal.weights)).to_numpy()
-        self._limited = [predicted[limit.traits].mean(axis=1).to_numpy() for limit in goal.limits]
-        self._passes = [limit.holds(values) for limit, values in zip(goal.limits, self._limited)]
+        self._terms = {name: predicted[traits].mean(axis=1).to_numpy() for name, traits in goal.terms.items()}
+        self.index = np.sum([weight * self._terms[name] for name, weight in goal.weights.items()], axis=0)
+        self._passes = [limit.holds(self._terms[limit.name]) for limit in goal.limits]
         self.within_limits = np.all([np.ones(len(predicted), bool), *self._passes], axis=0)
         if not (eligible := self.within_limits & ~goal.checks).any():
             spans = (
                 f"{limit.text} leaves {counted(int(passes[~goal.checks].sum()), 'line')}, as the predictions run from "
                 f"{values[~goal.checks].min():.4g} to {values[~goal.checks].max():.4g}"
-                for limit, values, passes in zip(goal.limits, self._limited, self._passes)
+                for limit, passes in zip(goal.limits, self._passes)
+                for values in [self._terms[limit.name]]
             )
             raise InputError(f"The limits leave no candidate: {'; '.join(spans)}. Loosen one.")
         self.chosen = _best(self.index, eligible, goal.keep)
-        self._true, self._gains = self.index[None], list[dict[str, object]]()
+        self._true, self._true_terms = self.index[None], dict(self._terms)
+        self._gains = list[dict[str, object]]()
 
     def add(self, trait: str, errors: np.ndarray, random: np.random.Generator) -> None:
         """`errors` (draws x lines) come from the marker effects. Each line's are brought to its `genetic_sd`."""
         wanted, have = self._predictions.genetic_sd[trait].to_numpy(), errors.std(axis=0)
         errors = errors * np.minimum(wanted / (have + 1e-300), 1)
         errors += np.sqrt((wanted**2 - have**2).clip(0)) * random.standard_normal(errors.shape)
-        self._true = self._true + self._goal.weights.get(trait, 0) * errors
-        for number, limit in enumerate(self._goal.limits):
-            if trait in limit.traits:
-                self._limited[number] = self._limited[number] + errors / len(limit.traits)
+        self._true = self._true + self._goal.weight(trait) * errors
+        for name, traits in self._goal.terms.items():
+            if trait in traits:
+                self._true_terms[name] = self._true_terms[name] + errors / len(traits)
         predicted, reliability = self._predictions.predicted[trait].to_numpy(), self._predictions.reliability[trait]
-        own = {"weight": self._goal.weights.get(trait, 0.0), "reliability": reliability[~self._goal.checks].mean()}
+        own = {"weight": self._goal.weight(trait), "reliability": reliability[~self._goal.checks].mean()}
         self._gains.append(self._gain(trait_column(trait), predicted, predicted + errors) | own)
 
     def _gain(self, name: str, predicted: np.ndarray, true: np.ndarray) -> dict[str, object]:
@@ -69,22 +71,32 @@ class LineChoice:
             "checks": predicted[checks].mean() if checks.any() else np.nan,
         }
 
+    def _means(self) -> dict[str, np.ndarray]:
+        """The terms that are means over environments."""
+        return {name: values for name, values in self._terms.items() if name not in self._predictions.predicted}
+
     def gains(self) -> pd.DataFrame:
         """One row a trait, and one for the index: the chosen lines' mean against all candidates'."""
-        return pd.DataFrame([*self._gains, self._gain(INDEX, self.index, self._true)])
+        means = [
+            self._gain(trait_column(name), values, self._true_terms[name]) | {"weight": self._goal.weights.get(name, 0)}
+            for name, values in self._means().items()
+        ]
+        return pd.DataFrame([*means, *self._gains, self._gain(INDEX, self.index, self._true)])
 
-    def table(self) -> pd.DataFrame:
+    def table(self, parents: set[str]) -> pd.DataFrame:
         """One row a line, best first. A line is truly in the top if its true values pass the limits too."""
         goal, true, predicted = self._goal, self._true, self._predictions.predicted
-        passes = [limit.holds(values) for limit, values in zip(goal.limits, self._limited)]
+        passes = [limit.holds(self._true_terms[limit.name]) for limit in goal.limits]
         in_top = _best(true, np.all([np.broadcast_to(~goal.checks, true.shape), *passes], axis=0), goal.keep)
         beats = (true > true[:, goal.checks].max(axis=1, keepdims=True)).mean(axis=0) if goal.checks.any() else np.nan
         notes = [np.where(goal.checks, "check", "")]
         notes += [np.where(own, "", f"fails {limit.text}") for limit, own in zip(goal.limits, self._passes)]
+        notes.append(np.where(predicted.index.isin(parents), "parent", ""))
         notes.append(self._predictions.flag.max(axis=1).to_numpy())
         columns = {"id": predicted.index, "chosen": self.chosen, INDEX: self.index, "index_sd": true.std(axis=0)}
         columns["p_top"] = np.where(goal.checks, np.nan, in_top.mean(axis=0))
         columns |= {trait_column(trait): own.to_numpy() for trait, own in predicted.items()}
+        columns |= {trait_column(name): values for name, values in self._means().items()}
         columns["p_beats_checks"] = np.where(goal.checks, np.nan, beats)
         columns["note"] = ["; ".join(filter(None, own)) for own in zip(*notes)]
         table = pd.DataFrame(columns).sort_values(INDEX, ascending=False, kind="stable", ignore_index=True)

@@ -62,7 +62,9 @@ class NewLines:
         shortcut: Shortcut | None = None,
         precision: type = np.float64,
         tested: np.ndarray | None = None,
+        may_be_training: bool = False,
     ) -> None:
+        self.may_be_training = may_be_training
         self.tested, self._extended = tested, dict[tuple[int, bool], tuple[np.ndarray, np.ndarray]]()
         self.dosages, self._training, self._shortcut, self._precision = dosages, training, shortcut, precision
 
@@ -72,6 +74,10 @@ class NewLines:
         if (key := (id(kinship.basis.vectors), additive)) not in self._extended:
             self._extended[key] = (kinship.extend_additive if additive else kinship.extend)(self.products, self.norms)
         return self._extended[key]
+
+    def is_training(self, kinship: Kinship) -> np.ndarray:
+        """Whether each has a training line's genotypes, give or take a few calls."""
+        return (self.norms[:, None] + kinship.norms - 2 * self.products).min(axis=1) < 0.1 * kinship.norms.mean()
 
     @lazy
     def products(self) -> np.ndarray:

@@ -30,7 +30,7 @@ def too_few_lines(
     least = min((int(lines.sum()) for lines in trainings), default=0)
     if least < (needed := max(inner_folds, 3 * ranks, 2 * (covariates + 1))):
         return (
-            f"{counted(least, 'line')} to train on, too few for {ranks} ranks, {inner_folds} inner folds and the "
+            f"{counted(least, 'line')} to train on, too few for {ranks} ranks, {inner_folds} inner folds and any "
             f"covariates, which need {needed}; add lines, or lower ranks, cv.inner_folds or pcs"
         )
     return ""

@@ -68,7 +68,9 @@ class Batch:
             tested = np.array([row_of.get(name, -1) for name in ids])
             is_another = (tested >= 0) & ~same_genotypes(training, dosages, tested, present)
             tested[is_another], flags = -1, np.where(is_another, ANOTHER_LINE, "")
-        return NewLines(dosages, training, tested=tested), np.where(unlike, "unlike training", flags)
+        return NewLines(dosages, training, tested=tested, may_be_training=True), np.where(
+            unlike, "unlike training", flags
+        )
 
     def marker_table(self, model: TraitModel) -> pd.DataFrame:
         """The markers that a trait's model needs. An effect is half the difference between the homozygotes."""

@@ -24,14 +24,14 @@ _Z = 1.645
 
 def decision_report(decision: Decision, goal: Goal, options: CrossOptions, fitted: FittedModel) -> Report:
     gains = decision.gains.set_index("trait")
-    by_weight = sorted(fitted.traits, key=lambda trait: trait not in goal.weights)
-    traits = [trait_column(trait) for trait in by_weight[:_MOST_TRAITS]]
+    named = [*goal.terms, *(t for t in fitted.traits if not any(t in traits for traits in goal.terms.values()))]
+    traits = [trait_column(name) for name in named[: max(_MOST_TRAITS, min(len(goal.terms), 2 * _MOST_TRAITS))]]
     noun = noun_for(fitted.batches[0].heterozygosity)
     summary, chapters = _about_lines(decision.lines, gains, goal, traits), [_lines(decision.lines, goal, traits, noun)]
     chapters.append(_gains(gains))
     if (crosses := decision.crosses) and crosses.table["chosen"].any():
-        summary.append(_about_crosses(crosses, options, gains))
-        chapters.append(_crosses(crosses, options, traits))
+        summary.append(_about_crosses(crosses, options, gains, decision.lines))
+        chapters.append(_crosses(crosses, options, decision.lines.set_index("id")[traits]))
     trust, table = _trust(decision, goal, fitted)
     title = f"{counted(int(decision.lines['chosen'].sum()), noun)} to keep"
     if crosses and (count := int(crosses.table.query("trait == @INDEX")["chosen"].sum())):
@@ -66,7 +66,16 @@ def _about_lines(lines: pd.DataFrame, gains: pd.DataFrame, goal: Goal, traits: l
 
 
 def _lines(lines: pd.DataFrame, goal: Goal, traits: list[str], noun: str) -> Chapter:
-    shown = lines[(lines["chosen"] & (lines["chosen"].cumsum() <= _MOST_ROWS)) | lines["p_top"].isna()]
+    shown = lines[
+        (lines["chosen"] & (lines["chosen"].cumsum() <= _MOST_ROWS))
+        | lines["p_top"].isna()
+        | (_is_parent(lines) & (_is_parent(lines).cumsum() <= _MOST_ROWS))
+    ]
+    shown = shown.assign(
+        note=shown["note"].where(
+            shown["chosen"] | shown["p_top"].isna(), shown["note"].str.replace("parent", "parent only")
+        )
+    )
     chances = {"p_top": "chance of being in the top"} | (
         {"p_beats_checks": "of beating the checks"} if goal.checks.any() else {}
     )
@@ -95,22 +104,29 @@ def _gains(gains: pd.DataFrame) -> Chapter:
     )
 
 
-def _about_crosses(crosses: Crosses, options: CrossOptions, gains: pd.DataFrame) -> str:
+def _about_crosses(crosses: Crosses, options: CrossOptions, gains: pd.DataFrame, lines: pd.DataFrame) -> str:
     plan, base = crosses.frontier[crosses.frontier["chosen"]].iloc[0], gains["candidates"][INDEX]
     rows = crosses.table.query("chosen and trait == @INDEX")
     names = (f"{row.parent1} \u00d7 {row.parent2}" for row in rows.itertuples())
-    text = f"Cross {listing(names, 3)}. Their progeny should average {_amount(plan['mean'] - base, '+')} on the index"
+    text = f"Cross {listing(names, 3)}. Against the average candidate, their progeny should be "
+    text += f"{_amount(plan['mean'] - base, '+')} on the index"
     if not np.isnan(plan["usefulness"]):
         text += f", and the best {options.kept:.0%} of them {_amount(plan['usefulness'] - base, '+')}"
-    return f"{text}. The {plan['parents']} parents keep {plan['diversity']:.0%} of the candidates' diversity."
+    text += f". The {plan['parents']} parents keep {plan['diversity']:.0%} of the candidates' diversity."
+    others = lines["id"][_is_parent(lines) & ~lines["chosen"] & lines["p_top"].notna()]
+    return text + (f" As parents, also keep {listing(others, 12)}." if len(others) else "")
 
 
-def _crosses(crosses: Crosses, options: CrossOptions, traits: list[str]) -> Chapter:
+def _is_parent(lines: pd.DataFrame) -> pd.Series:
+    return lines["note"].str.contains(r"(?:^|; )parent(?:;|$)")
+
+
+def _crosses(crosses: Crosses, options: CrossOptions, values: pd.DataFrame) -> Chapter:
     chosen = crosses.table[crosses.table["chosen"]]
     rows = chosen.query("trait == @INDEX")[["parent1", "parent2", "usefulness", "mean", "sd", "kinship"]]
     rows = rows.dropna(axis=1, how="all").rename(columns={"mean": "mean index", "parent1": "cross", "parent2": "with"})
-    for trait in traits:
-        rows[f"mean {trait}"] = chosen["mean"][chosen["trait"] == trait].to_numpy()
+    for trait, own in values.items():
+        rows[f"mean {trait}"] = (own[rows["cross"]].to_numpy() + own[rows["with"]].to_numpy()) / 2
     progeny = "recombinant inbreds" if options.selfed else "doubled haploids"
     caption = (
         f"Chosen from {counted(crosses.scored, 'pair')}, using no parent more than {counted(options.max_use, 'time')}."
@@ -119,7 +135,7 @@ def _crosses(crosses: Crosses, options: CrossOptions, traits: list[str]) -> Chap
         caption += (
             f" Usefulness is the true index of the best {options.kept:.0%} of a cross's {progeny}, and sd their spread."
         )
-    caption += " Kinship is 0 for two that are as unlike as is usual in training, and 1 for identical inbreds."
+    caption += " Kinship is 0 for two that differ as much as is usual, and 1 for identical inbreds."
     formats = {name: aligned(rows[name]) for name in rows.columns[2:] if name != "kinship"}
     parts: list[str | ReportTable | Figure] = [ReportTable("The chosen crosses", rows, caption, formats=formats)]
     if len(crosses.frontier) > 1:
@@ -136,8 +152,8 @@ def _trust(decision: Decision, goal: Goal, fitted: FittedModel) -> tuple[list[st
     )
     rows["reliability"] = [reliability[trait_column(trait)] for trait in fitted.traits]
     text = [
-        f"About {chosen['p_top'].sum():.0f} of the {len(chosen)} chosen should truly be among the best {goal.keep}, "
-        f"where chance would give {len(chosen) * goal.keep / (~goal.checks).sum():.2g}.",
+        f"On average, a chosen one has a {chosen['p_top'].mean():.0%} chance of truly being among the best {goal.keep}. "
+        f"One picked at random has {decision.lines['p_top'].mean():.0%}.",
         f"All of this rests on the {fitted.name} model, and holds for candidates like those it was trained on, in "
         "environments like theirs. Errors are shared between relatives, so a whole family can disappoint together.",
     ]
@@ -147,7 +163,7 @@ def _trust(decision: Decision, goal: Goal, fitted: FittedModel) -> tuple[list[st
         weak = [
             t for t, own in zip(fitted.traits, scores) if own and not beats_chance(own["value_correlation"], own["n"])
         ]
-        if weak := [trait for trait in weak if goal.weights.get(trait)]:
+        if weak := [trait for trait in weak if goal.weight(trait)]:
             text[0] += f" But in cross-validation, {listing(weak)} was predicted no better than chance."
     else:
         caption += " It was not tested on held-out values: `fit --validate` does that."
@@ -156,15 +172,20 @@ def _trust(decision: Decision, goal: Goal, fitted: FittedModel) -> tuple[list[st
 
 def _draw_lines(lines: pd.DataFrame, average: float, canvas: "Canvas") -> None:
     axes, is_check, row = canvas.subplots(), lines["p_top"].isna().to_numpy(), np.arange(len(lines))
+    chosen = lines["chosen"].to_numpy()
     axes.axvline(average, color=GREY, linestyle="--", linewidth=0.8)
-    for rows, colour, marker, label in ((~is_check, BLUE, "o", "chosen"), (is_check, RED, "s", "check")):
+    for rows, colour, marker, label in (
+        (chosen, BLUE, "o", "chosen"),
+        (~chosen & ~is_check, GREY, "^", "parent only"),
+        (is_check, RED, "s", "check"),
+    ):
         if rows.any():
             own = lines[rows]
             style = {"fmt": marker, "color": colour, "markersize": 3.5, "linewidth": 0.9, "label": label}
             axes.errorbar(own[INDEX], row[rows], xerr=_Z * own["index_sd"], **style)  # type: ignore[arg-type]
     axes.set_yticks(row, [shorten(name) for name in lines["id"]], fontsize=8)
     axes.set(ylim=(len(lines) - 0.4, -0.6), xlabel="index")
-    if is_check.any():
+    if not chosen.all():
         canvas.legend(loc="outside right upper")
 
 

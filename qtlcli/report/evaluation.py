@@ -129,7 +129,7 @@ def _panel_advice(result: Evaluation) -> list[str]:
         return []
     few, every = ranked[~is_dense].iloc[0], ranked[is_dense].iloc[0]
     return [
-        f"With about {counted(round(few.markers), 'marker')}, the best model ({few.model}) reaches r = {few.r:.2f}, "
+        f"With about {counted(round(few.markers), 'marker')}, the best panel ({few.model}) reaches r = {few.r:.2f}, "
         f"against {every.r:.2f} with all {every.markers:,.0f}."
     ]
 

@@ -210,3 +210,32 @@ def test_cross_means_are_popvars(shared):
     ours = api.choose(api.fit(**files, model="gblup"), files["genotypes"], weight="Yield=1", pairs=pairs).crosses
     both = ours.merge(pd.read_csv(shared / "reference/popvar/popvar.csv"))
     assert len(both) > 590 and all(own["mean"].corr(own["pred_mu"]) > 0.99 for _, own in both.groupby("trait"))
+
+
+def test_imputed_calls_leave_the_draws_as_tight_as_the_predictions():
+    cross = api.simulate_cross(lines=300, markers=60, chromosomes=2, traits=1, loci=20, heritability=0.95, missing=0.2)
+    fitted = api.fit(cross.genotypes, cross.phenotypes, cross.map, model="gblup")
+    (batch,) = fitted.fitted.batches
+    errors = next(effect_draws(fitted.fitted, batch.map.markers, (1,)))[2] * np.where(batch.imputer.flip, -1, 1)
+    variance = (errors @ batch.training.centred(np.arange(60))).var(axis=0).mean()
+    assert variance == pytest.approx((fitted.predict(cross.genotypes)["genetic_sd"] ** 2).mean(), rel=0.15)
+
+
+def test_a_single_cross_is_among_the_very_best(lines, model):
+    assert (
+        api.choose(model, lines[0], weight="yield=1", crosses=1).crosses.query("trait == 'index'")["chosen"][:15].any()
+    )
+
+
+def test_a_trait_by_environment_counts_by_its_mean(lines):
+    random, values = np.random.default_rng(4), lines[3][:120]
+    sizes = {"north": 120, "south": 120, "tiny": 4}
+    plots = [(values + random.normal(0, 3, values.shape))[:size].assign(site=name) for name, size in sizes.items()]
+    fitted = api.fit(lines[0], pd.concat(plots), lines[2], model="gblup", by_environment=True)
+    assert not fitted.failures and any("yield@tiny" in warning for warning in fitted.warnings)
+    result = api.choose(fitted, lines[0][:40], weight="yield=2", limit="height<101")
+    table = result.lines
+    np.testing.assert_allclose(table["index"], table["yield@north"] + table["yield@south"])
+    assert table["note"].str.contains("fails").equals(table["height"] >= 101)
+    assert result.gains["trait"][:2].tolist() == ["yield", "height"]
+    assert (result.crosses.query("trait == 'height@north'").eval("usefulness < mean")).all()

@@ -95,3 +95,24 @@ def test_every_model_scores_a_binary_trait(lines):
         if rows["p2"].notna().all():
             assert scores["brier"][model] == pytest.approx(brier_score_loss(rows["observed"], rows["p2"]))
     assert (scores["auc"][["nd-lr", "gblup", "nd-bayes"]] > 0.7).all()
+
+
+@pytest.mark.parametrize("model", ["nd-bayes", "nd-joint"])
+def test_a_training_line_does_not_get_its_own_noise_back(model):
+    """Among unrelated lines the kernel's non-additive part is all but the identity, and can swallow the noise."""
+    random = np.random.default_rng(8)
+    genotypes = pd.DataFrame(2 * random.integers(0, 2, (150, 400))).add_prefix("m").rename("L{}".format)
+    true = genotypes @ random.normal(size=(400, 6))
+    true = ((true - true.mean()) / true.std()).add_prefix("t").rename_axis("id")
+    measured = true + random.normal(size=true.shape)
+    measured["total"] = measured["t0"] + measured["t1"]
+    rows = beside(api.fit(genotypes, measured, model=model, sweeps=400).predict(genotypes), true=true)
+    assert np.polyfit(rows["predicted"], rows["true"], 1)[0] > 0.85
+    assert ((rows["true"] - rows["predicted"]) / rows["genetic_sd"]).std() == pytest.approx(1, abs=0.25)
+    assert (3.2 * rows["genetic_sd"] < rows["upper"] - rows["lower"]).all()
+
+
+def test_two_cases_teach_little(lines):
+    sick = pd.DataFrame({"sick": np.arange(150) < 2}, lines[0].index[:150]) * 1
+    rows = api.fit(lines[0], sick, sweeps=400).predict(lines[0][150:])
+    assert rows["reliability"].median() < 0.5 and rows["genetic_sd"].max() < 0.5

@@ -128,7 +128,8 @@ class Reader:
             markers=markers,
             pairs=get(entry.pairs, float, None, None) if entry.pairs else None,
             tested=TestedLines(
-                *(get(name, float, lines) for name in (tested.mean, tested.variance, tested.genetic_error))
+                get(tested.measured, bool, lines),
+                *(get(name, float, lines) for name in (tested.mean, tested.variance, tested.genetic_error)),
             )
             if tested
             else None,
@@ -141,7 +142,7 @@ class Reader:
         basis = Eigenbasis(values, get(entry.eigenvectors, np.float32, rank, lines), weights)
         centring = get(entry.norms, float, lines), get(entry.means, float, lines), entry.scale
         coefficients = get(entry.duals, float, None, rank), get(entry.learned, float, rank)
-        return KinshipTerm(Kinship(entry.kernel, *centring, basis), entry.variance, *coefficients)
+        return KinshipTerm(Kinship(entry.kernel, *centring, basis), entry.variance, *coefficients, entry.confirmed)
 
 
 def _require(holds: bool | np.bool_) -> None:

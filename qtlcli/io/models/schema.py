@@ -81,12 +81,14 @@ class KinshipTerm(Entry, frozen=True, kw_only=True):
     duals: Array  # float64, draws x directions
     learned: Array  # float64, directions
     weights: Array | None = None  # float64, lines: by which the means are weighted, and whose roots the vectors hold
+    confirmed: float = 0.0  # the share of the non-additive part that replicates show to be genetic
 
 
 class TestedLines(Entry, frozen=True, kw_only=True):
-    """Each is float64, lines: what the training lines' own records say of them."""
+    """One entry a training line: what its own records say of it."""
 
-    mean: Array
+    measured: Array  # bool: it has one of this trait
+    mean: Array  # float64, as are the others
     variance: Array
     genetic_error: Array
 

@@ -128,7 +128,10 @@ class Writer:
             markers=self._put_any(fit.markers),
             pairs=self._put_any(fit.pairs),
             tested=schema.TestedLines(
-                mean=put(tested.mean), variance=put(tested.variance), genetic_error=put(tested.genetic_error)
+                measured=put(tested.measured),
+                mean=put(tested.mean),
+                variance=put(tested.variance),
+                genetic_error=put(tested.genetic_error),
             )
             if tested
             else None,
@@ -144,6 +147,7 @@ class Writer:
             eigenvalues=put(kinship.basis.values),
             eigenvectors=put(kinship.basis.vectors),
             variance=term.variance,
+            confirmed=term.confirmed,
             duals=put(term.duals),
             learned=put(term.learned),
             weights=self._put_any(kinship.basis.weights),

@@ -20,6 +20,7 @@ from qtlcli.prediction.genomic.posterior import Chain, Prior, RotatedMarkers
 
 _MARKERS_A_SWEEP = 500  # for each series
 _LONGEST_STRIDE = 24
+_LEAST_RATE = 1e-3
 _POOLING = 1.0  # the shape of the prior that ties the traits' own variances together
 
 
@@ -56,7 +57,9 @@ class FactorModel:
         # The loadings carry a factor's size, so its own variance is held near 1.
         genetic = z, replace(prior, shape=100, genetic=100, noise=0.5)
         of_line = z.none(z.kinship), replace(prior, shape=100, genetic=0.5, noise=100)
-        kinds = [genetic] * pairs + [of_line] * pairs + [(z, prior)] * traits
+        # Classes say little about the noise, which would otherwise dwindle until every line seemed certain.
+        of_score, self._is_score = replace(prior, noise=0.3), np.isin(np.arange(traits), self._bounded[1])
+        kinds = [genetic] * pairs + [of_line] * pairs + [(z, of_score if own else prior) for own in self._is_score]
         self.chains = [Chain(np.zeros(lines), *kind, np.zeros(0), stride) for kind in kinds]
         for index, chain in enumerate(self.chains[:k]):
             chain.variances[:2] = (1, 0.005) if index < pairs else (0.005, 1)
@@ -135,8 +138,10 @@ class FactorModel:
         rates = random.gamma(1 + shape * traits, size=3) / (
             1 / (shape * usual) + (1 / self.variances[:, k:]).sum(axis=1)
         )
-        for chain in self.chains[k:]:
-            chain.rates[:] = shape, rates[0], rates[1], shape, rates[2]
+        rates = rates.clip(_LEAST_RATE)
+        for chain, is_score in zip(self.chains[k:], self._is_score):
+            if not is_score:
+                chain.rates[:] = shape, rates[0], rates[1], shape, rates[2]
 
     def _draw_genetic_values(self) -> None:
         noise = self.variances[1]

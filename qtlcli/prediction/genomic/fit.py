@@ -1,6 +1,6 @@
 """Models with a predictive distribution: what `gblup`, `nd-bayes` and those built on it share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +24,16 @@ class KinshipTerm:
     variance: float
     duals: np.ndarray  # draws x directions: its coefficients
     learned: np.ndarray  # directions: how much of its variance the training lines remove
+    confirmed: float = 0.0  # the share of its non-additive part that replicates show to be no noise
+
+    @property
+    def rest(self) -> float:
+        """The variance of that part."""
+        return max(self.variance * (1 - self.kinship.additive_slope * float(self.kinship.norms.mean())), 0)
+
+    def confirmed_by(self, shortfall: float) -> "KinshipTerm":
+        """Where the records' error variance is known, and passes the model's residual variance by `shortfall`."""
+        return replace(self, confirmed=float(np.clip(1 - shortfall / max(self.rest, 1e-9), 0, 1)))
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,7 @@ class Noise:
 class TestedLines:
     """What their own records of all traits say of the training lines. Each has one entry a line."""
 
+    measured: np.ndarray  # whether it has a record of this trait
     mean: np.ndarray
     variance: np.ndarray  # of a new measurement
     genetic_error: np.ndarray  # the mean square by which `mean` misses the genetic value
@@ -69,9 +80,26 @@ class GenomicFit:
         variance += self.unexplained
         if self.tested:
             mean, variance = _or_own(new, mean, self.tested.mean), _or_own(new, variance, self.tested.variance)
+        if (term := self.term) and (doubted := self._doubted(new)).any():
+            additive, error = self.genetic_moments(new, additive=True)
+            rest = (new.kinship(term.kinship)[1] - new.kinship(term.kinship, additive=True)[1]).clip(0)
+            mean = mean + doubted * (additive - mean)
+            variance = variance + doubted * (error + term.variance * rest + self.unexplained - variance)
         if self.noise and errors is not None:
             variance += np.maximum(self.noise.slope * (errors**2 - self.noise.usual), -0.9 * variance)
         return mean, variance
+
+    def _doubted(self, new: NewLines) -> np.ndarray:
+        """For each line, the share of the kernel's non-additive part that is left out.
+
+        For a training line, that part is mostly its own record's residual, and so may be nothing but noise.
+        """
+        if not (self.term and self.term.kinship.kernel == "radial" and new.may_be_training):
+            return np.zeros(new.dosages.lines)
+        has_record = new.is_training(self.term.kinship)
+        if self.tested:
+            has_record = _or_own(new, has_record, self.tested.measured)
+        return has_record * (1 - self.term.confirmed)
 
     def genetic_moments(self, new: NewLines, *, additive: bool) -> tuple[np.ndarray, np.ndarray]:
         """The same for what the markers say of its genetic value, or only of the `additive` part of that."""
@@ -109,7 +137,8 @@ class GenomicFit:
 
     def unit(self, distribution: Distribution) -> float:
         """Trait units to one of the model's, at an average line."""
-        return float(self.predictive.slope(np.zeros(1), np.array([self.unexplained]), distribution)[0])
+        high, low = self.predictive.expected(np.array([0.01, -0.01]), np.full(2, self.unexplained), distribution)
+        return float(high - low) / 0.02
 
     def predict(
         self, new: NewLines, distribution: Distribution, level: float, errors: np.ndarray | None = None
@@ -120,17 +149,29 @@ class GenomicFit:
     def genetic_uncertainty(self, new: NewLines, distribution: Distribution) -> tuple[np.ndarray, np.ndarray]:
         """The standard deviation of each line's genetic value about its prediction, in trait units; and reliability.
 
-        Without replicates, a kernel's non-additive part cannot be told from noise. So its variance does not count, and
-        what it adds to the prediction counts as an error.
+        As far as no replicates confirm it, a kernel's non-additive part cannot be told from noise. So its variance
+        does not count, and what it adds to the prediction counts as an error.
         """
         (additive, error), (mean, variance) = self.genetic_moments(new, additive=True), self.moments(new)
-        error, prior = error + self.unmarked + (mean - additive) ** 2, self.marker_variance + self.unmarked
-        if self.term:
-            prior = prior + self.term.variance * new.kinship(self.term.kinship, additive=True)[1]
+        error, prior = error + (mean - additive) ** 2, np.full(len(mean), self.marker_variance + self.unmarked)
+        if term := self.term:
+            error += term.confirmed * (self.genetic_moments(new, additive=False)[1] - error)
+            part, whole = (new.kinship(term.kinship, additive=own)[1] for own in (True, False))
+            prior += term.variance * (part + term.confirmed * (whole - part))
+        error += self.unmarked
         if self.tested:
-            error = _or_own(new, error, self.tested.genetic_error)
-        slope = self.predictive.slope(mean, variance, distribution)
-        return slope * np.sqrt(error), (1 - error / np.maximum(prior, 1e-12)).clip(0, 1)
+            error = np.where(self._doubted(new) > 0, error, _or_own(new, error, self.tested.genetic_error))
+        error = np.minimum(error, variance)
+        high, low = (
+            self.predictive.expected(mean + step, variance - 0.9 * error, distribution)
+            for step in (np.sqrt(error), -np.sqrt(error))
+        )
+        return (high - low) / 2, (1 - error / np.maximum(prior, 1e-12)).clip(0, 1)
+
+    @property
+    def hidden_variance(self) -> float:
+        """The genetic variance that replicates show, and additive marker effects do not hold."""
+        return self.unmarked + (self.term.confirmed * self.term.rest if self.term else 0)
 
 
 def _or_own(new: NewLines, values: np.ndarray, own: np.ndarray) -> np.ndarray:
@@ -155,7 +196,8 @@ def genomic_fit(
     if errors is not None:
         # Of the residual, the standard errors account for their share, and the rest is alike for all lines.
         squares = float(np.average(errors**2, weights=weights)) + 1e-300
-        slope = min(float(np.mean(scale.slope(values) ** 2)), residual / squares)
+        slope = float(np.mean(scale.slope(values) ** 2))
+        term, slope = term.confirmed_by(slope * squares - residual), min(slope, residual / squares)
         unmarked += residual - slope * squares
         if weights is not None:
             noise = Noise(slope, float(np.median(errors**2)))

@@ -18,6 +18,7 @@ from qtlcli.prediction.genomic.transformation import Transformation
 from qtlcli.prediction.prediction import TraitCovariance
 
 _PRIOR = replace(PRIOR, expected=(10, 3, 1))  # a trait draws on the loci of several series
+_LEAST_ERROR = 0.005  # or a trait that is the sum of others would take all variances to 0
 _SUMMED = 200  # sweeps that go into the posterior means
 
 
@@ -48,13 +49,14 @@ def _column(trait: JointTrait) -> _Column:
         return _Column(Predictive(Transformation(0, 1), np.zeros(0), bounds[1:-1]), low, high, extra)
     scale = Transformation.fitted(values, None)
     low[seen] = high[seen] = scale.to_model(values)
+    extra[seen] = _LEAST_ERROR
     column = _Column(Predictive(scale, np.zeros(0)), low, high, extra)
     if trait.errors is None:
         return column
     squares = trait.errors[seen] ** 2
     slope = min(float(np.mean(scale.slope(values) ** 2)), 0.9 / (float(squares.mean()) + 1e-300))
     best = float(np.quantile(squares, 0.1))
-    extra[seen] = slope * (squares - best).clip(0)
+    extra[seen] += slope * (squares - best).clip(0)
     return column._replace(noise=Noise(slope, float(np.median(squares))), best=slope * best)
 
 
@@ -157,6 +159,7 @@ class _Sums:
             added += column.noise.slope * column.noise.usual - column.best
         centre, expected = float(mean("means")), self._cells[:, index]
         tested = TestedLines(
+            measured=seen,
             mean=expected - centre,
             variance=self.variance("expected")[:, index] + mean("doubt") + added + of_mean,
             genetic_error=self.variance("genetic")[:, index] + (mean("expected") - mean("genetic")) ** 2 + of_mean,
@@ -164,9 +167,10 @@ class _Sums:
         predictive = column.predictive.shifted(centre)
         if predictive.thresholds is None:
             predictive = replace(predictive, shape=error_shape(alone.leave_one_out()[seen]))
+        term = KinshipTerm(markers.kinship, genetic, duals, self._learned[:, index] / len(self._duals))
         return GenomicFit(
             predictive,
-            KinshipTerm(markers.kinship, genetic, duals, self._learned[:, index] / len(self._duals)),
+            term.confirmed_by(column.best - residual) if column.noise else term,
             effects if effects.size else None,
             unexplained=residual + unmarked + added,
             unmarked=unmarked + (max(residual - column.best, 0) if column.noise else 0),

@@ -52,11 +52,6 @@ class Predictive:
         above = ndtr((mean[:, None] - self.thresholds) / np.sqrt(variance)[:, None])
         return distribution.distinct[0] + above @ np.diff(distribution.distinct)
 
-    def slope(self, mean: np.ndarray, variance: np.ndarray, distribution: Distribution) -> np.ndarray:
-        """Trait units to one of the model's."""
-        high, low = (self.expected(mean + step, variance, distribution) for step in (0.01, -0.01))
-        return (high - low) / 0.02
-
     def _curve(self) -> tuple[np.ndarray, np.ndarray]:
         """The errors' distribution function, with tails that reach beyond the errors seen."""
         knots = np.concatenate([[1.5 * self.shape[0]], self.shape, [1.5 * self.shape[-1]]])

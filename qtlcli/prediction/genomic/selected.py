@@ -62,6 +62,13 @@ class SelectedFits:
             own = x[inner.markers]
             own = own[:, out] - own[:, ~out].mean(axis=1, keepdims=True)
             held_out[out] = inner.weights(self.size).values(own) * self._unit
+        # For the same reason its predictions are too spread out, by as much as those held-out ones are.
+        self._mean = genetic.mean(axis=0)
+        held_out -= self._mean
+        self._shrinkage = ((held_out * (genetic - self._mean)).sum(axis=0) / ((held_out**2).sum(axis=0) + 1e-12)).clip(
+            0.1, 1
+        )
+        held_out = self._mean + self._shrinkage * held_out
         self._lost, breeding = ((genetic - held_out) ** 2).mean(axis=0) + doubt, additive.sum(axis=0)
         self._genetic_lost = (breeding - held_out).var(axis=0) + additive_doubt
         self._explained = np.maximum(breeding.var(axis=0) + additive_doubt - self._genetic_lost, 0)
@@ -71,7 +78,9 @@ class SelectedFits:
         weights, markers = self._panel.weights(size), self._candidates[self._panel.markers[:size]]
         return [
             GenomicFit(
-                full.predictive.shifted(float(weights.intercept[trait] * unit)),
+                full.predictive.shifted(
+                    float(weights.intercept[trait] * unit + (1 - self._shrinkage[trait]) * self._mean[trait])
+                ),
                 None,
                 (weights.effects[None, :, trait] * unit).astype(np.float32),
                 unexplained=full.unexplained + float(self._lost[trait]),
@@ -82,7 +91,7 @@ class SelectedFits:
                 markers=markers,
                 pairs=None if weights.pairs is None else weights.pairs[..., trait] * unit,
             )
-            for trait, (full, unit) in enumerate(zip(self._full, self._unit))
+            for trait, (full, unit) in enumerate(zip(self._full, self._unit * self._shrinkage))
         ]
 
 
