@@ -152,8 +152,8 @@ def _trust(decision: Decision, goal: Goal, fitted: FittedModel) -> tuple[list[st
     )
     rows["reliability"] = [reliability[trait_column(trait)] for trait in fitted.traits]
     text = [
-        f"On average, a chosen one has a {chosen['p_top'].mean():.0%} chance of truly being among the best {goal.keep}. "
-        f"One picked at random has {decision.lines['p_top'].mean():.0%}.",
+        f"On average, a chosen one has a {chosen['p_top'].mean():.0%} chance of truly being among the best "
+        f"{goal.keep}. One picked at random has {decision.lines['p_top'].mean():.0%}.",
         f"All of this rests on the {fitted.name} model, and holds for candidates like those it was trained on, in "
         "environments like theirs. Errors are shared between relatives, so a whole family can disappoint together.",
     ]

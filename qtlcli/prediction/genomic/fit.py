@@ -153,7 +153,7 @@ class GenomicFit:
         does not count, and what it adds to the prediction counts as an error.
         """
         (additive, error), (mean, variance) = self.genetic_moments(new, additive=True), self.moments(new)
-        error, prior = error + (mean - additive) ** 2, np.full(len(mean), self.marker_variance + self.unmarked)
+        error, prior = error + (mean - additive) ** 2, np.full(len(mean), self.marker_variance + self.unmarked, float)
         if term := self.term:
             error += term.confirmed * (self.genetic_moments(new, additive=False)[1] - error)
             part, whole = (new.kinship(term.kinship, additive=own)[1] for own in (True, False))
