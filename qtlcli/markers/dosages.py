@@ -1,6 +1,5 @@
 """Any lines' calls, as the training lines' imputer reads them."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from qtlcli.data.genotypes import FULL, MISSING
 from qtlcli.kernels.calls import centre_calls, impute_calls
 from qtlcli.markers.imputation import Imputer
+from qtlcli.runs import as_slice, chunks
 
 _BLOCK_CELLS = 1 << 22
 
@@ -27,7 +27,7 @@ class Dosages:
         """Markers x lines: the calls as they were read."""
         return self.calls[self.imputer.source[markers]]
 
-    def imputed(self, markers: np.ndarray, snap: bool = False) -> np.ndarray:
+    def imputed(self, markers: np.ndarray | range, snap: bool = False) -> np.ndarray:
         """Markers x lines: oriented calls, with `snap` at their nearest class. One with no flanks stays MISSING."""
         own, out = self.imputer, np.empty((len(markers), self.lines), np.uint8)
         chain = own.neighbour, own.link, own.centre, own.spread
@@ -40,22 +40,19 @@ class Dosages:
         imputed = self.imputed(markers).T
         return np.where(imputed == MISSING, np.nan, imputed / FULL)
 
-    def centred(self, markers: np.ndarray) -> np.ndarray:
+    def centred(self, markers: np.ndarray | range) -> np.ndarray:
         """Markers x lines, float32: those shares less the training means."""
         out = np.empty((len(markers), self.lines), np.float32)
         centre_calls(self.imputed(markers), self.imputer.mean[markers], out)
         return out
 
-    def blocks(self, width: int = 0) -> Iterator[np.ndarray]:
+    def blocks(self, width: int = 0) -> list[range]:
         """All markers, as many at a time as make a few megabytes with the lines, or with a greater `width`."""
         return marker_blocks(len(self.imputer), max(width, self.lines))
 
 
-def marker_blocks(count: int, width: int) -> Iterator[np.ndarray]:
-    size = max(512, _BLOCK_CELLS // width)
-    return (np.arange(start, min(start + size, count)) for start in range(0, count, size))
+def marker_blocks(count: int, width: int) -> list[range]:
+    return chunks(range(count), max(512, _BLOCK_CELLS // width))
 
 
-def span(block: np.ndarray) -> slice:
-    """One of `Dosages.blocks` as a slice, which indexes without copying."""
-    return slice(block[0], block[-1] + 1)
+span = as_slice

@@ -7,12 +7,14 @@ import numpy as np
 from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.data.genotypes import FULL, Genotypes
 from qtlcli.lazy import lazy
+from qtlcli.markers.gram import sum_of_products
 from qtlcli.markers.parents import oriented
+from qtlcli.runs import as_slice, chunks
+from qtlcli.threads import spread
 
 NEAR_CM = 10.0
 NEAR_R2 = 0.5  # what 'near' means without a cM map
 _SAMPLE = 1000  # markers from which the resolution is judged
-_CHUNK = 2048  # places that are expanded to floats at a time
 
 
 @dataclass(frozen=True)
@@ -128,11 +130,8 @@ class Grid:
     def gram(self, span: range) -> np.ndarray:
         """Lines x lines, float32: inner products of the centred dosages, over the markers among these places."""
         markers = span.start + np.flatnonzero(self.is_marker[as_slice(span)])
-        result = np.zeros((len(self.strata),) * 2, np.float32)
-        for start in range(0, len(markers), _CHUNK):
-            x = self.dosages(markers[start : start + _CHUNK])
-            result += x.T @ x
-        return result
+        parts = (self.dosages(markers[as_slice(part)]) for part in chunks(range(len(markers)), 2000))
+        return sum_of_products(parts, len(self.strata))
 
     @lazy
     def whole_gram(self) -> np.ndarray:
@@ -157,14 +156,17 @@ class Grid:
 
         0 in a cross, whose genotypes are known between the markers, and where markers have no proxies.
         """
-        distances, position, every = [np.zeros(0)], self.places.position, -(-len(self.source) // _SAMPLE)
-        for span in self.chromosomes if not self.cross else ():
-            if self.places.chromosome[span.start] and len(sample := np.array(span[-span.start % every :: every])):
-                r_squared = self._r_squared(sample)
-                r_squared[sample - span.start, np.arange(len(sample))] = 0
-                apart = np.abs(position[span.start + r_squared.argmax(axis=0)] - position[sample])
-                distances.append(apart[r_squared.max(axis=0) >= NEAR_R2])
-        found = np.concatenate(distances)
+        position, every = self.places.position, -(-len(self.source) // _SAMPLE)
+
+        def distances(span: range) -> np.ndarray:
+            if not (self.places.chromosome[span.start] and len(sample := np.array(span[-span.start % every :: every]))):
+                return np.zeros(0)
+            r_squared = self._r_squared(sample)
+            r_squared[sample - span.start, np.arange(len(sample))] = 0
+            apart = np.abs(position[span.start + r_squared.argmax(axis=0)] - position[sample])
+            return apart[r_squared.max(axis=0) >= NEAR_R2]
+
+        found = np.zeros(0) if self.cross else np.concatenate(spread(distances, self.chromosomes))
         return float(np.quantile(found, 0.9)) if 5 * len(found) * every > len(self.source) else 0.0
 
     def near(self, place: int, reach: float = 1.0) -> np.ndarray:
@@ -176,12 +178,3 @@ class Grid:
             close = self.r_squared(place) >= NEAR_R2 / reach
         close[place - span.start] = True
         return span.start + np.flatnonzero(close)
-
-
-def as_slice(span: range, origin: int = 0) -> slice:
-    """Indexes, without copying, an array whose first row is the place `origin`."""
-    return slice(span.start - origin, span.stop - origin)
-
-
-def chunks(span: range, size: int = _CHUNK) -> list[range]:
-    return [span[start : start + size] for start in range(0, len(span), size)]

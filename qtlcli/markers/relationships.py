@@ -5,9 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from qtlcli.lazy import lazy
-from qtlcli.markers.dosages import Dosages, span
+from qtlcli.markers.dosages import Dosages
 from qtlcli.markers.gram import cross_products, gram_matrix
 from qtlcli.markers.kinship import Kinship
+from qtlcli.runs import as_slice
 
 Shortcut = Callable[[], np.ndarray | None]  # gives inner products that are known already, if they are
 
@@ -44,7 +45,7 @@ class Relationships:
 
 def project(dosages: Dosages, loadings: np.ndarray) -> np.ndarray:
     """Lines x components."""
-    parts = (dosages.centred(block).T.astype(float) @ loadings[span(block)] for block in dosages.blocks())
+    parts = (dosages.centred(block).T.astype(float) @ loadings[as_slice(block)] for block in dosages.blocks())
     return sum(parts, np.zeros((dosages.lines, loadings.shape[1])))
 
 

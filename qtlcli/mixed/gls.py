@@ -7,8 +7,11 @@ import numpy as np
 from qtlcli.lazy import lazy
 from qtlcli.mixed.eigenbasis import Eigenbasis
 from qtlcli.mixed.fixed import orthonormal_basis
+from qtlcli.runs import as_slice, chunks
+from qtlcli.threads import spread
 
 _LEADING = 800
+_ROWS = 500  # that one thread rotates at a time
 _STEP = 0.5
 _LOG_RATIOS = np.arange(-6, 8, _STEP)  # of the genetic variance to the residual one
 
@@ -45,12 +48,12 @@ class Rotation:
 
     def to_directions(self, rows: np.ndarray) -> np.ndarray:
         """The same for rows that are weighted already."""
-        return rows @ self.basis.vectors.T if self.basis else rows
+        return _product(rows, self.basis.vectors.T) if self.basis else rows
 
     def to_lines(self, rows: np.ndarray) -> np.ndarray:
         """The inverse of `to_directions`. Whitened residuals come back exchangeable, each mostly its own line's."""
         rows = rows.astype(np.float32, copy=False)
-        return rows @ self.basis.vectors if self.basis else rows
+        return _product(rows, self.basis.vectors) if self.basis else rows
 
     @lazy
     def _candidates(self) -> tuple[np.ndarray, np.ndarray]:
@@ -93,6 +96,15 @@ class Rotation:
     def fit(self, y: np.ndarray, design: np.ndarray, ratio: float) -> "LeastSquares":
         """With the variances held at that `ratio`."""
         return LeastSquares.of(y, design, (1 + ratio * self.values) ** -0.5)
+
+
+def _product(rows: np.ndarray, square: np.ndarray) -> np.ndarray:
+    if rows.size <= _ROWS * len(square):
+        return rows @ square
+    flat = rows.reshape(-1, len(square))
+    result = np.empty(flat.shape, np.result_type(rows, square))
+    spread(lambda own: np.matmul(flat[own], square, out=result[own]), map(as_slice, chunks(range(len(flat)), _ROWS)))
+    return result.reshape(rows.shape)
 
 
 class ReducedRotation(Rotation):

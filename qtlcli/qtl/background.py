@@ -7,9 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from qtlcli.lazy import lazy
-from qtlcli.markers.grid import Grid, Segment, as_slice, chunks
+from qtlcli.markers.grid import Grid, Segment
 from qtlcli.mixed.fixed import orthonormal_basis, residuals
 from qtlcli.mixed.gls import ReducedRotation, Rotation
+from qtlcli.runs import as_slice, chunks
+from qtlcli.threads import spread
 
 _LEAST_CARRIERS = 5  # lines' worth of the minor allele. With fewer, one outlier makes a locus
 
@@ -50,8 +52,9 @@ class Background:
         self._whole, self._rows, self.related = whole, lines, related
         if kinship == "loco" and grid.chromosomes[1:]:
             # The two matrices are centred on different lines, which the rotation's own centring undoes.
-            grams = (self.gram() - grid.gram(span) for span in grid.chromosomes)
-            rotations = [Rotation(self.lines, gram=gram, weights=weights) for gram in grams]
+            rotations = spread(
+                lambda span: Rotation(self.lines, gram=self.gram() - grid.gram(span), weights=weights), grid.chromosomes
+            )
             self.blocks = list(map(self._block, grid.chromosomes, rotations))
         else:
             rotation = Rotation(self.lines, gram=self.gram() if kinship == "all" else None, weights=weights)
@@ -60,15 +63,15 @@ class Background:
 
     def leaving_chromosomes_out(self) -> "Background":
         """From one with kinship from all markers, its like for loco, at a small part of the cost."""
-        result = copy(self)
-        result.kinship, result.blocks = "loco", []
-        for span in self.grid.chromosomes:
+
+        def without(span: range) -> Block:
             whole = self.block_of(span.start)
             terms = whole.terms[:, as_slice(span, whole.span.start)]
             own = ReducedRotation(whole.rotation, terms[0, self.grid.is_marker[as_slice(span)]])
-            result.blocks.append(
-                Block(span, own, own.from_parent(terms), own.from_parent(whole.design), whole.dominance)
-            )
+            return Block(span, own, own.from_parent(terms), own.from_parent(whole.design), whole.dominance)
+
+        result = copy(self)
+        result.kinship, result.blocks = "loco", spread(without, self.grid.chromosomes)
         return result
 
     def gram(self) -> np.ndarray:
@@ -97,8 +100,11 @@ class Background:
     def _block(self, span: range, rotation: Rotation) -> Block:
         segment = self.grid.segment_of(span.start)
         terms = np.empty((len(segment.terms), len(span), self.lines), np.float32)
-        for part in chunks(span):
+
+        def fill(part: range) -> None:
             terms[:, as_slice(part, span.start)] = rotation.rotate(segment.shares(part))
+
+        spread(fill, chunks(span))
         return Block(span, rotation, terms, rotation.rotate(self.null_design(segment)), segment.dominance)
 
     def block_of(self, place: int) -> Block:

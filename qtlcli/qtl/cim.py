@@ -3,12 +3,13 @@
 import numpy as np
 
 from qtlcli.kernels.mapping import composite_scans
-from qtlcli.markers.grid import NEAR_CM, Grid, as_slice, chunks
+from qtlcli.markers.grid import NEAR_CM, Grid
 from qtlcli.mixed.fixed import residuals
 from qtlcli.qtl.background import Background
 from qtlcli.qtl.finding import Finding, Locus
 from qtlcli.qtl.lod import lod, orthonormal, unit_length
 from qtlcli.qtl.peaks import separate_peaks, threshold, to_markers
+from qtlcli.runs import as_slice, chunks
 
 
 def scanned_places(grid: Grid, step: float) -> np.ndarray:

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qtlcli.markers.grid import as_slice
 from qtlcli.qtl.finding import Locus
 from qtlcli.qtl.intervals import locus_interval
 from qtlcli.qtl.model import TraitModel
 from qtlcli.qtl.significance import Significance
 from qtlcli.qtl.stability import Stability
 from qtlcli.qtl.stepwise import without
+from qtlcli.runs import as_slice
 
 _EQUIVALENT_R2 = 0.95
 _MOST_EQUIVALENTS = 50

@@ -1,9 +1,9 @@
 """Where a locus may lie."""
 
-from qtlcli.markers.grid import as_slice
 from qtlcli.qtl.lod import lod
 from qtlcli.qtl.model import TraitModel
 from qtlcli.qtl.peaks import support_interval, to_markers
+from qtlcli.runs import as_slice
 
 _DROP = 2.0  # LOD. The usual 1.5 is too little for a locus that was picked as the best of a scan
 

@@ -9,11 +9,11 @@ from scipy.special import betainc
 from qtlcli.errors import TraitError
 from qtlcli.kernels.scan import orthonormalise_places
 from qtlcli.lazy import lazy
-from qtlcli.markers.grid import as_slice
 from qtlcli.mixed.fixed import orthonormal_basis, residuals
 from qtlcli.mixed.gls import LeastSquares
 from qtlcli.qtl.background import Background, Block
 from qtlcli.qtl.lod import lod
+from qtlcli.runs import as_slice
 
 _LEAST_NEW = 0.1  # share of a place's variation that the other loci must leave, for it to be a locus of its own
 _SMALLEST_P = 1e-300

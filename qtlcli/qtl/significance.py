@@ -1,11 +1,14 @@
 """Genome-wide significance, from scans of permuted residuals."""
 
+from functools import partial
+
 import numpy as np
 
 from qtlcli.kernels.scan import raise_maxima
-from qtlcli.markers.grid import as_slice, chunks
 from qtlcli.qtl.model import TraitModel, p_value
 from qtlcli.qtl.scores import ScoreModel
+from qtlcli.runs import as_slice, chunks
+from qtlcli.threads import spread
 
 _AT_A_TIME = 1000  # permutations
 
@@ -109,12 +112,22 @@ class Significance:
             residual, basis = block.rotation.to_lines(tests.fit.residual), tests.fit.basis.astype(np.float32)
             inverse = tests.inverse / np.sqrt(tests.inflation)[:, None, None]
             wanted = np.flatnonzero(background.to_permute[as_slice(block.span)])
+            parts = [wanted[as_slice(part)] for part in chunks(range(len(wanted)))]
             for batch in map(as_slice, chunks(range(len(maxima)), _AT_A_TIME)):
                 traits = block.rotation.to_directions(residual.take(self.permutations[batch]))
                 traits -= traits @ basis @ basis.T
-                lengths, best = np.linalg.norm(traits, axis=1, keepdims=True), np.zeros(len(traits), np.float32)
+                lengths = np.linalg.norm(traits, axis=1, keepdims=True)
                 traits *= tests.fit.scale.astype(np.float32) / lengths.clip(1e-15)
-                for rows in (wanted[as_slice(part)] for part in chunks(range(len(wanted)), 1024)):
-                    raise_maxima(block.terms.take(rows, axis=1) @ traits.T, inverse[rows], tests.credit, best)
+                bests = spread(partial(_most_explained, traits, block.terms, inverse, tests.credit), parts)
+                best = np.max(bests, axis=0, initial=0)
                 maxima[batch] = np.maximum(maxima[batch], tests.strength(best))
         return NullDistribution(maxima, max(1, int(background.testable.sum())), self.alpha, cautious=False)
+
+
+def _most_explained(
+    traits: np.ndarray, terms: np.ndarray, inverse: np.ndarray, credit: float, places: np.ndarray
+) -> np.ndarray:
+    """Of each permuted trait (permutations x directions), the largest share that one of these places explains."""
+    best = np.zeros(len(traits), np.float32)
+    raise_maxima(terms.take(places, axis=1) @ traits.T, inverse[places], credit, best)
+    return best

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from qtlcli.markers.grid import as_slice
 from qtlcli.mixed.fixed import orthonormal_basis, residuals
 from qtlcli.qtl.background import Block
 from qtlcli.qtl.lod import lod, unit_length
 from qtlcli.qtl.model import TraitModel
+from qtlcli.runs import as_slice
 
 _RESAMPLES = 100
 _SHARE = 0.8

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qtlcli.markers.grid import as_slice
 from qtlcli.qtl.model import TraitModel
 from qtlcli.qtl.significance import Significance
+from qtlcli.runs import as_slice
 
 _LOOK_AHEAD = 2  # steps past the threshold: linked loci of opposite effect are significant only together
 _MOST_LOCI = 50

@@ -9,9 +9,10 @@ from qtlcli.data.genetic_map import natural_key
 from qtlcli.data.genotypes import UNNAMED
 from qtlcli.data.line_values import LineValues
 from qtlcli.lazy import lazy
-from qtlcli.markers.grid import Grid, as_slice
+from qtlcli.markers.grid import Grid
 from qtlcli.qtl.evidence import LocusEvidence
 from qtlcli.qtl.methods import Search, TraitResult
+from qtlcli.runs import as_slice
 
 _EVIDENCE = [column.name for column in fields(LocusEvidence)]
 _LOCI = ["trait", "marker", "chromosome", "position", "position_low", "position_high", "lod", "effect", "se"]

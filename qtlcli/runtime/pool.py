@@ -1,10 +1,12 @@
 """Run tasks on this machine's threads or on a Dask cluster, through one interface."""
 
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import as_completed
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
+
+from qtlcli.threads import Pool
 
 Record = TypeVar("Record")
 Work = Callable[[Any, Any], Record]  # (what all tasks share, one task) -> its result
@@ -26,7 +28,7 @@ def one_blas_thread() -> threadpool_limits:
 
 def on_threads(work: Work[Record], shared: Any, tasks: Mapping[int, Any], jobs: int) -> Iterator[tuple[int, Record]]:
     """Results as they finish. Kernels release the GIL, so threads share one copy of the data."""
-    pool = ThreadPoolExecutor(jobs)
+    pool = Pool(jobs)
     try:
         futures = {pool.submit(work, shared, task): index for index, task in tasks.items()}
         for future in as_completed(futures):
