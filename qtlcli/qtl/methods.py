@@ -18,7 +18,7 @@ from qtlcli.qtl.background import Background
 from qtlcli.qtl.bayes import bayes, rotated_markers
 from qtlcli.qtl.cim import cim
 from qtlcli.qtl.evidence import Evidence, LocusEvidence
-from qtlcli.qtl.families import FamilySignificance, has_loci
+from qtlcli.qtl.families import FamilySignificance
 from qtlcli.qtl.filters import fcbf
 from qtlcli.qtl.finding import Finding, Locus
 from qtlcli.qtl.kinship_choice import KinshipChoice
@@ -120,11 +120,12 @@ class TraitSearch:
         second = ScoreModel(self.background, self.values) if self.logistic else None
         self.model = TraitModel(self.background, tested)
         self.significance = Significance(self.model, batch.permutations, alpha=self.search.alpha, second=second)
-        self.loci = significant_loci(self.significance)
-        if self.search.kinship.families and not self.logistic and has_loci(self.significance):
+        self.loci, self.regions = significant_loci(self.significance), list[int]()
+        if self.search.kinship.families and not self.logistic:
             self.model = TraitModel(batch.family_background, tested)
-            self.significance = FamilySignificance(self.model, self.significance)
-            self.loci = significant_loci(self.significance, self.loci)
+            self.significance = families = FamilySignificance(self.model, self.significance)
+            self.loci = families.loci(self.loci)
+            self.regions = families.regions(self.loci)
         self.measured = TraitModel(self.model.background, self.values) if self.ranked else self.model
         self.association = Association.of(self.model, self.measured, self.significance.first.threshold)
 
@@ -133,8 +134,9 @@ class TraitSearch:
         return TraitTrainer(self.batch.trainer, self.name)
 
     def _scan(self) -> Finding:
-        places, own = [*self.loci, *suggestive_loci(self.significance, self.loci)], self.association
-        loci = [Locus(place, self.significance.lod(place, without(self.loci, place))) for place in places]
+        own, weaker = self.association, dict.fromkeys([*self.regions, *suggestive_loci(self.significance, self.loci)])
+        loci = [Locus(place, self.significance.lod(place, without(self.loci, place))) for place in self.loci]
+        loci += [Locus(place, self.model.lod(place, self.loci)) for place in weaker]
         return Finding(loci, np.arange(len(own.lod)), own.lod, own.threshold)
 
     def _nd(self) -> Finding:
@@ -188,6 +190,7 @@ class TraitResult:
     logistic: bool  # its loci passed a logistic mixed model too
     association: Association
     places: list[int]  # of the significant loci, which lead the scan's list
+    regions: int  # the next so many in that list pass the threshold, in connected families, but may be polygenes
     methods: dict[str, MethodResult]  # always with the scan
 
 
@@ -216,4 +219,4 @@ def _search_trait(own: TraitSearch) -> TraitResult:
         loci = judge.jointly(found.loci, own.loci) if method == "scan" else judge.in_turn(found.loci)
         threshold = np.broadcast_to(found.threshold, len(found.places)).astype(np.float32)
         results[method] = MethodResult(loci, found.places.astype(np.int32), found.statistic, threshold, found.caution)
-    return TraitResult(own.name, own.ranked, own.logistic, own.association, own.loci, results)
+    return TraitResult(own.name, own.ranked, own.logistic, own.association, own.loci, len(own.regions), results)

@@ -5,14 +5,22 @@ from functools import partial
 import pandas as pd
 
 from qtlcli.errors import counted, listing
-from qtlcli.qtl.families import LARGE
 from qtlcli.qtl.tables import FoundLoci, table5
 from qtlcli.report import loci_figures
 from qtlcli.report.document import Chapter, Figure, Report, ReportTable
 
 MOST_TRAITS = 12  # that get a sentence and figures of their own
 _MOST_NAMED = 8  # loci in a sentence
-_HEADINGS = {"position_low": "from", "position_high": "to", "lod": "LOD", "se": "SE", "p_genomewide": "genome-wide p"}
+_HEADINGS = {
+    "chromosome": "chr",
+    "position_low": "interval",
+    "lod": "LOD",
+    "se": "SE",
+    "dominance": "d",
+    "increasing_allele": "higher allele",
+    "variance_explained": "% var",
+    "p_genomewide": "p",
+}
 _KINSHIP = {
     "none": "no kinship term",
     "loco": "kinship from the other chromosomes",
@@ -37,6 +45,11 @@ def loci_phrases(found: FoundLoci) -> dict[str, str]:
         named = [f"{place} (LOD {lod:.1f})" for place, lod in zip(_located(found, loci), loci["lod"])]
         noun = "1 significant locus" if len(loci) == 1 else f"{len(loci)} significant loci"
         phrases[trait] = f"{noun}: {'chromosome ' * bool(loci['chromosome'].iloc[0])}{listing(named, _MOST_NAMED)}"
+    for trait, own in found.results.items():
+        if regions := own.methods["scan"].loci[len(own.places) :][: own.regions]:
+            places = _located(found, pd.DataFrame(map(vars, regions)))
+            named = [f"{place} (LOD {region.statistic:.1f})" for place, region in zip(places, regions)]
+            phrases[trait] += f". High peaks that polygenes could explain: {listing(named, _MOST_NAMED // 2)}"
     return phrases
 
 
@@ -45,10 +58,11 @@ def loci_overview(found: FoundLoci) -> str:
     share = f": {having} of {traits} traits {'has' if having == 1 else 'have'} one" if traits > 1 else ""
     kinship, rule = _KINSHIP[search.kinship.kind], ""
     if search.kinship.families:
-        rule = (
-            f" These are connected families, so a trait that has loci is scanned again with {_KINSHIP['loco']}, "
-            f"which is enough for a locus that explains {LARGE:.1%} of the variance. For the other traits, "
-            "--kinship loco finds more, and more that are false."
+        kinship, rule = (
+            _KINSHIP["loco"],
+            " In connected families like these, many small effects along a chromosome can add up to a high peak, "
+            f"so a locus must also stand out with {_KINSHIP['all']}. The other high peaks are in qtl.csv, and "
+            "--kinship loco counts them as loci.",
         )
     return (
         f"Loci are from a scan with {kinship}. One is significant if, given the trait's other loci, "
@@ -58,24 +72,24 @@ def loci_overview(found: FoundLoci) -> str:
 
 def _loci_table(found: FoundLoci) -> ReportTable:
     loci, (unit, size) = found.loci, loci_figures.shown_unit(found)
-    positions = ["position", "position_low", "position_high"]
-    rows = loci.assign(**{name: loci[name] / size for name in positions})
-    rows = rows.dropna(axis=1, how="all").drop(columns=[] if unit else "chromosome")
-    rows = rows.assign(variance_explained=100 * loci["variance_explained"])
-    headings = _HEADINGS | {
-        "position": unit,
-        "variance_explained": "variance (%)",
-        "increasing_allele": "higher allele",
-    }
+    form = ".1f" if unit == "cM" else ".2f"
+    ends = zip(loci["position_low"] / size, loci["position_high"] / size)
+    rows = loci.assign(
+        position=loci["position"] / size,
+        position_low=[None if pd.isna(low) else f"{low:{form}} to {high:{form}}" for low, high in ends],
+        variance_explained=100 * loci["variance_explained"],
+    )
+    left_out = ["position_high", "p"] + ["chromosome"] * (not unit) + ["trait"] * (len(found.results) == 1)
+    rows = rows.drop(columns=left_out).dropna(axis=1, how="all").rename(columns=_HEADINGS | {"position": unit})
     caption = (
         "Each locus is fitted with the trait's others. Effect is half the difference between the homozygotes, and "
-        "dominance the heterozygote's excess over their mean. q is the false discovery rate over all the traits."
+        "d, dominance, the heterozygote's excess over their mean. p is genome-wide, and q is the false discovery rate "
+        "over all the traits. loci.csv has the pointwise p too."
     )
     if ranked := [trait for trait in loci["trait"].unique() if found.results[trait].ranked]:
         caption += f" Tested on ranks, with effects as measured, so that the two can disagree: {listing(ranked)}."
-    formats = {"LOD": ".1f", "variance (%)": ".1f", unit: ".1f" if unit == "cM" else ".2f"}
-    formats |= dict.fromkeys(("from", "to"), formats[unit]) | dict.fromkeys(("effect", "SE", "dominance"), ".3g")
-    return ReportTable("Significant loci", rows.rename(columns=headings), caption, formats=formats)
+    formats = {"LOD": ".1f", "% var": ".1f", unit: form} | dict.fromkeys(("effect", "SE", "d"), ".3g")
+    return ReportTable("Significant loci", rows, caption, formats=formats)
 
 
 def _trait_figures(found: FoundLoci, trait: str) -> Parts:
