@@ -1,11 +1,10 @@
 """Genome-wide significance, from scans of permuted residuals."""
 
-from functools import partial
-
 import numpy as np
 
 from qtlcli.kernels.scan import raise_maxima
-from qtlcli.qtl.model import TraitModel, p_value
+from qtlcli.qtl.background import Block
+from qtlcli.qtl.model import Tests, TraitModel, p_value
 from qtlcli.qtl.scores import ScoreModel
 from qtlcli.runs import as_slice, chunks
 from qtlcli.threads import spread
@@ -58,25 +57,44 @@ class Significance:
         self, model: TraitModel, permutations: np.ndarray, *, alpha: float, second: ScoreModel | None = None
     ) -> None:
         self.model, self.permutations, self.alpha, self.second = model, permutations, alpha, second
-        later = self._permuted([])
+        self._maxima = self._permuted([])
+        later = self._over(self._maxima)
         # A trait's first locus decides whether it has any, and should seldom owe that to the seed.
         self.first = NullDistribution(later.maxima, later.places, alpha, cautious=True)
         self._by_tails, block = {0: later}, model.background.blocks[0]
+        self._by_taken: dict[frozenset[range], NullDistribution] = {frozenset(): later}
         self._kurtosis = max(kurtosis(block.rotation.to_lines(model.scan[block].fit.residual)), 3)
 
     def null(self, place: int, others: list[int]) -> NullDistribution:
         """For a place, given other loci. A large locus can hide heavy tails, on which rare alleles look significant, so
         what the `others` leave is permuted anew if its tails are unlike any so far. A cross has no rare alleles."""
-        if not others or self.model.grid.cross:
-            return self._by_tails[0] if others else self.first
+        if not others:
+            return self.first
+        if self.model.grid.cross:
+            return self._stepped_down(place, others)
         rotation, fit = (
             self.model.background.block_of(place).rotation,
             self.model.profile(place, others, refit=False).fit,
         )
         tails = round(np.log2(max(kurtosis(rotation.to_lines(fit.residual)), 3) / self._kurtosis))
         if tails not in self._by_tails:
-            self._by_tails[tails] = self._permuted(others)
+            self._by_tails[tails] = self._over(self._permuted(others))
         return self._by_tails[tails]
+
+    def _stepped_down(self, place: int, others: list[int]) -> NullDistribution:
+        """A chromosome's first locus competes only with the chromosomes that have none, as in a step-down test. A
+        further one competes with the whole genome."""
+        grid = self.model.grid
+        taken = frozenset(map(grid.chromosome_of, others))
+        taken = frozenset() if grid.chromosome_of(place) in taken else taken
+        if taken not in self._by_taken:
+            self._by_taken[taken] = self._over({span: own for span, own in self._maxima.items() if span not in taken})
+        return self._by_taken[taken]
+
+    def _over(self, maxima: dict[range, np.ndarray]) -> NullDistribution:
+        """For a scan of these runs of places."""
+        places = sum(np.count_nonzero(self.model.background.testable[as_slice(span)]) for span in maxima)
+        return NullDistribution(np.max([*maxima.values()], axis=0), max(1, int(places)), self.alpha, cautious=False)
 
     def deciding(self, place: int, others: list[int]) -> TraitModel:
         """The model whose test of a place counts, and so whose LOD and p are to be shown."""
@@ -104,30 +122,33 @@ class Significance:
         """The number of independent tests that the threshold implies, but no more than there are places."""
         return min(self.first.places, self.alpha * 10**self.first.threshold)
 
-    def _permuted(self, loci: list[int]) -> NullDistribution:
-        """Freedman and Lane's method, on whitened residuals."""
-        background, maxima = self.model.background, np.zeros(len(self.permutations))
-        for block in background.blocks:
-            tests = self.model.tests(block, loci)
-            residual, basis = block.rotation.to_lines(tests.fit.residual), tests.fit.basis.astype(np.float32)
-            inverse = tests.inverse / np.sqrt(tests.inflation)[:, None, None]
-            wanted = np.flatnonzero(background.to_permute[as_slice(block.span)])
-            parts = [wanted[as_slice(part)] for part in chunks(range(len(wanted)))]
-            for batch in map(as_slice, chunks(range(len(maxima)), _AT_A_TIME)):
-                traits = block.rotation.to_directions(residual.take(self.permutations[batch]))
-                traits -= traits @ basis @ basis.T
-                lengths = np.linalg.norm(traits, axis=1, keepdims=True)
-                traits *= tests.fit.scale.astype(np.float32) / lengths.clip(1e-15)
-                bests = spread(partial(_most_explained, traits, block.terms, inverse, tests.credit), parts)
-                best = np.max(bests, axis=0, initial=0)
-                maxima[batch] = np.maximum(maxima[batch], tests.strength(best))
-        return NullDistribution(maxima, max(1, int(background.testable.sum())), self.alpha, cautious=False)
+    def _permuted(self, loci: list[int]) -> dict[range, np.ndarray]:
+        """Each permutation's highest -log10 p on each chromosome of a cross, or else in each block."""
+        batches = [self.permutations[as_slice(own)] for own in chunks(range(len(self.permutations)), _AT_A_TIME)]
+        maxima: dict[range, np.ndarray] = {}
+        for block in self.model.background.blocks:
+            grid, tests = self.model.grid, self.model.tests(block, loci)
+            spans = [span for span in grid.chromosomes if span.start in block.span] if grid.cross else [block.span]
+            shares = np.hstack([self._most_explained(block, tests, spans, orders) for orders in batches])
+            maxima.update(zip(spans, tests.strength(shares)))
+        return maxima
 
+    def _most_explained(self, block: Block, tests: Tests, spans: list[range], orders: np.ndarray) -> np.ndarray:
+        """Spans x permutations: the best place's share. This is Freedman and Lane's method, on whitened residuals."""
+        fit, basis, wanted = tests.fit, tests.fit.basis.astype(np.float32), self.model.background.to_permute
+        traits = block.rotation.to_directions(block.rotation.to_lines(fit.residual).take(orders))
+        traits -= traits @ basis @ basis.T
+        traits *= fit.scale.astype(np.float32) / np.linalg.norm(traits, axis=1, keepdims=True).clip(1e-15)
+        inverse = tests.inverse / np.sqrt(tests.inflation)[:, None, None]
 
-def _most_explained(
-    traits: np.ndarray, terms: np.ndarray, inverse: np.ndarray, credit: float, places: np.ndarray
-) -> np.ndarray:
-    """Of each permuted trait (permutations x directions), the largest share that one of these places explains."""
-    best = np.zeros(len(traits), np.float32)
-    raise_maxima(terms.take(places, axis=1) @ traits.T, inverse[places], credit, best)
-    return best
+        def among(rows: np.ndarray) -> np.ndarray:
+            best = np.zeros(len(traits), np.float32)
+            raise_maxima(block.terms.take(rows, axis=1) @ traits.T, inverse[rows], tests.credit, best)
+            return best
+
+        shares = np.zeros((len(spans), len(traits)), np.float32)
+        for own, span in zip(shares, spans):
+            rows = np.flatnonzero(wanted[as_slice(span)]) + span.start - block.span.start
+            for best in spread(among, (rows[as_slice(part)] for part in chunks(range(len(rows))))):
+                np.maximum(own, best, out=own)
+        return shares

@@ -33,7 +33,7 @@ def significant_loci(significance: Significance, known: Sequence[int] = ()) -> l
 def _completed(significance: Significance, loci: list[int]) -> list[int]:
     """Elimination can drop a locus before the chance picks that hid it. Any that is now significant comes back."""
     model = significance.model
-    while len(loci) < _MOST_LOCI and (place := _best(model, loci)) is not None:
+    while len(loci) < _MOST_LOCI and (place := _best(significance, loci)) is not None:
         more = [*loci, place]
         holds = all(significance.margin(own, without(more, own)) > 0 for own in reversed(more))
         if not holds or len(_one_for_each_variant(model, more)) < len(more):
@@ -76,7 +76,7 @@ def suggestive_loci(significance: Significance, loci: list[int]) -> list[int]:
 def _forward(significance: Significance, known: Sequence[int]) -> list[int]:
     model, loci, misses = significance.model, list(known), 0
     most = min(_MOST_LOCI, max(1, model.background.lines // (5 * len(model.background.blocks[0].terms))))
-    while len(loci) < most and misses < _LOOK_AHEAD and (place := _best(model, loci)) is not None:
+    while len(loci) < most and misses < _LOOK_AHEAD and (place := _best(significance, loci)) is not None:
         span = model.grid.chromosome_of(place)
         linked = [other for other in loci if other in span and other not in known]
         loci = _refined(model, [*loci, place], [*linked, place]) if linked else [*loci, place]
@@ -84,16 +84,15 @@ def _forward(significance: Significance, known: Sequence[int]) -> list[int]:
     return loci
 
 
-def _best(model: TraitModel, loci: list[int]) -> int | None:
-    best, strongest = None, 0.0
-    for block in model.background.blocks:
-        tests = model.tests(block, loci)
-        if tests.fit.squares < 1e-6 * model.scan[block].fit.squares:
-            return None  # the loci explain everything
-        shares = model.candidates(tests)
-        if (strength := float(tests.strength(shares.max()))) > strongest:
-            best, strongest = block.span[int(shares.argmax())], strength
-    return best
+def _best(significance: Significance, loci: list[int]) -> int | None:
+    """The peak that is nearest to being one more locus. Only in a cross do chromosomes' thresholds differ."""
+    model = significance.model
+    if any(model.tests(block, loci).fit.squares < 1e-6 * own.fit.squares for block, own in model.scan.items()):
+        return None  # the loci explain everything
+    peaks = [peak for peak in chromosome_peaks(model, loci) if peak[0] > 0]
+    if model.grid.cross:
+        peaks.sort(key=lambda peak: significance.null(peak[1], loci).threshold - peak[0])
+    return peaks[0][1] if peaks else None
 
 
 def _refined(model: TraitModel, loci: list[int], movable: list[int]) -> list[int]:
