@@ -11,9 +11,10 @@ from qtlcli.analyses.result import Output, ReportedResult
 from qtlcli.config import Settings
 from qtlcli.data.cohort import Cohort
 from qtlcli.data.notes import NOTES
-from qtlcli.errors import InputError, known, listing
+from qtlcli.errors import InputError, counted, known, listing
 from qtlcli.io.results.long_table import LongTable
 from qtlcli.io.tables.headers import PEOPLE, plain_name
+from qtlcli.markers.copies import originals
 from qtlcli.markers.genome import Genome
 from qtlcli.markers.imputation import learn_imputer
 from qtlcli.markers.layout import is_selective, lay_out, note_layout
@@ -21,6 +22,7 @@ from qtlcli.markers.structure import Structure
 from qtlcli.mixed.fixed import indicators
 from qtlcli.qtl.kinship_choice import KinshipChoice
 from qtlcli.qtl.methods import METHODS, Search, alike_traits, search_batch
+from qtlcli.qtl.replicates import pooled
 from qtlcli.qtl.tables import FoundLoci, table5
 from qtlcli.report.loci import loci_report
 
@@ -32,7 +34,8 @@ def select(job: Job) -> ReportedResult:
     settings = job.settings
     methods = known(settings.methods or ("scan", "nd"), METHODS, "method")
     cohort = inputs.load_cohort(settings, note_markers=False)
-    traits, search = inputs.learnable_traits(job, cohort, ranked=False), plan_search(cohort, methods, settings)
+    search = plan_search(cohort, methods, settings)
+    traits = inputs.learnable_traits(job, search.trainers.cohort, ranked=False)
     if not search.grid.cross and "cim" in methods:
         raise InputError(
             "--method cim needs a map in cM and the lines of one biparental cross. "
@@ -46,6 +49,8 @@ def plan_search(cohort: Cohort, methods: list[str], settings: Settings) -> Searc
     population, options = cohort.population, settings.loci
     genome = Genome(population.genotypes, learn_imputer(population.genotypes))
     structure = Structure.of(genome, population.cross)
+    if options.kinship == "auto" and structure.needs_kinship and (first := originals(genome)) is not None:
+        return plan_search(_without_copies(cohort, first), methods, settings)
     inputs.note_structure(structure)
     grid = lay_out(population, genome, structure, step=options.step, error=options.genotyping_error)
     if not any(is_selective(grid.strata, values) for values in cohort.values.traits.values()):
@@ -66,6 +71,18 @@ def plan_search(cohort: Cohort, methods: list[str], settings: Settings) -> Searc
         step=options.step,
         bootstraps=options.bootstraps,
     )
+
+
+def _without_copies(cohort: Cohort, first: np.ndarray) -> Cohort:
+    ids = cohort.values.ids
+    pairs = [f"{name} = {ids[own]}" for name, own in zip(ids, first) if name != ids[own]]
+    NOTES.warning(
+        "Genotypes are repeated under other ids, in %s (%s). The search for loci uses each genotype once, with its "
+        "copies' mean. To keep them apart, name a --kinship.",
+        counted(len(pairs), "line"),
+        listing(pairs),
+    )
+    return pooled(cohort, first)
 
 
 def _with_sex(cohort: Cohort) -> Cohort:

@@ -78,6 +78,8 @@ class TraitModel:
 
     def __init__(self, background: Background, values: np.ndarray) -> None:
         self.background, self.grid, self.sd = background, background.grid, float(values.std())
+        if not self.sd:
+            raise TraitError("every genotype has the same value")
         self.y = (values - values.mean()) / self.sd
         self._rotated = {block: block.rotation.rotate(self.y).astype(float) for block in background.blocks}
         self._ratios: dict[tuple[Block, tuple[int, ...]], float] = {}

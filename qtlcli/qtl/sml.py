@@ -6,6 +6,7 @@ from qtlcli.kernels.elimination import eliminate
 from qtlcli.mixed.fixed import residuals
 from qtlcli.qtl.background import Background
 from qtlcli.qtl.finding import Finding, Locus
+from qtlcli.threads import spread
 
 _ONE_BY_ONE = 500  # above this many markers, they go in blocks
 _MOST_TESTED = 100
@@ -20,7 +21,7 @@ def sml(
     values, markers = residuals(values, background.null_basis(grid.segments[0])), grid.markers
     ridge, gram = _RIDGE * float(np.einsum("ij,ij->i", x, x).mean()), x.T @ x if len(x) > _ONE_BY_ONE else None
     samples = (np.bincount(random.integers(n, size=n), minlength=n) for _ in range(bootstraps))
-    draws = np.array([_contributions(x, gram, values, copies, ridge) for copies in samples])
+    draws = np.array(spread(lambda copies: _contributions(x, gram, values, copies, ridge), samples))
     mean, loci = draws.mean(axis=0), []
     free = np.ones(len(mean), bool)
     for marker in np.argsort(-mean, kind="stable")[:_MOST_TESTED].tolist():

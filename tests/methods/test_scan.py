@@ -10,8 +10,11 @@ import pytest
 
 from qtlcli import api
 from qtlcli.data.line_values import LineValues
+from qtlcli.markers.copies import originals
+from qtlcli.markers.genome import Genome
+from qtlcli.markers.imputation import learn_imputer
 from qtlcli.qtl.stepwise import chromosome_peaks, without
-from tests.support import csvs
+from tests.support import cohort_of, csvs
 
 FIXTURES = Path(__file__).parent / "fixtures"
 pytestmark = pytest.mark.filterwarnings("ignore::qtlcli.api.options.AnalysisWarning")
@@ -217,3 +220,33 @@ def test_no_significant_locus_is_left_out_of_the_model(random):
         more = [*loci, chromosome_peaks(significance.model, loci)[0][1]]
         assert min(significance.margin(place, without(more, place)) for place in more) <= 0
     assert len(own) == 60
+
+
+def test_a_genotype_under_several_ids_counts_once(random):
+    dosages = 2 * gametes(random, 100)
+    traits = random.normal(size=(100, 6))
+    traits[:, 0] += dosages[:, 10]
+    once, copied = scan(*tables(dosages, traits)), np.r_[:100, :100, :30]
+    twice = scan(*tables(dosages[copied], traits[copied]))
+    pd.testing.assert_frame_equal(once.loci, twice.loci)
+    assert len(once.loci) and not once.warnings and "130 lines (L100 = L0," in twice.warnings[0]
+
+
+def test_lines_that_are_alike_by_descent_are_not_copies(random):
+    switches = random.random((300, 100)) < np.append(0.5, np.full(99, 0.01))
+    dosages = 2 * (switches.cumsum(axis=1) % 2)
+    assert len(np.unique(dosages, axis=0)) < 200
+    genotypes = cohort_of(dosages).population.genotypes
+    assert originals(Genome(genotypes, learn_imputer(genotypes))) is None
+
+
+def test_in_connected_families_a_peak_of_polygenes_is_named_but_is_no_locus(random):
+    dosages = families(random)
+    background = dosages @ random.normal(size=(105, 4))
+    data = tables(dosages, 1.5 * background / background.std(axis=0) + random.normal(size=background.shape))
+    default, plain = scan(*data), scan(*data, kinship="loco")
+    peaks = plain.association.groupby(["trait", "chromosome"])["lod"].max().loc[lambda lod: lod > 6]
+    listed = default.qtl.groupby(["trait", "chromosome"])["statistic"].max()
+    assert len(peaks) >= 4 and default.loci.empty
+    np.testing.assert_allclose(listed[peaks.index], peaks, rtol=0.01)
+    assert "no significant locus. High peaks that polygenes could explain" in default.report.summary[0]

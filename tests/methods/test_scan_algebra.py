@@ -10,8 +10,11 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 
 from qtlcli.analyses.select import plan_search
+from qtlcli.data.genotypes import FULL
 from qtlcli.data.line_values import LineValues
 from qtlcli.io.results.long_table import LongTable
+from qtlcli.markers.dosages import Dosages
+from qtlcli.markers.imputation import learn_imputer
 from qtlcli.markers.layout import typing_strata
 from qtlcli.markers.probabilities import Chain
 from qtlcli.mixed.gls import ReducedRotation, Rotation
@@ -170,3 +173,39 @@ def test_a_long_table_is_written_as_printf_would():
     rows = b"".join(LongTable(pd.DataFrame({"name": names, "x": numbers}))()).decode().splitlines()
     shown = itertools.cycle(['"a,b"', "'=1+1", "\u00e9", ""])
     assert rows == ["name,x", *(f"{name},{x:.6g}".removesuffix("nan") for name, x in zip(shown, numbers))]
+
+
+@pytest.fixture
+def doubled_haploids():
+    """Three chromosomes of 12 markers, 8 cM apart, with a fifth of the calls missing."""
+    random = np.random.default_rng(6)
+    switches = random.random((120, 3, 12)) < np.append(0.5, np.full(11, 0.074))
+    dosages = 2.0 * (switches.cumsum(axis=2) % 2).reshape(120, -1)
+    y = dosages[:, 5] + random.normal(size=120)
+    dosages[random.random(dosages.shape) < 0.2] = np.nan
+    cohort = cohort_of(dosages, np.tile(8.0 * np.arange(12), 3), y=y)
+    cohort.population.genotypes.map.chromosome[:] = np.repeat(list("123"), 12)
+    return plan_search(cohort, [], settings(loci__kinship="none", loci__genotyping_error=1e-9))
+
+
+def test_prediction_imputes_a_doubled_haploid_as_the_hidden_markov_model_does(doubled_haploids):
+    grid = doubled_haploids.grid
+    imputer = learn_imputer(grid.genotypes)
+    imputed, expected = (
+        Dosages(imputer, grid.genotypes.calls).imputed(range(36)),
+        grid.segments[0].terms[0, grid.markers],
+    )
+    turned = (imputer.flip != grid.flip[grid.markers])[:, None]
+    np.testing.assert_allclose(np.where(turned, FULL - imputed, imputed), expected, atol=0.51)
+
+
+def test_the_threshold_steps_down_over_chromosomes_that_have_a_locus(doubled_haploids):
+    own = TraitSearch(Batch(doubled_haploids, ["y"]), "y")
+    first, second, third = (span[10] for span in own.model.grid.chromosomes)
+    x, y = own.model.grid.dosages(np.array(own.model.grid.chromosomes[2])), own.model.y[own.batch.permutations]
+    r = np.abs(y @ x.T / np.linalg.norm(x, axis=1)).max(axis=1) / np.sqrt(120)
+    alone = -np.log10(2 * stats.t.sf(r * np.sqrt(118 / (1 - r**2)), 118))
+    np.testing.assert_allclose(own.significance.null(third, [first, second]).maxima, np.sort(alone)[::-1], atol=1e-3)
+    np.testing.assert_array_equal(
+        own.significance.null(first + 30, [first, second]).maxima, own.significance.first.maxima
+    )
