@@ -12,7 +12,7 @@ from qtlcli.data.population import Population
 from qtlcli.errors import counted, listing
 from qtlcli.markers.genome import Genome
 from qtlcli.markers.grid import Grid, Segment
-from qtlcli.markers.parents import oriented, parental_phase
+from qtlcli.markers.parents import backcross_phase, oriented, parental_phase
 from qtlcli.markers.probabilities import Chain
 from qtlcli.markers.quality import MarkerSums
 from qtlcli.markers.structure import Structure
@@ -71,10 +71,16 @@ def lay_out(population: Population, genome: Genome, structure: Structure, *, ste
 
 
 def typing_strata(calls: np.ndarray) -> np.ndarray:
-    """Numbers the lines of `calls` (markers x lines) by how fully they were typed, where that has clear steps."""
+    """Numbers the lines of `calls` (markers x lines) by how fully they were typed: at clear steps, and in bands where
+    that varies widely without any."""
     typed = np.count_nonzero(calls != MISSING, axis=0) / len(calls)
     ordered, cuts, last = np.sort(typed), [], 0
-    for above in (np.flatnonzero(np.diff(ordered) > _TYPING_GAP) + 1).tolist():
+    starts = steps = np.flatnonzero(np.diff(ordered) > _TYPING_GAP) + 1
+    for run in np.split(ordered, steps):
+        low, high = np.quantile(run, [0.05, 0.95])
+        edges = np.linspace(low, high, int((high - low) / _TYPING_GAP) + 1)[1:-1]
+        starts = np.union1d(starts, ordered.searchsorted(edges))
+    for above in starts.tolist():
         if min(above - last, len(typed) - above) >= _LEAST_STRATUM:
             cuts.append(ordered[above])
             last = above
@@ -101,10 +107,13 @@ def _cross_pieces(population: Population, cross: str, step: float, error: float)
     chromosomes = {name: rows for name, rows in chromosomes.items() if len(rows)}
     flips, pieces = parental_phase([genotypes.calls[rows] for rows in chromosomes.values()]), []
     for (name, rows), flip in zip(chromosomes.items(), flips):
+        on_x = name in x_names(chromosomes)
+        if cross == "bc" and not on_x and (known := backcross_phase(genotypes.calls[rows])) is not None:
+            flip = known
         calls = oriented(genotypes.calls[rows], flip)
         ruled_out = None if genotypes.ruled_out is None else oriented(genotypes.ruled_out[rows], flip)
         chain = Chain.of(genotypes.map.position[rows], calls, ruled_out, step=step, error=error)
-        if name in x_names(chromosomes) and cross in ("bc", "f2"):
+        if on_x and cross in ("bc", "f2"):
             groups = x_groups(calls, population.sex, population.direction)
             kind, terms, null = "x", chain.x(groups), _x_null(groups, calls.shape[1])
         else:

@@ -27,6 +27,17 @@ def parental_phase(chromosomes: list[np.ndarray]) -> list[np.ndarray]:
     return [flip ^ _counts_commoner(oriented(calls, flip)) for calls, flip in zip(chromosomes, flips)]
 
 
+def backcross_phase(calls: np.ndarray) -> np.ndarray | None:
+    """On an autosome (markers x lines), the flips that count the donor's allele; None if none is heterozygous.
+
+    Every homozygote is the recurrent parent's. Linkage could mislead, where lines were chosen for being recombinant.
+    """
+    first, heterozygous, last = ((calls == call).sum(axis=1) for call in (0, FULL // 2, FULL))
+    if heterozygous.sum() <= np.minimum(first, last).sum():
+        return None
+    return np.where(first == last, last.sum() > first.sum(), last > first)
+
+
 class _Chain:
     """The well-typed markers are anchors. Each is compared with a fading average of those before it."""
 

@@ -250,3 +250,15 @@ def test_in_connected_families_a_peak_of_polygenes_is_named_but_is_no_locus(rand
     assert len(peaks) >= 4 and default.loci.empty
     np.testing.assert_allclose(listed[peaks.index], peaks, rtol=0.01)
     assert "no significant locus. High peaks that polygenes could explain" in default.report.summary[0]
+
+
+@pytest.mark.parametrize("turned", [0, 0.5])
+def test_a_backcross_that_was_selected_for_recombinants_keeps_its_phase(turned, random):
+    dosages = gametes(random, 3000)
+    recombinant = dosages[:, 8] != dosages[:, 9]
+    dosages = dosages[recombinant | (np.arange(3000) < 60)]
+    y = dosages[:, 9] + random.normal(size=len(dosages))
+    dosages = np.where(random.random(105) < turned, 2 - dosages, dosages)
+    lod = scan(*tables(dosages, {"y": y}), cross="bc", kinship="none").association["lod"]
+    expected = -len(y) / 2 * np.log10(1 - np.corrcoef(y, dosages.T)[0, 1:] ** 2)
+    np.testing.assert_allclose(lod, expected, atol=0.05)

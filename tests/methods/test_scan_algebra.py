@@ -209,3 +209,9 @@ def test_the_threshold_steps_down_over_chromosomes_that_have_a_locus(doubled_hap
     np.testing.assert_array_equal(
         own.significance.null(first + 30, [first, second]).maxima, own.significance.first.maxima
     )
+
+
+def test_typing_that_varies_widely_without_steps_is_cut_into_bands():
+    calls = np.where(np.arange(100)[:, None] < np.arange(20, 80).repeat(2), 0, 255)
+    assert np.bincount(typing_strata(calls)).tolist() == [42, 36, 42]
+    assert not typing_strata(calls[:, :50]).any()
