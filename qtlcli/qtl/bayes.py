@@ -12,7 +12,7 @@ from qtlcli.qtl.finding import Finding, Locus
 
 # Unlike the prior for prediction, this one has no tiny effects: they are background, and are not loci.
 PRIOR = Prior(sizes=(1.0, 4.0), expected=(1.5, 0.5), firmness=0.3, scale=0.06, scale_shape=20, genetic=0.003, noise=0.1)
-CUT = 0.5
+CUT = 0.6
 _WIDE, _WIDE_CUT = 3.0, 0.9  # a locus that cannot be placed in the usual window must be surer in one this much wider
 _ALIKE_R2 = 0.9  # markers that the data can hardly tell apart share a window, however far apart the map puts them
 _DRAWS = 1000
