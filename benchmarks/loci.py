@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import tempfile
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -21,8 +22,7 @@ from qtlcli.qtl import cim
 from qtlcli.qtl.methods import Batch, search_batch
 from qtlcli.qtl.tables import FoundLoci
 
-SEED = 2027  # of the reported figures. Settings were chosen on seeds below 100
-PEER_TRAITS = 60
+SEED = 4099  # of the reported figures. Settings were chosen on seeds below 100
 PEERS = Path(__file__).with_name("loci_peers.R").resolve()
 RQTL_TYPES = {"dh": "bc", "ril": "riself", "f2": "f2"}
 
@@ -82,15 +82,21 @@ def accuracy(name, seed=SEED):
     result = score(significant(cohorts), truth, design.reach)
     empty = {"noise": (0, 3 * traits)} | ({"polygenes only": (0.5, traits)} if design.polygenic else {})
     for label, (polygenic, count) in empty.items():
-        cohorts, _ = simulate(replace(design, loci=0, explained=0, polygenic=polygenic), count, seed + 1)
-        result[label] = significant(cohorts)["trait"].nunique() / count
+        result[label] = _share_with_loci(
+            replace(design, loci=0, explained=0, polygenic=polygenic, compared=0), count, seed + 1
+        )
     return result
+
+
+@cache
+def _share_with_loci(design, count, seed):
+    return significant(simulate(design, count, seed)[0])["trait"].nunique() / count
 
 
 def against_stepwiseqtl(name, seed=SEED):
     """F on the same traits."""
     design = DESIGNS[name]
-    cohorts, truth = simulate(design, PEER_TRAITS, seed)
+    cohorts, truth = simulate(design, design.compared, seed)
     theirs = score(stepwiseqtl(cohorts, design, set(truth["trait"])), truth, design.reach)
     ours = score(significant(cohorts), truth, design.reach)
     return {f"{who} {key}": own[key] for who, own in (("our", ours), ("their", theirs)) for key in ("precision", "f")}

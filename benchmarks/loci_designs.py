@@ -30,17 +30,19 @@ class Design:
     typed: float = 1.0  # share of the lines, at the two extremes, that are typed beyond the first two chromosomes
     shape: str = "normal"  # or 'binary', 'ordinal' or 'skewed'
     traits: int = 300  # to score, with three times as many of noise
+    compared: int = 100  # traits that stepwiseqtl gets too, in a cross
 
 
 DESIGNS = {
     "few large loci": Design("barley", 4, 0.6),
-    "many small loci": Design("barley", 14, 0.7),
-    "five short chromosomes": Design("grav2", 5, 0.5),
-    "selective genotyping": Design("barley", 4, 0.5, typed=0.4),
+    "many small loci": Design("barley", 14, 0.7, compared=20),
+    "five short chromosomes": Design("grav2", 5, 0.5, compared=200),
+    "selective genotyping": Design("barley", 4, 0.5, typed=0.4, compared=60),
     "F2 with dominance": Design("listeria", 3, 0.5, dominance=True),
     "connected families": Design("soynam", 5, 0.3, 0.2, traits=100),
+    "families, more polygenes than loci": Design("soynam", 3, 0.25, 0.4, traits=100),
     "structured panel": Design("rice", 4, 0.4, 0.3, reach=1e6, traits=100),
-    "panel, binary": Design("rice", 2, 0.5, 0.2, reach=1e6, shape="binary", traits=40),
+    "panel, binary": Design("rice", 2, 0.5, 0.2, reach=1e6, shape="binary", traits=120),
     "panel, ordinal": Design("rice", 3, 0.45, 0.25, reach=1e6, shape="ordinal", traits=40),
     "panel, skewed": Design("rice", 4, 0.4, 0.3, reach=1e6, shape="skewed", traits=40),
 }

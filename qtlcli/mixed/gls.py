@@ -99,7 +99,7 @@ class Rotation:
 
 
 def _product(rows: np.ndarray, square: np.ndarray) -> np.ndarray:
-    if rows.size <= _ROWS * len(square):
+    if rows.size <= _ROWS * len(square) or len(square) < _ROWS:
         return rows @ square
     flat = rows.reshape(-1, len(square))
     result = np.empty(flat.shape, np.result_type(rows, square))
