@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from qtlcli.data.genetic_map import GeneticMap
-from qtlcli.data.genotypes import FULL, Genotypes
+from qtlcli.data.genotypes import FULL, MISSING, Genotypes
 from qtlcli.lazy import lazy
 from qtlcli.markers.gram import sum_of_products
 from qtlcli.markers.parents import oriented
@@ -121,6 +121,9 @@ class Grid:
             for lines in own.null.T > 0 if own.null.size else [np.ones(len(dosage), bool)]:
                 if lines.any() and np.ptp(dosage[lines]) > 0.51:
                     copies[lines] = 2 * (dosage[lines] > 0.5)
+        elif (missing := self.genotypes.calls[self.source[place]] == MISSING).any():
+            seen = np.unique(copies[~missing])  # an imputed dosage makes no heterozygote among inbred lines
+            copies[missing] = seen[np.abs(dosage[missing, None] * self.genotypes.ploidy - seen).argmin(axis=1)]
         return copies
 
     def alleles(self, place: int) -> list[str]:

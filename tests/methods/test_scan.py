@@ -262,3 +262,11 @@ def test_a_backcross_that_was_selected_for_recombinants_keeps_its_phase(turned, 
     lod = scan(*tables(dosages, {"y": y}), cross="bc", kinship="none").association["lod"]
     expected = -len(y) / 2 * np.log10(1 - np.corrcoef(y, dosages.T)[0, 1:] ** 2)
     np.testing.assert_allclose(lod, expected, atol=0.05)
+
+
+def test_imputed_calls_of_inbred_lines_show_no_dominance(random):
+    dosages = 2.0 * random.integers(2, size=(200, 105))
+    y = dosages[:, 7] + random.normal(size=200)
+    dosages[:20, 7] = np.nan
+    loci = scan(*tables(dosages, {"y": y})).loci
+    assert loci["marker"].tolist() == ["m7"] and loci["dominance"].isna().all()
