@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qtlcli.data.genetic_map import GeneticMap, recombination
-from qtlcli.data.genotypes import FULL
+from qtlcli.data.genotypes import FULL, MISSING
 from qtlcli.markers.genome import Genome
 from qtlcli.markers.x_chromosome import x_names
 
@@ -23,7 +23,9 @@ class Structure:
         imputer, divided = genome.imputer, _has_subpopulations(genome)
         # Only in one biparental family are all lines equally related. Structure too mild to see still makes loci.
         one_family = imputer.is_cross or (imputer.mean > 0.35 * FULL).mean() > 0.85
-        return cls(_cross_type(genome, stated_cross), divided, divided or not one_family)
+        # Many families with one parent in common can follow the map as well as one cross does.
+        cross = None if divided and not stated_cross else _cross_type(genome, stated_cross)
+        return cls(cross, divided, divided or not one_family)
 
 
 def _autosomal_sample(genome: Genome, size: int) -> np.ndarray:
@@ -40,8 +42,12 @@ def _has_subpopulations(genome: Genome) -> bool:
     apart = genome.chromosome[sample, None] != genome.chromosome[sample]
     if (genome.map.unit == "cM" and not apart.any()) or len(sample) < 20:
         return False
-    squares = (unit @ unit.T)[apart if apart.any() else ~np.eye(len(sample), dtype=bool)] ** 2
-    return bool(np.median(squares) * genome.dosages.lines > 1.75 * 0.455)  # the median of chi-squared is 0.455
+    # Markers that are typed in the same few lines are more correlated by chance.
+    known = (genome.dosages.imputed(genome.order[sample]) != MISSING).astype(np.float32)
+    known /= known.sum(axis=1, keepdims=True)
+    squares = (unit @ unit.T) ** 2 / (known @ known.T).clip(1e-12)
+    pairs = apart if apart.any() else ~np.eye(len(sample), dtype=bool)
+    return bool(np.median(squares[pairs]) > 1.75 * 0.455)  # the median of chi-squared is 0.455
 
 
 def _cross_type(genome: Genome, stated: str | None) -> str | None:

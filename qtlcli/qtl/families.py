@@ -12,8 +12,9 @@ from qtlcli.qtl.model import TraitModel
 from qtlcli.qtl.significance import NullDistribution, Significance
 from qtlcli.qtl.stepwise import chromosome_peaks, significant_loci
 
-LARGE = 0.02  # share of the trait's variance
-NOMINAL = 0.01  # the pointwise p that a large locus must keep on its own, with kinship from all markers
+_LARGE = 0.02  # share of the trait's variance
+_NOMINAL = 0.01  # the pointwise p that a large locus must keep on its own, with kinship from all markers
+_MAJOR, _MAJOR_LOD = 0.035, 50.0  # share and LOD of one that need not
 
 
 def _has_loci(strict: Significance) -> bool:
@@ -58,5 +59,8 @@ class FamilySignificance(Significance):
         return min(strict, super().p(place, others)) if self._large(place, others) else strict
 
     def _large(self, place: int, others: list[int]) -> bool:
-        nominal = self.has_loci and self.strict.model.strength(place, []) > -np.log10(NOMINAL)
-        return nominal and self.model.variance_explained(place, others) >= LARGE
+        if not self.has_loci:
+            return False
+        if self.strict.model.strength(place, []) > -np.log10(_NOMINAL):
+            return self.model.variance_explained(place, others) >= _LARGE
+        return self.model.lod(place, others) >= _MAJOR_LOD and self.model.variance_explained(place, others) >= _MAJOR

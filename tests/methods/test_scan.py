@@ -270,3 +270,12 @@ def test_imputed_calls_of_inbred_lines_show_no_dominance(random):
     dosages[:20, 7] = np.nan
     loci = scan(*tables(dosages, {"y": y})).loci
     assert loci["marker"].tolist() == ["m7"] and loci["dominance"].isna().all()
+
+
+def test_lines_that_are_untyped_together_make_no_subpopulations(random):
+    dosages = 2.0 * gametes(random, 200, chromosomes=20, markers=10)
+    dosages[102:, 10:] = np.nan
+    notes = scan(*tables(dosages, {"y": random.normal(size=200)}, chromosomes=20)).notes
+    assert [note for note in notes if note.startswith("Population")] == [
+        "Population: doubled haploids. Change that with data.cross."
+    ]

@@ -5,6 +5,11 @@ import pandas as pd
 import pytest
 
 from qtlcli import api
+from qtlcli.io.genotypes.read import read_genotypes
+from qtlcli.markers.genome import Genome
+from qtlcli.markers.imputation import learn_imputer
+from qtlcli.markers.structure import Structure
+from tests.support import settings
 
 GENES = {  # chromosome and Mb, on the panel's assembly
     "seed_length": ("3", 16.73),  # GS3
@@ -76,3 +81,12 @@ def test_a_clear_locus_in_connected_families_is_stable(shared):
     files = {name: shared / f"real/popvar/{name}.csv" for name in ("genotypes", "phenotypes", "map")}
     first = api.select(**files, trait="FHB", methods="scan").qtl.iloc[0]
     assert first["lod"] > 8 and first["stability"] > 0.9
+
+
+def test_families_with_a_parent_in_common_are_not_one_cross(shared):
+    folder = shared / "real/soynam"
+    genotypes = read_genotypes(
+        str(folder / "genotypes.csv.gz"), settings(data__map=str(folder / "map_cM_rough.csv")).data
+    )
+    genome = Genome(genotypes, learn_imputer(genotypes))
+    assert genome.imputer.is_cross and Structure.of(genome) == Structure(None, True, True)
