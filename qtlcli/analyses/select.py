@@ -35,7 +35,7 @@ def select(job: Job) -> ReportedResult:
     methods = known(settings.methods or ("scan", "nd"), METHODS, "method")
     cohort = inputs.load_cohort(settings, note_markers=False)
     search = plan_search(cohort, methods, settings)
-    traits = inputs.learnable_traits(job, search.trainers.cohort, ranked=False)
+    traits = inputs.learnable_traits(job, search.trainers.cohort)
     if not search.grid.cross and "cim" in methods:
         raise InputError(
             "--method cim needs a map in cM and the lines of one biparental cross. "
