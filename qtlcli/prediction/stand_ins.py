@@ -21,7 +21,7 @@ def stand_ins(genotypes: Genotypes, dosages: Dosages, panel: np.ndarray) -> list
     imputer = dosages.imputer
     alone = Dosages(imputer.unlinked(), dosages.calls)
 
-    def signed(markers: np.ndarray) -> np.ndarray:
+    def signed(markers: np.ndarray | range) -> np.ndarray:
         rows = alone.centred(markers)
         return rows / (np.linalg.norm(rows, axis=1) * np.where(imputer.flip[markers], -1, 1))[:, None].astype(
             np.float32
