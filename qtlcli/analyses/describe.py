@@ -36,7 +36,7 @@ def log_models(fitted: FittedModel) -> None:
             log.info("%s: %s on %s%s.", model.trait, fitted.name, size, scored)
         if model.fit.caution:
             log.warning("%s: %s.", model.trait, model.fit.caution)
-    if len(table := fitted.genetic_correlations()) > 1:
+    if (table := fitted.genetic_correlations()).count().sum() > 1:
         pairs = table.where(np.tri(len(table), k=-1, dtype=bool).T).stack().dropna().sort_values(ascending=False)
         ends = pairs.iloc[sorted({0, len(pairs) - 1})].items()
         log.info("Genetic correlation: %s.", " down to ".join(f"{r:.2f} for {a} and {b}" for (a, b), r in ends))

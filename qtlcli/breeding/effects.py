@@ -9,10 +9,11 @@ from scipy.linalg import solve_triangular
 from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.data.genotypes import FULL, MISSING
 from qtlcli.kernels.lapack import symmetric_eigen
-from qtlcli.markers.dosages import Dosages, span
+from qtlcli.markers.dosages import Dosages
 from qtlcli.markers.kinship import Kinship
 from qtlcli.prediction.genomic.fit import GenomicFit, KinshipTerm
 from qtlcli.prediction.model import Batch, FittedModel
+from qtlcli.runs import as_slice
 
 DRAWS = 1000
 
@@ -116,7 +117,7 @@ class _Directions:
             )
             for block in training.blocks():
                 rows = training.centred(block)  # on the called lines' means, which imputing shifts a little
-                self._rotated[:, span(block)] = basis.vectors @ basis.centred(rows - rows.mean(axis=1)[:, None]).T
+                self._rotated[:, as_slice(block)] = basis.vectors @ basis.centred(rows - rows.mean(axis=1)[:, None]).T
             self._products = self._rotated @ self._rotated.T
         return self._rotated, self._products
 

@@ -7,7 +7,7 @@ import numpy as np
 from qtlcli.data.genotypes import FULL, MISSING
 from qtlcli.kernels.calls import centre_calls, impute_calls
 from qtlcli.markers.imputation import Imputer
-from qtlcli.runs import as_slice, chunks
+from qtlcli.runs import chunks
 
 _BLOCK_CELLS = 1 << 22
 
@@ -53,6 +53,3 @@ class Dosages:
 
 def marker_blocks(count: int, width: int) -> list[range]:
     return chunks(range(count), max(512, _BLOCK_CELLS // width))
-
-
-span = as_slice

@@ -12,7 +12,7 @@ from qtlcli.markers.relationships import NewLines
 from qtlcli.prediction.genomic.bayes import fit_bayes
 from qtlcli.prediction.genomic.fit import GenomicFit
 from qtlcli.prediction.genomic.gblup import fit_gblup
-from qtlcli.prediction.genomic.joint import JointTrait, fit_jointly
+from qtlcli.prediction.genomic.joint import JointTrait, derived_traits, fit_jointly
 from qtlcli.prediction.genomic.posterior import RotatedMarkers
 from qtlcli.prediction.genomic.selected import FullFit, SelectedFits
 from qtlcli.prediction.prediction import Fit, TraitCovariance
@@ -71,7 +71,16 @@ class Together:
 
 
 def _joint(shared: Trainer, traits: Mapping[str, TraitTrainer]) -> Together:
-    return Together(*_sampled(list(traits.values()), shared.rotated_unweighted))
+    """A trait that follows from the others adds nothing, and would tie the sampler down. It is fitted alone."""
+    every, markers = list(traits.values()), shared.rotated_unweighted
+    derived = derived_traits(np.column_stack([trait.values for trait in every]))
+    fits, own = _sampled([trait for trait, alone in zip(every, derived) if not alone], markers)
+    for index in np.flatnonzero(derived):
+        alone = _sampled([every[index]], markers)[0][0]
+        fits.insert(index, replace(alone, caution="it follows from the traits before it, so it was fitted alone"))
+    covariance = np.full((2, len(every), len(every)), np.nan)
+    covariance[np.ix_(np.arange(2), ~derived, ~derived)] = own.genetic, own.residual
+    return Together(fits, TraitCovariance(*covariance))
 
 
 def _panel(shared: Trainer, traits: Mapping[str, TraitTrainer]) -> Together:

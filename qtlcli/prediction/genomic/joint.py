@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from qtlcli.mixed.eigenbasis import Eigenbasis
+from qtlcli.mixed.fixed import covariate_basis, residuals
 from qtlcli.mixed.kinship_model import KinshipModel
 from qtlcli.mixed.several_traits import cell_duals
 from qtlcli.prediction.genomic.bayes import DRAWS, PRIOR
@@ -18,7 +19,7 @@ from qtlcli.prediction.genomic.transformation import Transformation
 from qtlcli.prediction.prediction import TraitCovariance
 
 _PRIOR = replace(PRIOR, expected=(10, 3, 1))  # a trait draws on the loci of several series
-_LEAST_ERROR = 0.005  # or a trait that is the sum of others would take all variances to 0
+_LEAST_ERROR = 0.005  # or traits that all but follow from each other would take all variances to 0
 _SUMMED = 200  # sweeps that go into the posterior means
 
 
@@ -58,6 +59,18 @@ def _column(trait: JointTrait) -> _Column:
     best = float(np.quantile(squares, 0.1))
     extra[seen] += slope * (squares - best).clip(0)
     return column._replace(noise=Noise(slope, float(np.median(squares))), best=slope * best)
+
+
+def derived_traits(values: np.ndarray) -> np.ndarray:
+    """For `values` (lines x traits): whether each is a linear function of earlier ones, as a total or a mean is."""
+    seen, derived = ~np.isnan(values), np.zeros(values.shape[1], bool)
+    for trait in range(1, len(derived)):
+        others = np.flatnonzero(~derived[:trait] & (seen[seen[:, trait], :trait].mean(axis=0) > 0.7))
+        own = values[:, [*others, trait]]
+        if len(own := own[~np.isnan(own).any(axis=1)]) > 2 * len(others) + 10:
+            left = residuals(own[:, -1] - own[:, -1].mean(), covariate_basis(own[:, :-1]))
+            derived[trait] = left.var() < 1e-3 * own[:, -1].var()
+    return derived
 
 
 def fit_jointly(

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from qtlcli.kernels.gibbs import advance_chain, quantise
-from qtlcli.markers.dosages import Dosages, marker_blocks, span
+from qtlcli.markers.dosages import Dosages, marker_blocks
 from qtlcli.markers.kinship import Kinship
+from qtlcli.runs import as_slice
 
 _MARKERS_A_SWEEP = 2000
 _NO_SUMS = np.zeros(0), np.zeros(0)
@@ -46,7 +47,7 @@ class RotatedMarkers:
         lines = len(kinship.norms)
         by_direction = np.sqrt(kinship.basis.values + 0.01)
         codes, by_marker = np.zeros((len(order), -(-lines // 32) * 32), np.int8), np.empty(len(order))
-        for rows in map(span, marker_blocks(len(order), lines)):
+        for rows in map(as_slice, marker_blocks(len(order), lines)):
             quantise(rotated(rows), by_direction.astype(np.float32), codes[rows], by_marker[rows])
         return cls(kinship, order, codes, by_marker, by_direction, np.zeros(len(order)))
 

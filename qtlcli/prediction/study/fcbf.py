@@ -6,7 +6,8 @@ import numpy as np
 
 from qtlcli.data.genotypes import MISSING
 from qtlcli.kernels.fcbf import drop_redundant, pack_planes, relevance
-from qtlcli.markers.dosages import Dosages, span
+from qtlcli.markers.dosages import Dosages
+from qtlcli.runs import as_slice
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class PackedCalls:
         planes = np.empty((len(imputer), len(values), -(-lines // 64)), np.uint64)
         wanted = np.array([MISSING, *values[1:]], np.uint8)
         for block in dosages.blocks(8 * lines):
-            pack_planes(dosages.imputed(block, snap=True), wanted, planes[span(block)])
+            pack_planes(dosages.imputed(block, snap=True), wanted, planes[as_slice(block)])
         return cls(planes, np.array(values, dtype=float))
 
     def fcbf(self, lines: np.ndarray, ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
