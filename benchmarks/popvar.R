@@ -9,5 +9,5 @@ values <- read("phenotypes.csv")
 map <- read("map.csv")
 pairs <- read.csv(arguments[2])
 
-work <- function() PopVar::pop_predict2(M = calls, y.in = values, map.in = map, crossing.table = pairs, DH = TRUE, models = "rrBLUP")
+work <- function() PopVar::pop_predict2(M = calls, y.in = values, map.in = map, crossing.table = pairs, self.gen = 0, DH = TRUE, models = "rrBLUP")
 cat(system.time(capture.output(work()))[["elapsed"]], "\n")

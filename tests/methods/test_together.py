@@ -20,8 +20,8 @@ def test_factor_regressions_are_the_normal_equations():
     design, y, normal = random.normal(size=(6, 3)), random.normal(size=(4, 6)), np.eye(4, 3)
     weight, prior = random.uniform(size=(4, 6)) * (np.arange(6) > 0), random.uniform(0.2, 2, (4, 3))
     y[:3], weight[:3], prior[:3] = y[3], weight[3], prior[3]
-    mean, draw, spread = np.empty((4, 3)), np.empty((4, 3)), np.empty((4, 6))
-    regress_on_factors(design, y, weight, prior, normal, mean, draw, spread)
+    mean, draw, spread = np.empty((3, 4)).T, np.empty((3, 4)).T, np.zeros((6, 4)).T
+    regress_on_factors(design, *(own.T.copy() for own in (y, weight, prior, normal)), mean.T, draw.T, spread.T)
     covariance = np.linalg.inv(design.T * weight[3] @ design + np.diag(1 / prior[3]))
     np.testing.assert_allclose(mean[3], covariance @ design.T @ (weight[3] * y[3]))
     np.testing.assert_allclose((draw - mean).T @ (draw - mean), covariance)

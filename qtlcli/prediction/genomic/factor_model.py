@@ -26,7 +26,7 @@ _POOLING = 1.0  # the shape of the prior that ties the traits' own variances tog
 
 @dataclass(frozen=True)
 class Records:
-    """Lines x traits, on a scale on which each trait has about mean 0 and variance 1."""
+    """Traits x lines, on a scale on which each trait has about mean 0 and variance 1."""
 
     low: np.ndarray  # a cell lies between these two. They are equal for a measurement, and infinite if it is missing
     high: np.ndarray
@@ -40,11 +40,14 @@ class Regressions(NamedTuple):
 
 
 class FactorModel:
-    """Tables are lines or directions x traits. A series is a factor or a trait's own part, and factors come first."""
+    """Tables are traits or series x lines or directions.
+
+    A series is a factor or a trait's own part, and factors come first.
+    """
 
     def __init__(self, records: Records, z: RotatedMarkers, prior: Prior, random: np.random.Generator) -> None:
         self._records, self._basis, self._random, self._prior = records, z.kinship.basis, random, prior
-        lines, traits = records.low.shape
+        traits, lines = records.low.shape
         pairs = min(traits - 1, 3 + traits // 8, 8)
         self.factors = k = 2 * pairs
         self._exact, self._missing = records.low == records.high, np.isinf(records.low) & np.isinf(records.high)
@@ -58,73 +61,73 @@ class FactorModel:
         genetic = z, replace(prior, shape=100, genetic=100, noise=0.5)
         of_line = z.none(z.kinship), replace(prior, shape=100, genetic=0.5, noise=100)
         # Classes say little about the noise, which would otherwise dwindle until every line seemed certain.
-        of_score, self._is_score = replace(prior, noise=0.3), np.isin(np.arange(traits), self._bounded[1])
+        of_score, self._is_score = replace(prior, noise=0.3), np.isin(np.arange(traits), self._bounded[0])
         kinds = [genetic] * pairs + [of_line] * pairs + [(z, of_score if own else prior) for own in self._is_score]
         self.chains = [Chain(np.zeros(lines), *kind, np.zeros(0), stride) for kind in kinds]
         for index, chain in enumerate(self.chains[:k]):
             chain.variances[:2] = (1, 0.005) if index < pairs else (0.005, 1)
-        self.sparse = np.zeros((lines, k + traits))  # directions x series: what the marker effects explain
-        self.variances = self._chains_variances()
+        self.sparse = np.zeros((k + traits, lines))  # by direction: what the marker effects explain
+        self._note_variances()
         self._sweeps = 0
         self.chains[0].advance(0, seed=random)
 
     def sweep(self) -> None:
         """Draw everything once."""
         self._sweeps += 1
-        self.means = self.table.mean(axis=0)
-        self._rotated = (self._basis.vectors @ (self.table - self.means).astype(np.float32)).astype(float)
-        self._draw_series()
+        self.means = self.table.mean(axis=1, keepdims=True)
+        self._draw_series(self._basis.vectors @ (self.table - self.means).astype(np.float32).T)
         self._draw_genetic_values()
         self._draw_cells()
 
     @property
     def mixing(self) -> np.ndarray:
-        """Series x traits: how much of each series a trait holds."""
-        return np.vstack([self.loadings.T, np.eye(len(self.loadings))])
+        """Traits x series: how much of each a trait holds."""
+        return np.hstack([self.loadings, np.eye(len(self.loadings))])
 
     @property
     def effects(self) -> np.ndarray:
-        """Markers x traits."""
+        """Traits x markers."""
         have = [index for index, chain in enumerate(self.chains) if len(chain.effect) == len(self.chains[-1].effect)]
-        return np.array([self.chains[index].effect for index in have], np.float32).T @ self.mixing[have].astype(
-            np.float32
-        )
+        effects = np.array([self.chains[index].effect for index in have], np.float32)
+        return self.mixing[:, have].astype(np.float32) @ effects
 
-    def _chains_variances(self) -> np.ndarray:
-        """3 x series: of the kernel term, of the line's term, and the scale of the marker effects."""
-        return np.array([chain.variances for chain in self.chains]).T
+    def _note_variances(self) -> None:
+        # 3 x series x 1: of the kernel term, of the line's term, and the scale of the marker effects.
+        self.variances = np.array([chain.variances for chain in self.chains]).T[:, :, None]
+        self._by_direction = self.variances[0] * self._basis.values + self.variances[1]
 
     def _regress(
         self, design: np.ndarray, y: np.ndarray, weight: np.ndarray, prior: np.ndarray, spread: bool = False
     ) -> Regressions:
-        shape = len(y), self.factors
-        result = Regressions(np.empty(shape), np.empty(shape), np.zeros((len(y), len(design) * spread)))
+        shape = self.factors, y.shape[1]
+        result = Regressions(np.empty(shape), np.empty(shape), np.zeros((len(y) * spread, shape[1])))
         design, y, weight = map(np.ascontiguousarray, (design, y, weight))
         regress_on_factors(design, y, weight, np.full(shape, prior), self._random.standard_normal(shape), *result)
         return result
 
-    def _by_direction(self) -> np.ndarray:
-        """Directions x series: the variance of what the marker effects leave."""
-        genetic, noise, _ = self.variances
-        return self._basis.values[:, None] * genetic + noise
-
-    def _draw_series(self) -> None:
-        """The factors, their loadings, and then each series' effects and variances."""
-        k, variance = self.factors, self._by_direction()
-        series = self._rotated
+    def _draw_series(self, rotated: np.ndarray) -> None:
+        """From the table (directions x traits): the factors, their loadings, and each series' effects and variances."""
+        k, series = self.factors, np.ascontiguousarray(rotated.T, float)
         if k:
-            weight, rest = 1 / variance[:, k:], self._rotated - self.sparse[:, k:]
-            left = rest - self.sparse[:, :k] @ self.loadings.T
-            factors = self.sparse[:, :k] + self._regress(self.loadings, left, weight, variance[:, :k]).draw
-            left = rest - (factors @ self._centres)[:, None]
-            self.loadings = self._centres + self._regress(factors, left.T, weight.T, self._spreads).draw
-            series = np.column_stack([factors, self._rotated - factors @ self.loadings.T])
+            weight, rest = 1 / self._by_direction[k:], series - self.sparse[k:]
+            left = rest - self.loadings @ self.sparse[:k]
+            factors = self.sparse[:k] + self._regress(self.loadings, left, weight, self._by_direction[:k]).draw
+            self._draw_loadings(factors, rest - self._centres @ factors, weight)
+            series = np.vstack([factors, series - self.loadings @ factors])
             self._pool()
-        for index, chain in enumerate(self.chains):
-            np.subtract(series[:, index], self.sparse[:, index], out=chain.residual)
+        self.residuals = series - self.sparse
+        for chain, residual in zip(self.chains, self.residuals):
+            chain.residual = residual
             chain.advance(self._sweeps)
-        self.residuals = np.array([chain.residual for chain in self.chains]).T
-        self.sparse, self.variances = series - self.residuals, self._chains_variances()
+        self.sparse = series - self.residuals
+        self._note_variances()
+
+    def _draw_loadings(self, factors: np.ndarray, left: np.ndarray, weight: np.ndarray) -> None:
+        weighted = weight[:, None] * factors
+        root = np.linalg.cholesky(weighted @ factors.T + np.diag(1 / self._spreads))
+        normal = self._random.standard_normal((*self.loadings.shape, 1))
+        steps = np.linalg.solve(root.mT, np.linalg.solve(root, weighted @ left[:, :, None]) + normal)
+        self.loadings = self._centres + steps[:, :, 0]
 
     def _pool(self) -> None:
         """Traits learn from each other how large their loadings and their own variances are."""
@@ -136,7 +139,7 @@ class FactorModel:
         self._spreads = (1.6 / traits**2 + squares / 2) / random.gamma(1 + traits / 2, size=k)
         shape, usual = _POOLING, 3 * np.array([prior.genetic, prior.noise, prior.scale])
         rates = random.gamma(1 + shape * traits, size=3) / (
-            1 / (shape * usual) + (1 / self.variances[:, k:]).sum(axis=1)
+            1 / (shape * usual) + (1 / self.variances[:, k:, 0]).sum(axis=1)
         )
         rates = rates.clip(_LEAST_RATE)
         for chain, is_score in zip(self.chains[k:], self._is_score):
@@ -145,10 +148,9 @@ class FactorModel:
 
     def _draw_genetic_values(self) -> None:
         noise = self.variances[1]
-        share = 1 - noise / self._by_direction()
-        kernel = share * self.residuals + np.sqrt(share * noise) * self._random.standard_normal(share.shape)
-        rotated = ((self.sparse + kernel) @ self.mixing).astype(np.float32)
-        self.genetic = self._basis.vectors.T @ rotated + self.means
+        share = 1 - noise / self._by_direction
+        kernel = share * self.residuals + np.sqrt(share * noise) * self._random.standard_normal(share.shape, np.float32)
+        self.genetic = (self.mixing @ (self.sparse + kernel)).astype(np.float32) @ self._basis.vectors + self.means
 
     def _line_terms(self, spread: bool = False) -> tuple[np.ndarray, np.ndarray, Regressions]:
         """Each cell's weight and what the genetic values leave of it; and the factors' terms for the line."""
@@ -161,30 +163,30 @@ class FactorModel:
         """The mean and variance of what each cell adds to its genetic value, given its line's other cells."""
         weight, left, terms = self._line_terms(spread=True)
         leverage = weight * terms.spread
-        mean = (terms.mean @ self.loadings.T - leverage * left) / (1 - leverage)
+        mean = (self.loadings @ terms.mean - leverage * left) / (1 - leverage)
         return mean, terms.spread / (1 - leverage) + self.variances[1, self.factors :]
 
     def kernel_terms(self) -> tuple[np.ndarray, np.ndarray]:
-        """Directions x traits, given the complete table: the kernel term's duals, and the variance that it learns."""
-        k, mixing, variance = self.factors, self.mixing, self._by_direction()
-        covariance, left, weight = (mixing.T * self.variances[0]) @ mixing, self.residuals @ mixing, 1 / variance[:, k:]
+        """By direction, given the complete table: the kernel term's duals, and the variance that it learns."""
+        k, mixing, variance = self.factors, self.mixing, self._by_direction
+        covariance, left, weight = mixing @ (self.variances[0] * mixing.T), mixing @ self.residuals, 1 / variance[k:]
         # By Woodbury's identity, as each direction's covariance among the traits is of low rank plus a diagonal.
-        scaled = weight[:, :, None] * self.loadings
-        inner = np.linalg.inv(self.loadings.T @ scaled + np.eye(k) / variance[:, None, :k])
+        scaled = weight.T[:, :, None] * self.loadings
+        inner = np.linalg.inv(self.loadings.T @ scaled + np.eye(k) / variance[:k].T[:, None])
         reach = covariance @ scaled
         removed = reach @ inner
-        duals = (weight * left) @ covariance - np.einsum("itk,ik->it", removed, (weight * left) @ self.loadings)
-        return duals, weight @ covariance**2 - np.einsum("itk,itk->it", removed, reach)
+        duals = covariance @ (weight * left) - np.einsum("itk,ki->ti", removed, self.loadings.T @ (weight * left))
+        return duals, covariance**2 @ weight - np.einsum("itk,itk->ti", removed, reach)
 
     def _draw_cells(self) -> None:
         noise = self.variances[1, self.factors :]
         weight, left, terms = self._line_terms()
-        expected = self.genetic + terms.draw @ self.loadings.T
-        trust = weight * noise  # in the record: 1 for a trait's best measurements, and 0 for a missing one
-        doubt = np.sqrt(noise * (1 - trust).clip(0)) * self._random.standard_normal(trust.shape)
+        expected = self.genetic + self.loadings @ terms.draw
+        trust = weight * noise  # in the record: near 1 for a trait's best measurements, and 0 for a missing one
+        doubt = np.sqrt(noise * np.maximum(1 - trust, 0)) * self._random.standard_normal(trust.shape, np.float32)
         self.table = expected + trust * (self.genetic + left - expected) + doubt
-        if len(self._bounded[0]):
-            self.table[self._bounded] = self._between(expected[self._bounded], np.sqrt(noise)[self._bounded[1]])
+        if len(traits := self._bounded[0]):
+            self.table[self._bounded] = self._between(expected[self._bounded], np.sqrt(noise)[traits, 0])
 
     def _between(self, mean: np.ndarray | float, sd: np.ndarray | float) -> np.ndarray:
         """Normal draws within the bounds of the cells that are known only by their class."""
@@ -197,6 +199,6 @@ class FactorModel:
 
 def _first_loadings(table: np.ndarray, seen: np.ndarray, factors: int) -> np.ndarray:
     """The leading components of the traits' correlations, each over the lines that have both."""
-    pairs = seen.T.astype(float) @ seen
-    values, vectors = np.linalg.eigh(table.T @ table / (pairs + 5))
+    pairs = seen.astype(float) @ seen.T
+    values, vectors = np.linalg.eigh(table @ table.T / (pairs + 5))
     return (vectors * np.sqrt((values - 0.5).clip(0.01)))[:, ::-1][:, :factors]

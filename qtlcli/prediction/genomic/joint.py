@@ -83,7 +83,7 @@ def fit_jointly(
 ) -> tuple[list[GenomicFit], TraitCovariance]:
     """The kinship holds no weights. The less of the table is known, the more slowly it mixes, so the longer it runs."""
     columns = [_column(trait) for trait in traits]
-    records = Records(*(np.column_stack(part) for part in list(zip(*columns))[1:4]))
+    records = Records(*(np.array(part) for part in list(zip(*columns))[1:4]))
     known = np.mean([~np.isnan(t.values) * (0.4 if t.is_score else 1) for t in traits])
     sweeps = round(sweeps * min(0.5 / known**1.5, 4))
     prior = _PRIOR if len(traits) > 1 else PRIOR
@@ -100,7 +100,7 @@ def fit_jointly(
 
 
 class _Sums:
-    """Running sums over sweeps, and a few whole draws. The last axis of each follows the traits."""
+    """Running sums over sweeps, and a few whole draws. The first axis of each follows the traits."""
 
     def __init__(self) -> None:
         self.count, self._totals = 0, dict[str, np.ndarray]()
@@ -113,7 +113,7 @@ class _Sums:
 
     def add(self, model: FactorModel, markers: RotatedMarkers, *, keep: bool) -> None:
         mixing, (genetic, noise, _), effects = model.mixing, model.variances, model.effects
-        (shift, doubt), sparse = model.from_other_records(), model.sparse @ mixing
+        (shift, doubt), sparse = model.from_other_records(), mixing @ model.sparse
         parts = {
             "effects": effects,
             "sparse": sparse,
@@ -125,12 +125,12 @@ class _Sums:
             "expected": model.genetic + shift,
             "squared expected": (model.genetic + shift) ** 2,
             "doubt": doubt,
-            "kernel covariance": (mixing.T * genetic) @ mixing,
-            "marker covariance": sparse.T @ sparse / len(sparse),
-            "residual covariance": (mixing.T * noise) @ mixing,
+            "kernel covariance": mixing @ (genetic * mixing.T),
+            "marker covariance": sparse @ sparse.T / sparse.shape[1],
+            "residual covariance": mixing @ (noise * mixing.T),
         }
         self._totals = {name: self._totals.get(name, 0.0) + own for name, own in parts.items()}
-        self.count, self._residuals = self.count + 1, model.residuals @ mixing
+        self.count, self._residuals = self.count + 1, mixing @ model.residuals
         if keep:
             duals, learned = model.kernel_terms()
             self.effects.append(effects)
@@ -143,44 +143,44 @@ class _Sums:
     def settle(self, records: Records, basis: Eigenbasis) -> None:
         """Solve for the kernel term and the cells exactly, at the mean of all else. Draws would only approach that."""
         seen = np.isfinite(records.low) | np.isfinite(records.high)
-        base = self.mean("means") + basis.vectors.T @ self.mean("sparse").astype(np.float32)
+        base = self.mean("means") + self.mean("sparse").astype(np.float32) @ basis.vectors
         left = np.where(seen, np.where(records.low == records.high, records.low, self.mean("table")) - base, np.nan)
         genetic, residual = self.mean("kernel covariance"), self.mean("residual covariance")
-        by_cell = cell_duals(left, basis, genetic, residual, records.extra)
-        self._mean_duals = basis.vectors @ by_cell.astype(np.float32) @ genetic
-        missing = basis.vectors.T @ (basis.values[:, None] * self._mean_duals).astype(np.float32) + by_cell @ residual
+        by_cell = cell_duals(left.T, basis, genetic, residual, records.extra.T).T
+        self._mean_duals = genetic @ (by_cell.astype(np.float32) @ basis.vectors.T)
+        missing = (basis.values * self._mean_duals).astype(np.float32) @ basis.vectors + residual @ by_cell
         self._cells = base + np.where(seen, left - by_cell * (self.mean("doubt") + records.extra), missing)
 
     def fit(
         self, index: int, trait: JointTrait, column: _Column, markers: RotatedMarkers, group_folds: np.ndarray | None
     ) -> GenomicFit:
         def mean(name: str) -> np.ndarray:
-            return self.mean(name)[..., index]
+            return self.mean(name)[index]
 
         basis, seen = markers.kinship.basis, ~np.isnan(trait.values)
         effects = np.empty((len(self.effects) + 1, len(markers.order)), np.float32)
-        effects[:, markers.order] = [mean("effects"), *(draw[:, index] for draw in self.effects)]
-        duals = np.array([draw[:, index] for draw in (self._mean_duals, *self._duals)])
+        effects[:, markers.order] = [mean("effects"), *(draw[index] for draw in self.effects)]
+        duals = np.array([draw[index] for draw in (self._mean_duals, *self._duals)])
         genetic, residual = float(mean("kernel covariance")[index]), float(mean("residual covariance")[index])
-        alone = KinshipModel(basis, self._residuals[:, index], genetic * basis.values + residual, genetic, residual)
+        alone = KinshipModel(basis, self._residuals[index], genetic * basis.values + residual, genetic, residual)
         # Of the mean's error, the draws show only what the missing cells add.
         of_mean = residual / len(seen)
-        unmarked = of_mean + float(self.variance("means")[index])
+        unmarked = of_mean + float(self.variance("means")[index, 0])
         unmarked += 0.0 if group_folds is None else alone.excess_variance(group_folds)
         added = trait.fixed_df / (seen.sum() - trait.fixed_df)
         if column.noise:
             added += column.noise.slope * column.noise.usual - column.best
-        centre, expected = float(mean("means")), self._cells[:, index]
+        centre, expected = float(mean("means")[0]), self._cells[index]
         tested = TestedLines(
             measured=seen,
             mean=expected - centre,
-            variance=self.variance("expected")[:, index] + mean("doubt") + added + of_mean,
-            genetic_error=self.variance("genetic")[:, index] + (mean("expected") - mean("genetic")) ** 2 + of_mean,
+            variance=self.variance("expected")[index] + mean("doubt") + added + of_mean,
+            genetic_error=self.variance("genetic")[index] + (mean("expected") - mean("genetic")) ** 2 + of_mean,
         )
         predictive = column.predictive.shifted(centre)
         if predictive.thresholds is None:
             predictive = replace(predictive, shape=error_shape(alone.leave_one_out()[seen]))
-        term = KinshipTerm(markers.kinship, genetic, duals, self._learned[:, index] / len(self._duals))
+        term = KinshipTerm(markers.kinship, genetic, duals, self._learned[index] / len(self._duals))
         return GenomicFit(
             predictive,
             term.confirmed_by(column.best - residual) if column.noise else term,
