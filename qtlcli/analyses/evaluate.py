@@ -7,7 +7,6 @@ from qtlcli.analyses import inputs, select
 from qtlcli.analyses.cross_validation import MEMORY_ADVICE, cross_validate, outer_folds
 from qtlcli.analyses.job import Job
 from qtlcli.analyses.result import ReportedResult
-from qtlcli.data.genotypes import heterozygosity, noun_for
 from qtlcli.data.line_values import LineValues
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import known
@@ -44,7 +43,7 @@ def evaluate(job: Job) -> ReportedResult:
         job.runner.check_memory(search.task_bytes(), MEMORY_ADVICE)
     outcome, scores = cross_validate(job, inputs.trainers_for(cohort, settings), models, traits, folds)
     evaluation = Evaluation(
-        noun=noun_for(heterozygosity(cohort.population.genotypes.calls)),
+        noun=cohort.population.noun,
         level=settings.level,
         ranks=settings.ranks,
         group=settings.cv.group,

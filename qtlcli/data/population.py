@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qtlcli.data.genotypes import Genotypes
+from qtlcli.data.genotypes import Genotypes, heterozygosity, noun_for
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,11 @@ class Population:
     sex: np.ndarray | None = None  # labels in lower case, as the file has them; '' where unknown
     direction: np.ndarray | None = None  # the same, for the direction of the cross: R/qtl's pgm
     family: np.ndarray | None = None  # the same, where a column names the lines' families
+
+    @property
+    def noun(self) -> str:
+        """For one of them: line, or individual."""
+        return noun_for(heterozygosity(self.genotypes.calls))
 
     def take(self, rows: np.ndarray) -> "Population":
         """These lines alone, in this order."""

@@ -42,7 +42,8 @@ def evaluation_report(result: Evaluation, found: FoundLoci | None) -> Report:
     best = best.set_index("trait").loc[result.traits].reset_index()
     chapters = [_models(result, best, shown), *_classes(result), *_panel(result, shown)]
     loci, study = loci_chapters(found) if found else [], [_study(result, shown)] if result.tables else []
-    summary = [*_design(result), *_answers(result, best, found), *_panel_advice(result)]
+    summary = [*_answers(result, best, found), *_panel_advice(result), *_design(result)]
+    summary += [loci_overview(found)] if found else []
     title = f"Prediction of {counted(len(result.traits), 'trait')}"
     return Report(title, summary, chapters + loci + study)
 
@@ -105,7 +106,7 @@ def _answers(result: Evaluation, best: pd.DataFrame, found: FoundLoci | None) ->
             + (f"; {loci[row.trait]}." if row.trait in loci else ".")
             + _context(row)
         )
-    return lines + ([loci_overview(found)] if found else [])
+    return lines
 
 
 def _context(row: Any) -> str:

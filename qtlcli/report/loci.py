@@ -21,6 +21,15 @@ _HEADINGS = {
     "variance_explained": "% var",
     "p_genomewide": "p",
 }
+_METHODS = {
+    "scan": "the default scan",
+    "nd": "the markers that nd-lr-selected keeps",
+    "fcbf": "all that the FCBF filter keeps",
+    "mr": "single-marker regression",
+    "cim": "composite interval mapping",
+    "sml": "elimination of markers from a ridge regression",
+    "bayes": "Bayesian selection of markers",
+}
 _KINSHIP = {
     "none": "no kinship term",
     "loco": "kinship from the other chromosomes",
@@ -103,8 +112,9 @@ def _trait_figures(found: FoundLoci, trait: str) -> Parts:
     parts: Parts = [Figure(f"scan {trait}", f"{caption} {marks}{ranks}", size, partial(draw, found, trait))]
     if own.places:
         names = _located(found, found.loci[found.loci["trait"] == trait])[: loci_figures.MOST_PANELS]
+        noun = found.search.trainers.cohort.population.noun
         which = "each locus" if len(names) == len(own.places) else f"its {len(names)} largest loci"
-        caption = f"{trait} as measured, by the likeliest genotype at {which}, with the number of lines. "
+        caption = f"{trait} as measured, by the likeliest genotype at {which}, with the number of {noun}s. "
         caption += "Bars are means, with two standard errors."
         size = (9, 0.3 + 1.8 * -(-len(names) // loci_figures.PANELS_ACROSS))
         parts.append(
@@ -119,10 +129,15 @@ def _by_method(found: FoundLoci, shown: list[str]) -> Parts:
         f"Loci are written chromosome(positions in {unit}). "
         * bool(unit)
         + f"ns: not significant, with a genome-wide p of {found.search.alpha:g} or more given the method's significant "
-        "loci. Such a marker may help to predict, but is no evidence of a gene. qtl.csv has the details."
+        "loci. Such a marker may help to predict, but is no evidence of a gene. qtl.csv has the details. "
+        + " ".join(f"{name} is {_METHODS[name]}." for name in found.search.methods)
     )
-    parts: Parts = [ReportTable("Table 5. Loci by method", table5(found, most=16, mark=" ns"), caption)]
+    parts: Parts = [
+        ReportTable("Table 5 of the FCBF study. Loci by method", table5(found, most=16, mark=" ns"), caption)
+    ]
     caption = "Dashed lines are thresholds. Triangles are the loci listed: filled if significant."
+    if {"nd", "fcbf"} & set(methods):
+        caption += " SU, symmetrical uncertainty, is how much a marker tells of the trait's rank, from 0 to 1."
     for trait in shown if methods else ():
         draw = partial(loci_figures.method_scans, found, trait)
         parts.append(Figure(f"methods {trait}", f"Scans of {trait}. {caption}", (9, 0.8 + 0.95 * len(methods)), draw))
