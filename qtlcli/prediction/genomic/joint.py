@@ -18,9 +18,9 @@ from qtlcli.prediction.genomic.predictive import Predictive, error_shape
 from qtlcli.prediction.genomic.transformation import Transformation
 from qtlcli.prediction.prediction import TraitCovariance
 
-_PRIOR = replace(PRIOR, expected=(10, 3, 1))  # a trait draws on the loci of several series
+_PRIOR = replace(PRIOR, expected=(3, 1, 0.5))  # a trait draws on the loci of several series
 _LEAST_ERROR = 0.005  # or traits that all but follow from each other would take all variances to 0
-_SUMMED = 200  # sweeps that go into the posterior means
+_SUMMED = 400  # sweeps that go into the posterior means
 
 
 @dataclass(frozen=True)
