@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.measure import QTLCLI, in_process, process, r_seconds, real, row, shared, show
+from benchmarks.measure import QTLCLI, flags, in_process, process, r_seconds, real, row, shared, show
 from qtlcli import api
 from qtlcli.analyses.inputs import load_cohort
 from qtlcli.config import load_settings
@@ -110,4 +110,12 @@ def joint():
     ]
 
 
-PARTS = (sparse, new_lines, panels, classes, genetic_sd)
+def large():
+    """SoyNAM's yield in all its environments."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = [*QTLCLI, "fit", *flags(real("soynam")), "--trait=yield", "--by-environment", "--model=nd-joint"]
+        seconds, peak = process([*command, "-o", path := Path(folder) / "model.npz"])
+        show(pd.Series({"seconds": seconds, "peak MB": peak, "environments": len(api.load(path).traits)}))
+
+
+PARTS = (sparse, new_lines, panels, classes, genetic_sd, large)
