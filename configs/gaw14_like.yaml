@@ -12,6 +12,7 @@ adtree:
   repeats: 10
   folds: 10
 linkage:
+  statistic: he  # the study's. The default, auto, has more power
   hwe: 0.01
   pair_weights: 2/n
   loci: ["1:169.6", "3:296", "5:5", "9:5.8"]  # the planted ones, as in the study's Table 3

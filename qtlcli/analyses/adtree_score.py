@@ -25,7 +25,7 @@ def adtree_score(job: Job) -> ReportedResult:
     settings, options = job.settings, job.settings.adtree
     if not settings.data.phenotypes:
         raise InputError("adtree-score needs --phenotypes: a table with one row a person.")
-    people = read_people(people_file(settings.data), settings.data)
+    people = read_people(people_file(settings.data), settings.data, needs_ids=False)
     label = find_label(people, options)
     labels = read_labels(people.table, label, options.affected)
     features = read_features(people, label, options)

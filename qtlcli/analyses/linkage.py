@@ -1,171 +1,182 @@
-"""`linkage`: a multipoint sib-pair scan of quantitative traits."""
+"""`linkage`: a multipoint scan of families, for affection status or quantitative traits."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from qtlcli.analyses.job import Job
+from qtlcli.analyses.linkage_populations import Prepared, prepare
 from qtlcli.analyses.result import Output, ReportedResult
-from qtlcli.config.families import Linkage
+from qtlcli.config import Settings
+from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.data.notes import NOTES
-from qtlcli.data.pedigree import Pedigree
+from qtlcli.data.symptoms import FamilyTrait
 from qtlcli.errors import InputError, counted, listing
 from qtlcli.io.families.merlin import read_frequencies
 from qtlcli.io.families.pedigree import population_rows
 from qtlcli.io.families.study import FamilyStudy, read_study
+from qtlcli.io.families.traits import TraitChoice
 from qtlcli.io.results import ibd_out
-from qtlcli.linkage.ibd import BatchIbd, IbdProbabilities, ScanMarkers, assemble, batch_ibd, batches
-from qtlcli.linkage.markers import Screening, autosomal_order, screen
-from qtlcli.linkage.peaks import find_peaks, locate
-from qtlcli.linkage.pieces import Piece, cut_pedigree
-from qtlcli.linkage.scan import ScanStatistics, SibPairs, scan_trait, sib_pairs
-from qtlcli.linkage.tables import Scan, hwe_table, scan_table, table3
+from qtlcli.linkage.families import family_name
+from qtlcli.linkage.ibd import BatchIbd, IbdModel, PieceIbd, batch_ibd, scratch_size
+from qtlcli.linkage.markers import autosomal_order
+from qtlcli.linkage.peaks import locate
+from qtlcli.linkage.pieces import Piece
+from qtlcli.linkage.sharing import assemble
+from qtlcli.linkage.statistics import Relatives, Testing, TraitScans, scan_trait
+from qtlcli.linkage.tables import Scan, hwe_table, peak_table, relationship_table, scan_table, table3
 from qtlcli.report.linkage import linkage_report
-from qtlcli.runtime.runner import Runner
 
-OUTPUTS = ("scan.csv", "table3.csv", "hwe.csv")
-
-
-@dataclass(frozen=True)
-class _Scannable:
-    pedigree: Pedigree
-    markers: ScanMarkers
-    traits: dict[str, SibPairs]  # those that can be scanned
-    groups: list[list[Piece]]
+OUTPUTS = ("scan.csv", "peaks.csv", "table3.csv", "hwe.csv", "relationships.csv")
 
 
 def linkage(job: Job) -> ReportedResult:
     settings, options, data = job.settings, job.settings.linkage, job.settings.data
-    study = read_study(data)
-    alleles = autosomal_order(
-        study.alleles, study.pedigree.fathers(), data.map or data.genotypes, cm_per_mb=options.cm_per_mb
+    study = read_study(
+        data, TraitChoice(options.statistic, options.affected, settings.adtree.label, settings.adtree.affected)
     )
-    study = FamilyStudy(study.pedigree, study.population, study.traits, alleles)
-    loci = locate(options.loci, alleles.map)
-    populations, screenings, failures = _prepare(study, data.freq, options)
-    if not populations:
-        raise InputError(f"Nothing to scan. {listing((f'{name}: {why}' for name, why in failures.items()), 3)}.")
-
-    scan_bytes = max(_scan_bytes(population, options) for population in populations.values())
-    job.runner.check_memory(scan_bytes, "Raise linkage.min_spacing, or lower linkage.permutations.")
-    ibd = _ibd_probabilities(job.runner, populations)
-    tasks = [(name, trait, sibs) for name, own in populations.items() for trait, sibs in own.traits.items()]
-    results = job.runner.map("Scans", _scan, (ibd, options, settings.seed), tasks, scan_bytes)
-    scans = []
-    for (name, trait, sibs), result in zip(tasks, results):
-        where = populations[name].markers.alleles.map
-        scans.append(Scan(name, trait, len(sibs.pairs), where, result, find_peaks(where, result)))
-    files: dict[str, Output] = {
-        "scan.csv": scan_table(scans),
-        "table3.csv": table3(scans, loci),
-        "hwe.csv": hwe_table(alleles.map, screenings),
+    statistics = _statistics(study, settings)
+    alleles = autosomal_order(study.alleles, study.sex, data.map or data.genotypes, cm_per_mb=options.cm_per_mb)
+    study, loci = replace(study, alleles=alleles), locate(options.loci, alleles.map)
+    given = read_frequencies(data.freq, alleles) if data.freq else None
+    populations = {
+        name: prepare(study, name, members, given, statistics, options)
+        for name, members in population_rows(study.pedigree, study.population).items()
     }
-    if options.write_ibd:
-        files["ibd.csv"] = partial(_ibd_rows, populations, ibd)
-    report = linkage_report(scans, loci, **_testing(options))
-    job.failures |= failures
-    return job.reported("linkage", files, report)
+    scan_bytes = sum(_scan_bytes(own, options.permutations) for own in populations.values())
+    job.runner.check_memory(scan_bytes, "Raise linkage.min_spacing, or lower linkage.permutations.")
+    relatives = _relatives(job, populations, drop_genes=options.statistic != "he")
+
+    everywhere = alleles.map.take(
+        np.flatnonzero(np.any([p.screening.status == "kept" for p in populations.values()], 0))
+    )
+    testing = Testing(
+        options.permutations, options.alpha, settings.seed, options.pair_weights, options.scale, options.trait_mean
+    )
+    results = job.runner.map("Scans", _scan, (relatives, everywhere, testing), list(statistics.items()), scan_bytes)
+    scans = _collect(job, study.traits, statistics, dict(zip(statistics, results)), relatives, everywhere)
+    checks = {name: (own.pedigree, own.contradictions, own.repairs) for name, own in populations.items()}
+    tables = {
+        "scan.csv": scan_table(scans),
+        "peaks.csv": peak_table(scans),
+        "table3.csv": table3(scans, loci),
+        "hwe.csv": hwe_table(alleles.map, {name: own.screening for name, own in populations.items()}),
+        "relationships.csv": relationship_table(checks),
+    }
+    files: dict[str, Output] = {"ibd.csv": partial(_ibd_rows, populations, relatives)} if options.write_ibd else {}
+    return job.reported("linkage", tables | files, linkage_report(scans, tables, list(loci), testing))
 
 
-def _testing(options: Linkage) -> dict[str, Any]:
-    return {"pair_weights": options.pair_weights, "permutations": options.permutations, "alpha": options.alpha}
-
-
-def _prepare(
-    study: FamilyStudy, freq: str | None, options: Linkage
-) -> tuple[dict[str, _Scannable], dict[str, Screening], dict[str, str]]:
-    """The populations that can be scanned, what became of each one's markers, and why anything cannot be."""
-    given = read_frequencies(freq, study.alleles) if freq else None
-    populations, screenings, failures = {}, {}, {}
-    for name, members in population_rows(study.pedigree, study.population).items():
-        rows = study.pedigree.with_ancestors(members.tolist())  # a parent may be listed in another population
-        pedigree = study.pedigree.take(rows)
-        screenings[name] = screen(
-            study.alleles.take_people(rows),
-            pedigree.founders,
-            given,
-            name,
-            hwe=options.hwe,
-            min_spacing=options.min_spacing,
+def _statistics(study: FamilyStudy, settings: Settings) -> dict[str, str]:
+    """Each trait's test."""
+    asked, data = settings.linkage.statistic, settings.data
+    statuses = [trait for trait, own in study.traits.items() if own.affected is not None]
+    if not study.traits:
+        kind = "affection status" if asked == "npl" else "trait"
+        raise InputError(f"{(*data.phenotypes, data.ped)[0]} has no {kind} to scan. Add one, or give --phenotypes.")
+    if asked == "npl" and (others := [trait for trait in study.traits if trait not in statuses]):
+        raise InputError(
+            f"npl needs an affection status, and {others[0]!r} is none. Name its affected value with --affected, or "
+            "use --statistic score."
         )
-        markers = screenings[name].kept
-        typed, sibships, traits = markers.alleles.typed_anywhere(), pedigree.sibships(), {}
-        for trait, values in study.traits.items():
-            sibs = sib_pairs(sibships, typed, np.where(study.population[rows] == name, values[rows], np.nan))
-            if problem := sibs.problem():
-                failures[f"Trait {trait!r} in population {name!r}"] = problem
-            else:
-                traits[trait] = sibs
-        if traits:
-            pieces = cut_pedigree(pedigree, typed, options.max_bits)
-            _note_pieces(name, pedigree, pieces, options.max_bits)
-            populations[name] = _Scannable(pedigree, markers, traits, batches(pieces))
-    return populations, screenings, failures
-
-
-def _family(pedigree: Pedigree, piece: Piece) -> str:
-    person = pedigree.people[piece.pairs[0][0]]
-    return person.family or f"the children of {person.father} and {person.mother}"
-
-
-def _note_pieces(name: str, pedigree: Pedigree, pieces: list[Piece], max_bits: int) -> None:
-    pairs = sum(len(piece.pairs) for piece in pieces)
-    NOTES.info("%s: the genotypes bear on %s.", name, counted(pairs, "sib pair"))
-    if split := list(dict.fromkeys(_family(pedigree, piece) for piece in pieces if piece.split)):
-        NOTES.warning(
-            "%s: split %s above %d bits into nuclear families, and any large sibship further (%s). No pair is lost.",
-            *(name, counted(len(split), "pedigree"), max_bits, listing(split)),
+    chosen = {trait: asked if asked != "auto" else "npl" if trait in statuses else "score" for trait in study.traits}
+    scored = [trait for trait, statistic in chosen.items() if statistic == "score"]
+    if settings.linkage.trait_mean is not None and len(scored) != 1:
+        raise InputError(
+            f"--trait-mean suits one trait under the score test, and there are {len(scored)}. Use --trait."
         )
+    if data.covariates and (unadjusted := [trait for trait in chosen if trait not in scored]):
+        NOTES.warning("Only the score test takes covariates, so none is used for %s.", listing(unadjusted))
+    measured = np.any([np.zeros(len(study.sex), bool), *(~np.isnan(study.traits[t].values) for t in scored)], axis=0)
+    if lacking := int(np.sum(measured & np.isnan(study.covariates).any(axis=1))):
+        NOTES.warning("Left out of the score test, for lack of a covariate: %s.", counted(lacking, "individual"))
+    return chosen
 
 
-def _scan_bytes(population: _Scannable, options: Linkage) -> float:
+def _scan_bytes(population: Prepared, permutations: int) -> float:
     pairs = sum(len(piece.pairs) for group in population.groups for piece in group)
-    return len(population.markers.frequencies) * (28.0 * pairs + 12.0 * options.permutations)
+    by_marker = 28.0 * pairs + 64.0 * len(population.families) + 12.0 * permutations
+    return len(population.model.markers.frequencies) * by_marker
 
 
-def _ibd_probabilities(runner: Runner, populations: Mapping[str, _Scannable]) -> dict[str, IbdProbabilities]:
-    """These depend on no trait, so they are computed once."""
-    marker_sets = {name: population.markers for name, population in populations.items()}
+def _relatives(job: Job, populations: Mapping[str, Prepared], drop_genes: bool) -> dict[str, Relatives]:
+    """IBD probabilities are computed once for all traits."""
+    models = {name: population.model for name, population in populations.items()}
     tasks = [(name, group) for name, population in populations.items() for group in population.groups]
-    scratch = 20.0 * max(marker_sets[name].scratch_size(group[0].bits) for name, group in tasks)
-    runner.check_memory(scratch, "Lower linkage.max_bits, or raise linkage.min_spacing.")
-    done = iter(runner.map("IBD probabilities", _batch, marker_sets, tasks, scratch))
-    ibd = {}
-    for name, population in populations.items():
-        results = [next(done) for _ in population.groups]
-        ibd[name] = assemble(population.pedigree, population.groups, results)
+    scratch = 28.0 * max((scratch_size(models[name].markers, group[0].bits) for name, group in tasks), default=0)
+    job.runner.check_memory(scratch, "Lower linkage.max_bits, or raise linkage.min_spacing.")
+    results, relatives = iter(job.runner.map("IBD probabilities", _batch, models, tasks, scratch)), {}
+    for name, own in populations.items():
+        done = [pair for group in own.groups for pair in zip(group, next(results).pieces)]
+        _note_errors(name, own, done)
+        sharing = assemble(own.pedigree, own.families, own.model, done, drop_genes=drop_genes, seed=job.settings.seed)
+        typed = own.model.markers.alleles.typed_anywhere()
+        relatives[name] = Relatives(sharing, own.pedigree.sibships(), typed, own.traits, own.covariates)
+    return relatives
+
+
+def _note_errors(name: str, population: Prepared, done: list[tuple[Piece, PieceIbd]]) -> None:
+    names = [family_name(population.pedigree, family) for family in population.families]
+    for kind, noun, outcome in (
+        ("impossible", "Mendelian error", "each of which blanks that marker in that family"),
+        ("unlikely", "unlikely genotype", "doubted for the crossovers needed"),
+    ):
         errors = {
-            (_family(population.pedigree, piece), population.markers.alleles.map.markers[marker])
-            for group, result in zip(population.groups, results)
-            for piece, flags in zip(group, result.impossible)
-            for marker in np.flatnonzero(flags)
+            (names[piece.family], population.model.markers_for(piece).alleles.map.markers[marker])
+            for piece, result in done
+            for marker in getattr(result, kind).tolist()
         }
         if errors:
-            NOTES.warning(
-                "%s: %s, each of which blanks that marker in that family: %s.",
-                *(name, counted(len(errors), "Mendelian error")),
-                listing(f"{marker} in {family}" for family, marker in sorted(errors)),
-            )
-    return ibd
+            places = listing(f"{marker} in {family}" for family, marker in sorted(errors))
+            NOTES.warning("%s: %s, %s: %s.", name, counted(len(errors), noun), outcome, places)
 
 
-def _batch(marker_sets: Mapping[str, ScanMarkers], task: tuple[str, list[Piece]]) -> BatchIbd:
-    return batch_ibd(marker_sets[task[0]], task[1])
+def _collect(
+    job: Job,
+    traits: Mapping[str, FamilyTrait],
+    statistics: Mapping[str, str],
+    results: Mapping[str, TraitScans],
+    relatives: Mapping[str, Relatives],
+    everywhere: GeneticMap,
+) -> list[Scan]:
+    """The scans by population, with the combined ones last. What could not be scanned becomes the job's failures."""
+    scans, problems = [], {}
+    for name, population in relatives.items():
+        for trait, result in results.items():
+            if name in result.populations:
+                scans.append(Scan(name, trait, statistics[trait], population.sharing.map, result.populations[name]))
+                if remark := result.populations[name].remark:
+                    NOTES.info("%s: %r has %s.", name, trait, remark)
+            else:
+                problems[trait, f"Trait {trait!r} in population {name!r}"] = result.problems[name]
+    if not scans:
+        raise InputError(f"Nothing to scan. {listing((f'{what}: {why}' for (_, what), why in problems.items()), 3)}.")
+    for (trait, what), why in problems.items():
+        if traits[trait].optional:
+            NOTES.warning("%s is not scanned: %s.", what, why)
+        else:
+            job.failures[what] = why
+    together = "all populations" if "all" in relatives else "all"
+    return scans + [
+        Scan(together, trait, statistics[trait], everywhere, result.combined, combined=True)
+        for trait, result in results.items()
+        if result.combined
+    ]
 
 
-def _scan(
-    shared: tuple[Mapping[str, IbdProbabilities], Linkage, int], task: tuple[str, str, SibPairs]
-) -> ScanStatistics:
-    (ibd, options, seed), (name, _, sibs) = shared, task
-    return scan_trait(ibd[name], sibs, **_testing(options), seed=seed)
+def _batch(models: Mapping[str, IbdModel], task: tuple[str, list[Piece]]) -> BatchIbd:
+    return batch_ibd(models[task[0]], task[1])
 
 
-def _ibd_rows(populations: Mapping[str, _Scannable], ibd: Mapping[str, IbdProbabilities]) -> Iterator[bytes]:
+def _scan(shared: tuple[Mapping[str, Relatives], GeneticMap, Testing], task: tuple[str, str]) -> TraitScans:
+    return scan_trait(shared[0], *task, *shared[1:])
+
+
+def _ibd_rows(populations: Mapping[str, Prepared], relatives: Mapping[str, Relatives]) -> Iterator[bytes]:
     yield ibd_out.HEADER
     for name, population in populations.items():
-        people = population.pedigree.people
-        pairs = ((*people[first][:2], people[second].id) for first, second in ibd[name].pairs)
-        yield from ibd_out.ibd_rows(pairs, population.markers.alleles.map.markers, ibd[name].values)
+        people, sharing = population.pedigree.people, relatives[name].sharing
+        pairs = ((*people[first][:2], people[second].id) for first, second in sharing.ibd.pairs[: sharing.sib_pairs])
+        yield from ibd_out.ibd_rows(pairs, sharing.map.markers, sharing.ibd.values)

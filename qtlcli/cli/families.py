@@ -37,18 +37,25 @@ def adtree_score(**flags: Any) -> None:
 @shared.merlin_files
 @option("--freq", "data.freq", "FILE", "MERLIN allele frequencies. Default: counted in the founders.")
 @combine(shared.traits, population)
+@option("--statistic", "linkage.statistic", "NAME", "npl, score, or the study's he. Default: auto, by kind of trait.")
+@option("--affected", "linkage.affected", "VALUE", "The value of affected people, if it is not a usual one.")
+@option("--covariate", "data.covariates", "COLUMN", "For the score test. Repeatable.", multiple=True)
+@option("--trait-mean", "linkage.trait_mean", "X", "In the population, if the families were selected on the trait.")
 @option("--hwe", "linkage.hwe", "P", "Drop markers below this Hardy-Weinberg p; 0 keeps all. Default: 0.01.")
-@option("--pair-weights", "linkage.pair_weights", "equal|2/n", "Weight of a pair among n sibs. Default: 2/n.")
+@option(
+    "--pair-weights", "linkage.pair_weights", "equal|2/n", "For he: the weight of a pair among n sibs. Default: 2/n."
+)
 @option("--locus", "linkage.loci", "PLACE", "A marker or CHROMOSOME:CM for Table 3. Repeatable.", multiple=True)
-@option("--write-ibd", "linkage.write_ibd", None, "Also write each pair's sharing to ibd.csv.", flag_value="true")
+@option("--write-ibd", "linkage.write_ibd", None, "Also write each sib pair's sharing to ibd.csv.", flag_value="true")
 @combine(shared.out_folder("results/linkage"), shared.no_report, shared.scheduler, shared.common)
 def linkage(**flags: Any) -> None:
-    """Scan the genome for linkage in sib pairs.
+    """Scan the genome for linkage in families.
 
     \b
     Example:
       qtlcli linkage --phenotypes results/scores/scores.csv --genotypes snps.csv --map map.csv
       qtlcli linkage --ped study.ped --dat study.dat --map study.map -o results/scan
+      qtlcli linkage -c study.yaml --trait hdl --covariate age --covariate sex
     """
     invoke("linkage", flags)
 

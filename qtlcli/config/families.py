@@ -30,6 +30,14 @@ class Adtree(Section, frozen=True):
 class Linkage(Section, frozen=True):
     """`linkage`."""
 
+    statistic: Literal["auto", "he", "score", "npl"] = "auto"
+    affected: str | None = None
+    sharing: Literal["all", "pairs"] = "all"
+    scale: Literal["auto", "measured", "ranks"] = "auto"
+    trait_mean: Annotated[float, Meta(ge=-1e300, le=1e300)] | None = None
+    genotyping_error: Annotated[float, Meta(ge=0, le=0.2)] | None = None
+    prune_ld: bool = True
+    fix_relationships: bool = True
     hwe: Annotated[float, Meta(ge=0, lt=1)] = 0.01
     pair_weights: Literal["equal", "2/n"] = "2/n"
     min_spacing: Annotated[float, Meta(ge=0, le=100)] = 0.5
@@ -53,6 +61,8 @@ class Families(Section, frozen=True):
     missing: Annotated[float, Meta(ge=0, lt=1)] = 0.0
     subclinical: Share = 0.4
     linked: bool = True
+    genotyping_error: Annotated[float, Meta(ge=0, le=0.2)] = 0.0
+    haplotype_length: Annotated[float, Meta(ge=0, le=300)] = 0.0
 
     def __post_init__(self) -> None:
         if not self.populations and not self.pedigrees:

@@ -11,6 +11,8 @@ import numpy as np
 from qtlcli.data.genetic_map import natural_key
 from qtlcli.errors import InputError
 
+MALE, FEMALE = 1, 2  # as pedigree files have them; 0 is unknown
+
 
 class Person(NamedTuple):
     """Ids are unique within a family. An unknown parent, or the family in a file without one, is ''."""
@@ -60,9 +62,14 @@ class Pedigree:
                 waiting += [self.row_of[family, parent] for parent in parents if (family, parent) in self.row_of]
         return np.array(sorted(found), dtype=int)
 
-    def fathers(self) -> np.ndarray:
-        rows = {self.row_of.get((person.family, person.father), -1) for person in self.people}
-        return np.array(sorted(rows - {-1}), dtype=int)
+    def sexes(self, stated: np.ndarray) -> np.ndarray:
+        """The `stated` sexes, with the unknown ones of fathers and mothers filled in."""
+        sexes = stated.copy()
+        for person in self.people:
+            for parent, sex in ((person.father, MALE), (person.mother, FEMALE)):
+                if (row := self.row_of.get((person.family, parent))) is not None and not sexes[row]:
+                    sexes[row] = sex
+        return sexes
 
     def sibships(self) -> list[list[int]]:
         """The rows of each set of two or more full sibs."""

@@ -1,4 +1,4 @@
-"""What the trees learn from."""
+"""What is recorded of people: features for the trees, and traits for linkage."""
 
 from dataclasses import dataclass
 
@@ -13,3 +13,10 @@ class Feature:
 
     def take(self, rows: np.ndarray) -> "Feature":
         return Feature(self.name, self.values[rows], self.levels)
+
+
+@dataclass(frozen=True)
+class FamilyTrait:
+    values: np.ndarray  # one a person, NaN where unknown
+    affected: float | None = None  # the value of the affected, if it is an affection status
+    optional: bool = False  # scanned only if it can be: nobody asked for it

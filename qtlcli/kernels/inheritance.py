@@ -5,88 +5,17 @@ first is arbitrary. A crossover in that meiosis therefore flips all the founder'
 lie wholly in the low or the high part of a vector, so the two parts recombine independently.
 """
 
+import math
+
 import numpy as np
 from numpy import uint64
 
 from qtlcli.kernels.jit import helper, kernel
+from qtlcli.kernels.marker_likelihood import ODDS_COLUMNS, WORK_ROWS, allowed_vectors
 
-
-@helper
-def _allowed_vectors(
-    people: np.ndarray,
-    calls: np.ndarray,
-    frequency: np.ndarray,
-    work: np.ndarray,
-    chance: np.ndarray,
-    dense: np.ndarray,
-    vectors: np.ndarray,
-    start: int,
-) -> int:
-    """Add each vector's likelihood to `dense`, list those above 0 from `vectors[start]`, and return the list's end.
-
-    Walks down the pedigree, trying each person's two meioses and the two orders of their alleles, and gives a
-    founder's gene an allele when it is first seen. A meiosis that cannot matter is left free, not branched on.
-    """
-    size, end = len(people), start
-    gene, allele, fresh, option, choices, vector, free, needed = 0, 1, 2, 3, 4, 5, 6, 7  # the rows of `work`
-    for person in range(size):
-        work[needed, person] = calls[person, 0]
-        work[allele, 2 * person] = work[allele, 2 * person + 1] = 0
-    for person in range(size - 1, -1, -1):
-        if work[needed, person] and people[person, 0] >= 0:
-            work[needed, people[person, 0]] = work[needed, people[person, 1]] = 1
-    work[vector, 0], work[free, 0], work[option, 0], chance[0] = 0, 0, -1, 1.0
-    person = 0
-    while person >= 0:
-        if person == size:
-            loose, part = work[free, size], 0
-            while True:
-                found = uint64(work[vector, size] | part)
-                vectors[uint64(end)] = found
-                end += dense[found] == 0
-                dense[found] += chance[size]
-                part = (part - loose) & loose
-                if not part:
-                    break
-            person -= 1
-            continue
-
-        if work[option, person] < 0:
-            work[option, person], work[free, person + 1] = 0, work[free, person]
-            work[choices, person] = 4 if calls[person, 0] != calls[person, 1] else 0
-            for side in range(2):
-                parent, bit = people[person, side], people[person, 2 + side]
-                if bit:
-                    first, second = work[allele, work[gene, 2 * parent]], work[allele, work[gene, 2 * parent + 1]]
-                    if work[needed, person] and (first != second or not first):
-                        work[choices, person] |= 1 << side
-                    else:
-                        work[free, person + 1] |= bit
-        else:
-            for side in range(2):
-                if work[fresh, 2 * person + side]:
-                    work[allele, work[gene, 2 * person + side]] = 0
-            work[option, person] = (work[option, person] - work[choices, person]) & work[choices, person]
-            if not work[option, person]:
-                person -= 1
-                continue
-
-        chosen, bits, likelihood = work[option, person], work[vector, person], chance[person]
-        for side in range(2):
-            parent, which = people[person, side], chosen >> side & 1
-            own = work[gene, 2 * parent + which] if parent >= 0 else 2 * person + side
-            bits |= people[person, 2 + side] * which
-            seen = calls[person, side ^ (chosen >> 2)]
-            work[gene, 2 * person + side], work[fresh, 2 * person + side] = own, 0
-            if seen and not work[allele, own]:
-                work[allele, own], work[fresh, 2 * person + side] = seen, 1
-                likelihood *= frequency[seen]
-            elif seen and work[allele, own] != seen:
-                likelihood = 0.0
-        if likelihood > 0:
-            person += 1
-            work[vector, person], work[option, person], chance[person] = bits, -1, likelihood
-    return end
+# The rows of `checks`.
+ENTROPY, SURPRISE, MISCALLED, IMPOSSIBLE = range(4)
+_NEGLIGIBLE = 1e-7  # vectors that have no more probability than this between them are passed over
 
 
 @helper
@@ -157,84 +86,134 @@ def _carry(
 
 
 @helper
-def _weigh(values: np.ndarray, by: np.ndarray, out: np.ndarray) -> None:
-    """`out` is `values` times `by`, scaled to sum to 1."""
+def _weigh(values: np.ndarray, by: np.ndarray, out: np.ndarray) -> float:
+    """`out` is `values` times `by`, scaled to sum to 1. Returns the sum before that."""
     total = 0.0
     for place in range(len(values)):
         total += values[place] * by[place]
     for place in range(len(values)):
         out[place] = values[place] * by[place] / total
+    return total
+
+
+@helper
+def _expect(
+    vectors: np.ndarray, posterior: np.ndarray, shared: np.ndarray, scores: np.ndarray, sums: np.ndarray
+) -> float:
+    """Fill the rows of `sums` with each pair's chances of sharing 0 and 2, and the mean scores. Returns the entropy."""
+    none, both, means = sums[0], sums[1], sums[2]
+    for column in range(len(none)):
+        none[column] = both[column] = means[column] = 0.0
+    least, entropy = _NEGLIGIBLE / len(vectors), 0.0
+    for place in range(len(vectors)):
+        chance, vector = posterior[place], uint64(vectors[place])
+        if chance > least:
+            entropy -= chance * math.log2(chance) if chance > 1e3 * least else 0.0
+            for pair in range(uint64(shared.shape[1])):
+                none[pair] += chance if shared[vector, pair] == 0 else 0.0
+                both[pair] += chance if shared[vector, pair] == 2 else 0.0
+            for column in range(uint64(scores.shape[1])):
+                means[column] += chance * scores[vector, column]
+    return entropy
 
 
 @kernel
-def pair_ibd(
+def multipoint(
     people: np.ndarray,
     layout: tuple[int, int, np.ndarray, np.ndarray],
-    pairs: np.ndarray,
+    shared: np.ndarray,
+    scores: np.ndarray,
     calls: np.ndarray,
     frequencies: np.ndarray,
+    errors: np.ndarray,
+    doubt: float,
     thetas: np.ndarray,
     bounds: np.ndarray,
-    vectors: np.ndarray,
-    stores: np.ndarray,
-    tables: np.ndarray,
-    index: np.ndarray,
-    out: np.ndarray,
-    impossible: np.ndarray,
+    space: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    ibd: np.ndarray,
+    means: np.ndarray,
+    checks: np.ndarray,
 ) -> None:
-    """Fill `out`, markers x pairs x 2, with the probabilities of 0 and 2 alleles IBD, and flag Mendelian errors.
+    """Average `shared` (vectors x pairs) and `scores` (vectors x any) over the vectors' posterior at each marker.
 
-    `people` has (father, mother, paternal bit, maternal bit), parents first. `calls` is markers x people x 2, with 0
-    for untyped. `thetas[m]` leads to marker m, and `bounds` delimits the chromosomes. The four arrays after it are
-    scratch space, and `tables` must start as zeros.
+    `people` has (father, mother, paternal bit, maternal bit, children), parents first. `calls` is markers x people x 2,
+    with 0 for untyped, and `errors` has each marker's error rate. `thetas[m]` leads to marker m, and `bounds` delimits
+    the chromosomes. `space` is scratch, and must start as zeros.
+
+    Fills `ibd`, markers x pairs x 2, with the probabilities of 0 and 2 alleles IBD; `means`, markers x scores; and
+    `checks`, 4 x markers. A marker's surprise is how many times less likely the other markers make its calls. It is
+    left at 0 unless the surprises from the left and from the right multiply to more than `doubt`.
     """
-    work, chance = np.empty((8, 2 * len(people) + 1), np.int64), np.empty(len(people) + 1)
-    edges = np.empty(len(calls) + 1, np.int64)
-    emitted, forward, dense, ahead, behind = stores[0], stores[1], tables[2], tables[3], tables[4]
+    vectors, stores, tables, index, dense = space
+    size, states = len(people), 1 << (layout[0] + layout[1])
+    walk = np.empty((WORK_ROWS, 2 * size + 1), np.int64), np.empty((size + 1, ODDS_COLUMNS)), index[0], tables
+    edges, sums = np.empty(len(calls) + 1, np.int64), np.empty((3, max(shared.shape[1], scores.shape[1])))
+    emitted, forward, miscalled, ahead, behind, skipped = (
+        stores[0],
+        stores[1],
+        stores[2],
+        tables[2],
+        tables[3],
+        tables[4],
+    )
     for chromosome in range(len(bounds) - 1):
         first, last = bounds[chromosome], bounds[chromosome + 1] - 1
         edges[first] = 0
         for marker in range(first, last + 1):
-            start = edges[marker]
-            end = _allowed_vectors(people, calls[marker], frequencies[marker], work, chance, dense, vectors, start)
-            if end == start:
-                impossible[marker], end = True, start + (1 << (layout[0] + layout[1]))
-                for vector in range(end - start):
-                    vectors[start + vector], dense[vector] = vector, 1.0
+            start, error = edges[marker], errors[marker]
+            end = allowed_vectors(people, calls[marker], frequencies[marker], error, walk, dense, vectors, start)
+            total = as_called = 0.0
+            for place in range(uint64(start), uint64(end)):
+                vector = uint64(vectors[place])
+                emitted[place] = dense[vector, 0]
+                total += dense[vector, 0]
+                as_called += dense[vector, 0] > dense[vector, 1]
+                if error > 0:
+                    miscalled[place] = dense[vector, 1] / dense[vector, 0]
+                dense[vector, 0] = dense[vector, 1] = 0.0
+            checks[IMPOSSIBLE, marker] = as_called <= 0
+            if as_called <= 0:
+                end, total = start + states, 1.0 * states
+                for vector in range(states):
+                    vectors[start + vector], emitted[start + vector], miscalled[start + vector] = vector, 1.0, 0.0
             edges[marker + 1] = end
             here, likelihood = vectors[start:end], emitted[start:end]
             for place in range(end - start):
-                likelihood[place], dense[uint64(here[place])], ahead[place] = dense[uint64(here[place])], 0.0, 1.0
+                likelihood[place], ahead[place] = likelihood[place] * (states / total), 1 / states
             if marker > first:
                 before = edges[marker - 1]
                 _carry(vectors[before:start], forward[before:start], here, ahead, thetas[marker], layout, tables, index)
-            _weigh(likelihood, ahead, forward[start:end])
+            checks[SURPRISE, marker] = 1 / _weigh(likelihood, ahead, forward[start:end])
 
         for marker in range(last, first - 1, -1):
             start, end = edges[marker], edges[marker + 1]
-            here = vectors[start:end]
+            here, later = vectors[start:end], vectors[end : edges[min(marker + 2, last + 1)]]
             if marker < last:
-                _carry(vectors[end : edges[marker + 2]], behind, here, ahead, thetas[marker + 1], layout, tables, index)
+                _carry(later, behind, here, ahead, thetas[marker + 1], layout, tables, index)
             else:
                 for place in range(end - start):
-                    ahead[place] = 1.0
+                    ahead[place] = 1 / states
+            from_left, from_right, with_it, surprise = checks[SURPRISE, marker], 0.0, 0.0, 0.0
+            for place in range(end - start):
+                from_right += emitted[start + place] * ahead[place]
+                with_it += forward[start + place] * ahead[place]
+            if from_left / from_right > doubt:
+                surprise = from_left if marker == last else 1 / from_right
+                if first < marker < last:
+                    before, near, far = edges[marker - 1], thetas[marker], thetas[marker + 1]
+                    across, without = near + far - 2 * near * far, 0.0
+                    _carry(later, behind, vectors[before:start], skipped, across, layout, tables, index)
+                    for place in range(start - before):
+                        without += forward[before + place] * skipped[place]
+                    surprise = from_left * without / with_it
             _weigh(emitted[start:end], ahead, behind)
-            posterior = emitted[start:end]
+            posterior, wrong = emitted[start:end], 0.0
             _weigh(forward[start:end], ahead, posterior)
-            for pair in range(len(pairs)):
-                paternal = people[pairs[pair, 0], 2] | people[pairs[pair, 1], 2]
-                maternal = people[pairs[pair, 0], 3] | people[pairs[pair, 1], 3]
-                out[marker, pair, 0], out[marker, pair, 1] = _shares(here, posterior, paternal, maternal)
-
-
-@helper
-def _shares(vectors: np.ndarray, posterior: np.ndarray, paternal: int, maternal: int) -> tuple[float, float]:
-    """Two sibs got different genes from a parent where just one of their bits in that parent's mask is set."""
-    none = both = 0.0
-    for place in range(len(vectors)):
-        from_father, from_mother = vectors[place] & paternal, vectors[place] & maternal
-        father_differs = (from_father != 0) & (from_father & (from_father - 1) == 0)
-        mother_differs = (from_mother != 0) & (from_mother & (from_mother - 1) == 0)
-        none += posterior[place] if father_differs & mother_differs else 0.0
-        both += 0.0 if father_differs | mother_differs else posterior[place]
-    return none, both
+            for place in range(end - start if errors[marker] > 0 else 0):
+                wrong += posterior[place] * miscalled[start + place]
+            checks[ENTROPY, marker] = _expect(here, posterior, shared, scores, sums)
+            checks[SURPRISE, marker], checks[MISCALLED, marker] = surprise, wrong
+            for pair in range(shared.shape[1]):
+                ibd[marker, pair, 0], ibd[marker, pair, 1] = sums[0, pair], sums[1, pair]
+            for column in range(scores.shape[1]):
+                means[marker, column] = sums[2, column]

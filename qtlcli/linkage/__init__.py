@@ -1,1 +1,1 @@
-"""Multipoint sib-pair linkage: markers, IBD probabilities, and Haseman-Elston regression."""
+"""Multipoint linkage in families: markers, checks of the pedigree, IBD probabilities, and three tests."""

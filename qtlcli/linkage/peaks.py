@@ -1,4 +1,4 @@
-"""The places in a scan that Table 3 lists."""
+"""The peaks of a scan, their support intervals, and the places that Table 3 lists."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,7 @@ from qtlcli.errors import InputError, suggest
 from qtlcli.linkage.scan import ScanStatistics
 
 POINTWISE = 0.025  # the study's Z >= 1.96
+LOD_DROP = 1.5
 
 
 def find_peaks(where: GeneticMap, scan: ScanStatistics) -> np.ndarray:
@@ -18,6 +19,15 @@ def find_peaks(where: GeneticMap, scan: ScanStatistics) -> np.ndarray:
     edges = np.flatnonzero((positive[1:] != positive[:-1]) | (where.chromosome[1:] != where.chromosome[:-1])) + 1
     best = (int(rows[score[rows].argmax()]) for rows in np.split(np.arange(len(score)), edges))
     return np.array([row for row in best if scan.p[row] < POINTWISE], dtype=int)
+
+
+def support_interval(where: GeneticMap, scan: ScanStatistics, peak: int) -> tuple[float, float]:
+    """From the first to the last marker of the peak's stretch within `LOD_DROP` of it, and on to the next markers."""
+    rows = np.flatnonzero(where.chromosome == where.chromosome[peak])
+    stretch = np.cumsum(scan.score[rows] <= 0)
+    own = rows[(stretch == stretch[peak - rows[0]]) & (scan.score[rows] > 0)]
+    high = [peak, *own[scan.lod[own] >= scan.lod[peak] - LOD_DROP]]
+    return float(where.position[max(min(high) - 1, rows[0])]), float(where.position[min(max(high) + 1, rows[-1])])
 
 
 def locate(loci: Sequence[str], where: GeneticMap) -> dict[str, tuple[str, float]]:

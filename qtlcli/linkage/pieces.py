@@ -1,103 +1,114 @@
-"""Cut a pedigree into pieces that are small enough for the exact multipoint calculation."""
+"""Cut families into pieces that are small enough for the exact multipoint calculation."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from graphlib import TopologicalSorter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import combinations
 from math import comb
 
 import numpy as np
 
-from qtlcli.data.pedigree import Pedigree
+from qtlcli.linkage.families import Family, Pair, Parents, ancestry, connected
 
-Parents = dict[int, tuple[int, int]]  # each non-founder's father and mother
+_GENERATIONS = 3  # relatives in a split family are joined through ancestors this near: second cousins are the last
+_CROSS_BITS = 10  # of the pieces for relatives other than sibs, which are many
+_FEW_CROSS_BITS, _MANY_PAIRS = 7, 500
+_MOST_PAIRS, _PAIRS_PER_PERSON = 20_000, 30  # beyond both, the most distant kinds of pair are left out
 
 
 @dataclass(frozen=True)
 class Piece:
-    """People are rows of the pedigree. Those beyond its end are parents who have no row."""
-
-    parents: Parents
-    pairs: list[tuple[int, int]]  # the sib pairs that take their IBD probabilities from this piece
+    family: int  # which one it is cut from
+    tree: Family
+    pairs: list[Pair]  # those that take their IBD probabilities from this piece
+    affected: dict[str, list[int]] = field(default_factory=dict)  # by trait: those whose joint sharing is scored here
     split: bool = False
 
     @property
     def bits(self) -> int:
-        founders = {parent for couple in self.parents.values() for parent in couple} - self.parents.keys()
-        return 2 * len(self.parents) - len(founders)
-
-    def members(self) -> list[int]:
-        """Parents before children, and each founder just before their first child, so that dead ends show early."""
-        order: dict[int, None] = {}
-        for child in TopologicalSorter(self.parents).static_order():
-            if child in self.parents:
-                order |= dict.fromkeys((*self.parents[child], child))
-        return list(order)
+        return self.tree.bits
 
 
-def cut_pedigree(pedigree: Pedigree, typed: np.ndarray, max_bits: int) -> list[Piece]:
-    """Pieces that between them hold every pair of typed full sibs once.
+@dataclass(frozen=True)
+class Wanted:
+    """Masks of the pedigree's rows. Typed full sibs are always paired."""
 
-    An untyped sib with typed descendants is paired too, unless the family must be split.
-    """
-    # Only typed people and their ancestors change any probability.
-    parents = _parents(pedigree, pedigree.with_ancestors(np.flatnonzero(typed).tolist()).tolist())
-    head = _family_heads(parents)
-    families: dict[int, Parents] = {}
-    sibships: dict[int, list[list[int]]] = {}
-    for child, couple in parents.items():
-        families.setdefault(head[child], {})[child] = couple
-    for sibship in pedigree.sibships():
-        if len(sibs := [sib for sib in sibship if sib in parents]) > 1:
-            sibships.setdefault(head[sibs[0]], []).append(sibs)
-    pieces = []
-    for family, groups in sibships.items():
-        whole = Piece(families[family], [pair for sibs in groups for pair in combinations(sibs, 2)])
-        if whole.bits <= max_bits:
-            pieces.append(whole)
+    typed: np.ndarray
+    paired: np.ndarray  # whose pairs with all other such relatives are wanted
+    affected: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+
+def cut_families(families: Sequence[Family], wanted: Wanted, max_bits: int) -> list[Piece]:
+    """Pieces that between them hold every wanted pair once, and each family's affected together wherever they fit."""
+    return [piece for index, family in enumerate(families) for piece in _cut(index, family, wanted, max_bits)]
+
+
+def _cut(index: int, family: Family, wanted: Wanted, max_bits: int) -> Iterator[Piece]:
+    affected = {trait: own for trait, mask in wanted.affected.items() if len(own := family.among(mask)) > 1}
+    if not (typed := family.among(wanted.typed)):
+        return
+    if family.bits <= max_bits:
+        if family.bits and ((pairs := _pairs(family, wanted.paired)) or affected):
+            yield Piece(index, family, pairs, affected)
+        return
+    paired = wanted.paired.copy()
+    for trait, own in affected.items():
+        if tree := _around(family, own, typed, max_bits):
+            if tree.bits and (together := [person for person in own if person in tree.place]):
+                yield Piece(index, tree, [], {trait: together}, split=True)
         else:
-            for sibs in groups:
-                pieces += _nuclear([sib for sib in sibs if typed[sib]], parents[sibs[0]], max_bits)
-    return pieces
+            paired[own] = True
+    # Only typed people and their ancestors change any pair's probabilities.
+    for part in connected(_restricted(family.parents, ancestry(family.parents, typed))):
+        if part.bits > max_bits:
+            for couple, sibs in part.sibships().items():
+                yield from _nuclear(index, [sib for sib in sibs if wanted.typed[sib]], couple, max_bits)
+            yield from _across(index, part, part.among(paired & wanted.typed), max_bits)
+        elif pairs := _pairs(part, paired):
+            yield Piece(index, part, pairs)
 
 
-def _parents(pedigree: Pedigree, children: Iterable[int]) -> Parents:
-    rows: dict[tuple[object, ...], int] = dict(pedigree.row_of.items())
-
-    def row_of(child: int, parent: str) -> int:
-        # An unnamed parent is taken to have no other child.
-        return rows.setdefault((pedigree.people[child].family, parent or child), len(rows))
-
-    return {
-        child: (row_of(child, person.father), row_of(child, person.mother))
-        for child in children
-        if not (person := pedigree.people[child]).is_founder
-    }
+def _restricted(parents: Parents, children: set[int]) -> Parents:
+    return {child: parents[child] for child in sorted(children) if child in parents}
 
 
-def _family_heads(parents: Parents) -> dict[int, int]:
-    """For each person, one member of the connected family that they are in."""
-    relatives: dict[int, list[int]] = {}
-    for child, couple in parents.items():
-        for parent in couple:
-            relatives.setdefault(child, []).append(parent)
-            relatives.setdefault(parent, []).append(child)
-    head: dict[int, int] = {}
-    for start in relatives:
-        waiting = [start]
-        while waiting:
-            if (person := waiting.pop()) not in head:
-                head[person] = start
-                waiting += relatives[person]
-    return head
+def _pairs(family: Family, paired: np.ndarray) -> list[Pair]:
+    sibs = [pair for own in family.sibships().values() for pair in combinations(own, 2)]
+    return sibs + _other_relatives(family, family.related(family.among(paired))[0])
 
 
-def _nuclear(sibs: list[int], couple: tuple[int, int], max_bits: int) -> Iterator[Piece]:
+def _other_relatives(family: Family, pairs: np.ndarray) -> list[Pair]:
+    return [pair for pair in family.can_differ(pairs) if not family.are_sibs(*pair)]
+
+
+def _joining(parents: Parents, people: Sequence[int], generations: int | None) -> Family:
+    """The least of the pedigree that holds every path between two of these people."""
+    below: dict[int, set[int]] = {}
+    for person in people:
+        for ancestor in ancestry(parents, [person], generations):
+            below.setdefault(ancestor, set()).add(person)
+    near = _restricted(parents, {child for child in below if all(p in below for p in parents.get(child, ()))})
+    joined = {child for child in near if any(below[above] - below[child] for above in ancestry(near, [child]))}
+    return Family(_restricted(parents, joined))
+
+
+def _around(family: Family, affected: list[int], typed: list[int], max_bits: int) -> Family | None:
+    """The affected, with as many of their typed kin as fit, nearest first. None if the affected alone do not."""
+    if _joining(family.parents, affected, None).bits > max_bits:
+        return None
+    nearness = family.kinship[np.ix_(family.places(typed), family.places(affected))].sum(axis=1)
+    people = list(affected)
+    for row in np.argsort(-nearness, kind="stable")[: len(affected) + 2 * max_bits]:
+        if nearness[row] and _joining(family.parents, [*people, typed[row]], None).bits <= max_bits:
+            people.append(typed[row])
+    return _joining(family.parents, people, None)
+
+
+def _nuclear(index: int, sibs: list[int], couple: Pair, max_bits: int) -> Iterator[Piece]:
     """One sibship with its parents. If that is too large: blocks of sibs, and a piece for every two blocks."""
     size = max_bits // 2 + 1
     if len(sibs) <= size:
         if len(sibs) > 1:
-            yield Piece(dict.fromkeys(sibs, couple), list(combinations(sibs, 2)), split=True)
+            yield Piece(index, Family(dict.fromkeys(sibs, couple)), list(combinations(sibs, 2)), split=True)
         return
     block = size // 2
     # The pieces grow in number with the square of the sibship, so a very large one gets smaller pieces.
@@ -105,9 +116,49 @@ def _nuclear(sibs: list[int], couple: tuple[int, int], max_bits: int) -> Iterato
         block -= 1
     count = -(-len(sibs) // block)
     blocks = [sibs[start::count] for start in range(count)]
-    done: set[tuple[int, int]] = set()
+    done: set[Pair] = set()
     for first, second in combinations(blocks, 2):
         together = sorted(first + second)
         pairs = [pair for pair in combinations(together, 2) if pair not in done]
         done.update(pairs)
-        yield Piece(dict.fromkeys(together, couple), pairs, split=True)
+        yield Piece(index, Family(dict.fromkeys(together, couple)), pairs, split=True)
+
+
+def _across(index: int, family: Family, people: list[int], max_bits: int) -> Iterator[Piece]:
+    """Pieces for the relatives who are not full sibs: two groups of people are halved until they fit together."""
+    most = max(_MOST_PAIRS, _PAIRS_PER_PERSON * len(people))
+    pairs, kinship = family.related(people, 1 / 64)
+    for least in (1 / 32, 1 / 16, 1 / 8):
+        if len(pairs) > most:
+            pairs, kinship = pairs[kinship >= least], kinship[kinship >= least]
+    partners: dict[int, set[int]] = {person: set() for person in people}
+    for one, other in (wanted := _other_relatives(family, pairs)):
+        partners[one].add(other)
+        partners[other].add(one)
+    bits = min(max_bits, _FEW_CROSS_BITS if len(wanted) > _MANY_PAIRS else _CROSS_BITS)
+    everyone = sorted(people, key=lambda person: family.parents.get(person, (-1, -1)))
+    waiting = [(everyone, everyone)]
+    while waiting:
+        left, right = waiting.pop()
+        left = [person for person in left if not partners[person].isdisjoint(right)]
+        right = [person for person in right if not partners[person].isdisjoint(left)]
+        together = sorted({*left, *right})
+        if tree := _fitting(family.parents, together, max_bits if len(together) == 2 else bits):
+            own = [(one, other) for one, other in combinations(together, 2) if other in partners[one]]
+            for one, other in own:
+                partners[one].remove(other)
+                partners[other].remove(one)
+            if tree.bits and (own := [pair for pair in own if {*pair} <= tree.place.keys()]):
+                yield Piece(index, tree, own, split=True)
+        elif len(together) > 2:
+            left, right = sorted((left, right), key=len)
+            waiting += [(left, right[: len(right) // 2]), (left, right[len(right) // 2 :])]
+
+
+def _fitting(parents: Parents, people: list[int], bits: int) -> Family | None:
+    """A lone pair that does not fit is joined through nearer ancestors only."""
+    if 2 <= len(people) <= 2 * bits:
+        for generations in range(_GENERATIONS, 0 if len(people) == 2 else _GENERATIONS - 1, -1):
+            if (tree := _joining(parents, people, generations)).bits <= bits:
+                return tree
+    return None

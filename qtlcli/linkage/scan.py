@@ -1,71 +1,17 @@
-"""Haseman-Elston regression along the genome, with p-values from permutations that respect families.
+"""What every test returns, and genome-wide p-values for a test that sums over families."""
 
-With no linkage, IBD is independent of the trait. So sibships of one size may swap their trait values, and so may
-the sibs within one, which keeps every dependence among a sibship's pairs and along the chromosomes. The statistic that
-is permuted is the score for the slope at 0. It is the same for the EM and the traditional regression, and it is linear
-in the squared differences, so all permutations are one matrix product.
-"""
-
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import pairwise
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
-from qtlcli.kernels.haseman_elston import regress
-from qtlcli.linkage.ibd import IbdProbabilities
+from qtlcli.data.genetic_map import GeneticMap
+from qtlcli.linkage.markers import chromosome_bounds
 
-LEAST_PAIRS = 3
-_CELLS_PER_BLOCK = 1 << 21
-_ROUNDING = 1e-4  # scores that differ by less are equal
-
-
-@dataclass(frozen=True)
-class SibPairs:
-    """The sibs who have both genotypes and one trait."""
-
-    sibships: list[np.ndarray]  # for each size: sibships x sibs, as rows of the pedigree
-    values: np.ndarray  # everyone's trait
-
-    @property
-    def pairs(self) -> list[tuple[int, int]]:
-        return [pair for group in self.sibships for sibs in group.tolist() for pair in combinations(sibs, 2)]
-
-    def weights(self, scheme: str) -> np.ndarray:
-        sizes = np.concatenate([np.full(count * n * (n - 1) // 2, n) for count, n in map(np.shape, self.sibships)])
-        return 2 / sizes if scheme == "2/n" else np.ones(len(sizes))
-
-    def squared_differences(self) -> np.ndarray:
-        return np.concatenate([_squared_differences(self.values[group][None]) for group in self.sibships], axis=1)[0]
-
-    def permuted(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Squared differences, permutations x pairs."""
-        blocks = []
-        for group in self.sibships:
-            swapped = rng.permuted(np.tile(np.arange(len(group)), (count, 1)), axis=1)
-            blocks.append(_squared_differences(rng.permuted(self.values[group][swapped], axis=2)))
-        return np.concatenate(blocks, axis=1)
-
-    def problem(self) -> str | None:
-        """Why there can be no scan."""
-        if (count := len(self.pairs)) < LEAST_PAIRS:
-            return f"it needs {LEAST_PAIRS} pairs of full sibs with genotypes and a value, and has {count}"
-        response = self.squared_differences()
-        return "it differs by the same amount in every sib pair" if np.ptp(response) <= 1e-12 * response.max() else None
-
-
-def _squared_differences(values: np.ndarray) -> np.ndarray:
-    first, second = np.triu_indices(values.shape[2], 1)
-    return ((values.take(first, axis=2) - values.take(second, axis=2)) ** 2).reshape(len(values), -1)
-
-
-def sib_pairs(sibships: Sequence[Sequence[int]], typed: np.ndarray, values: np.ndarray) -> SibPairs:
-    usable = typed & ~np.isnan(values)
-    by_size: dict[int, list[list[int]]] = {}
-    for sibship in sibships:
-        if len(sibs := [sib for sib in sibship if usable[sib]]) > 1:
-            by_size.setdefault(len(sibs), []).append(sibs)
-    return SibPairs([np.array(by_size[size]) for size in sorted(by_size)], values)
+CHI_SQUARE_PER_LOD = 2 * np.log(10)
+_ENOUGH_FAMILIES = 100
+_CELLS_PER_BLOCK = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -74,50 +20,51 @@ class ScanStatistics:
 
     beta: np.ndarray
     z: np.ndarray
-    lod: np.ndarray
+    lod: np.ndarray  # the one that `p` stands for
     z_traditional: np.ndarray
-    score: np.ndarray  # in standard deviations of its permutations
+    score: np.ndarray  # the evidence for linkage as a standard deviate, so negative for too little sharing
     p: np.ndarray
     p_genomewide: np.ndarray
-    threshold: float  # of `score`, for genome-wide significance
+    threshold: float  # the LOD that is significant genome-wide
 
 
-def scan_trait(
-    ibd: IbdProbabilities, sibs: SibPairs, *, pair_weights: str, permutations: int, alpha: float, seed: int
+def lod_of(deviate: np.ndarray) -> np.ndarray:
+    """The LOD of a one-sided test with one degree of freedom."""
+    return np.maximum(deviate, 0) ** 2 / CHI_SQUARE_PER_LOD
+
+
+def lod_of_p(p: np.ndarray) -> np.ndarray:
+    return lod_of(-ndtri(p))
+
+
+def calibrated(
+    beta: np.ndarray, z: np.ndarray, deviate: np.ndarray, highest: np.ndarray, alpha: float
 ) -> ScanStatistics:
-    """Regress the pairs' squared differences on their IBD at every marker. `pair_weights` is 'equal' or '2/n'."""
-    column = {(first, second): index for index, (first, second) in enumerate(ibd.pairs.tolist())}
-    probabilities = ibd.values.take([column[pair] for pair in sibs.pairs], axis=1)
-    response, weights = sibs.squared_differences(), sibs.weights(pair_weights)
-    unit = response.max()  # so that squaring again cannot overflow
-    centre = np.average(response, weights=weights)
-    spread = unit * np.sqrt(np.average(((response - centre) / unit) ** 2, weights=weights))
-    fit = np.empty((len(probabilities), 3))
-    regress(probabilities, (response - centre) / spread, weights, fit)
-
-    unshared = (probabilities[..., 0] - probabilities[..., 1]).T
-    rng, block = np.random.default_rng(seed), max(1, _CELLS_PER_BLOCK // len(response))
-    scores = np.empty((1 + permutations, len(probabilities)), np.float32)
-    scores[0] = ((response - centre) * (weights / spread)).astype(np.float32) @ unshared
-    for start in range(1, len(scores), block):
-        responses = sibs.permuted(len(scores[start : start + block]), rng)
-        scores[start : start + block] = ((responses - centre) * (weights / spread)).astype(np.float32) @ unshared
-    z = fit[:, 1] + 0.0
-    lod = np.maximum(z, 0) ** 2 / (2 * np.log(10))
-    return ScanStatistics(fit[:, 0] * spread + 0.0, z, lod, fit[:, 2] + 0.0, *_calibrate(scores, alpha))
+    """`deviate` is standard normal without linkage, and `highest` has the sorted maxima of such scans."""
+    p = np.maximum(ndtr(-deviate), np.finfo(float).tiny)
+    p_genomewide = np.maximum((1 + len(highest) - np.searchsorted(highest, deviate)) / (1 + len(highest)), p)
+    needed = max(highest[-max(1, int(np.ceil(alpha * (1 + len(highest)))) - 1)], -ndtri(alpha))
+    unused = np.full(len(z), np.nan)
+    return ScanStatistics(beta + 0.0, z + 0.0, lod_of(deviate), unused, deviate, p, p_genomewide, float(lod_of(needed)))
 
 
-def _calibrate(scores: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """Row 0 is observed. Standardised scores are pooled over markers, so that a pointwise p can be small."""
-    scores -= scores.mean(axis=0, dtype=float).astype(np.float32)
-    spread = scores.std(axis=0, dtype=float)
-    scores /= np.where(spread > _ROUNDING, spread, np.inf).astype(np.float32)
-    observed = scores[0].copy()
-    highest = np.sort(scores.max(axis=1))
-    pooled = scores.reshape(-1)
-    pooled.sort()
-    p, p_genomewide = (
-        (len(null) - np.searchsorted(null, observed - np.float32(_ROUNDING))) / len(null) for null in (pooled, highest)
-    )
-    threshold = highest[-max(1, int(np.ceil(alpha * len(highest))))]
-    return observed.astype(float), p, p_genomewide, float(threshold)
+def null_maxima(by_family: np.ndarray, where: GeneticMap, count: int, seed: int) -> np.ndarray:
+    """The highest points, sorted, of `count` scans without linkage. `by_family` is markers x families.
+
+    Each family's scores get a normal multiplier on each chromosome. The sum is standard normal at every marker, and as
+    correlated along the genome as the scan is. Where a few families hold the weight, copies that are shifted along the
+    genome stand in for more.
+    """
+    weights = (by_family**2).sum(axis=0)
+    effective = weights.sum() ** 2 / (weights**2).sum() if weights.any() else _ENOUGH_FAMILIES
+    copies = min(max(round(_ENOUGH_FAMILIES / effective), 1), len(by_family))
+    shifts = np.arange(copies) * len(by_family) // copies
+    paths = np.concatenate([np.roll(by_family.astype(np.float32), shift, axis=0) for shift in shifts], axis=1)
+    paths /= np.maximum(np.linalg.norm(paths, axis=1, keepdims=True), 1e-30)
+    rng, highest = np.random.default_rng(seed), np.full(count, -np.inf, np.float32)
+    for start, end in pairwise(chromosome_bounds(where)):
+        size = max(1, _CELLS_PER_BLOCK // max(paths.shape[1], end - start))
+        for block in np.split(highest, range(size, count, size)):
+            scans = paths[start:end] @ rng.standard_normal((paths.shape[1], len(block)), np.float32)
+            np.maximum(block, scans.max(axis=0), out=block)
+    return np.sort(highest).astype(float)

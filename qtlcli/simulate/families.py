@@ -25,6 +25,7 @@ _ONE_SHORT = np.array(
     [[s in own and s != gone for s in _MATTER] for own, _ in (LATENT["P1"], LATENT["P2"]) for gone in own]
 )
 _CANDIDATES = 64
+_ANCESTORS = 6  # haplotypes of which the founders' are mosaics, if there is linkage disequilibrium
 
 
 @dataclass(frozen=True)
@@ -38,17 +39,41 @@ class SimulatedFamilies:
     dosages: np.ndarray  # int8, people x markers; -1 where missing
 
 
+@dataclass(frozen=True)
+class _Mosaic:
+    """Founder haplotypes in linkage disequilibrium: each copies a few ancestral ones, a stretch at a time."""
+
+    ancestors: np.ndarray  # ancestors x markers
+    switch: np.ndarray  # at each marker, the chance of drawing the ancestor afresh
+
+    @classmethod
+    def draw(cls, where: GeneticMap, frequency: np.ndarray, length: float, rng: np.random.Generator) -> "_Mosaic":
+        carriers = np.clip(np.rint(frequency * _ANCESTORS), 1, _ANCESTORS - 1)
+        ancestors = rng.permuted(np.arange(_ANCESTORS)[:, None] < carriers, axis=0)
+        distance = np.diff(where.position, prepend=np.inf)
+        return cls(ancestors, np.where(distance < 0, 1, -np.expm1(-np.abs(distance) / length)))
+
+    def haplotypes(self, people: int, rng: np.random.Generator) -> np.ndarray:
+        shape, markers = (people, 2, len(self.switch)), np.arange(len(self.switch))
+        since = np.maximum.accumulate(markers * (rng.random(shape) < self.switch), axis=-1)
+        return self.ancestors[np.take_along_axis(rng.integers(_ANCESTORS, size=shape), since, axis=-1), markers]
+
+
 def simulate_families(options: Families, seed: int) -> SimulatedFamilies:
     rng = np.random.default_rng(seed)
     where, frequency = _markers(options.markers, rng), rng.uniform(0.15, 0.85, options.markers)
     plan = [(f"nuclear_{n + 1}", _DIAGNOSES[n % 3], options.families) for n in range(options.populations)]
     people, population, parts = [], [], []
+    mosaic = _Mosaic.draw(where, frequency, options.haplotype_length, rng) if options.haplotype_length else None
     for name, diagnosis, count in [*plan, ("extended", _DIAGNOSES[0], options.pedigrees)]:
         for number in range(1, count + 1):
             extended = name == "extended"
             parents, male = _three_generations(rng) if extended else _nuclear(options.max_sibs, rng)
             meioses, symptoms, affected = _ascertain(parents, diagnosis, extended, options.subclinical, rng)
-            dosages = _drop_genes(parents, meioses if options.linked else None, where, frequency, rng)
+            dosages = _drop_genes(parents, meioses if options.linked else None, where, mosaic or frequency, rng)
+            if options.genotyping_error:
+                wrong = rng.random(dosages.shape) < options.genotyping_error
+                dosages[wrong] = (dosages[wrong] + rng.integers(1, 3, wrong.sum())) % 3
             dosages[rng.random(dosages.shape) < options.missing] = -1
             dosages[(parents[:, 0] < 0) & (rng.random(len(parents)) < options.untyped_parents)] = -1
             family = f"{name[0].upper()}{name.partition('_')[2]}F{number:03}"
@@ -130,9 +155,16 @@ def _inherit(parents: np.ndarray, genes: np.ndarray, meioses: np.ndarray) -> Non
 
 
 def _drop_genes(
-    parents: np.ndarray, at_loci: np.ndarray | None, where: GeneticMap, frequency: np.ndarray, rng: np.random.Generator
+    parents: np.ndarray,
+    at_loci: np.ndarray | None,
+    where: GeneticMap,
+    pool: np.ndarray | _Mosaic,
+    rng: np.random.Generator,
 ) -> np.ndarray:
-    """Dosages, people x markers, from meioses that agree with those `at_loci`. Crossovers follow Haldane."""
+    """Dosages, people x markers, from meioses that agree with those `at_loci`. Crossovers follow Haldane.
+
+    The founders' genes come from a `pool` of allele frequencies, or of haplotypes.
+    """
     chromosome = np.append(where.chromosome.astype(int), [own for own, _ in LOCI.values()])
     position = np.append(where.position, [at for _, at in LOCI.values()])
     order = np.lexsort((position, chromosome))
@@ -145,6 +177,7 @@ def _drop_genes(
         mirror = meioses[..., -len(LOCI) :] != at_loci
         for index, (own, _) in enumerate(LOCI.values()):
             meioses[..., chromosome == own] ^= mirror[..., index, None]
-    genes = rng.random((len(parents), 2, len(frequency))) < frequency
-    _inherit(parents, genes, meioses[..., : len(frequency)])
+    shape = (len(parents), 2, len(where.markers))
+    genes = pool.haplotypes(len(parents), rng) if isinstance(pool, _Mosaic) else rng.random(shape) < pool
+    _inherit(parents, genes, meioses[..., : shape[2]])
     return genes.sum(axis=1, dtype=np.int8)

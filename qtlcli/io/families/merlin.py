@@ -15,11 +15,13 @@ from qtlcli.data.genetic_map import GeneticMap, natural_key
 from qtlcli.data.notes import NOTES
 from qtlcli.data.pedigree import Pedigree, Person, checked_pedigree
 from qtlcli.errors import InputError, counted, listing
+from qtlcli.io.families.pedigree import is_placeholder
 from qtlcli.io.tables.ids import as_ids
+from qtlcli.io.tables.numbers import is_missing
 from qtlcli.io.tables.table import Table
 from qtlcli.io.tables.text import is_number, read_lines
 
-_UNTYPED = ("0", "x", "X", ".", "-", "?", "N")
+_UNTYPED = re.compile(r"[xn]|0+(\.0*)?|-\d+(\.\d*)?", re.IGNORECASE)
 _NO_VALUE = ("x", "X", "-99.999")
 _BASES = {"A": "1", "C": "2", "G": "3", "T": "4"}  # how MERLIN numbers them in a list of frequencies
 
@@ -28,8 +30,10 @@ _BASES = {"A": "1", "C": "2", "G": "3", "T": "4"}  # how MERLIN numbers them in 
 class PedFile:
     pedigree: Pedigree
     alleles: Alleles
-    values: Table  # traits, covariates and affection status, in the pedigree's order
-    traits: list[str]  # the quantitative traits, or failing any the affection columns
+    values: Table  # traits, covariates and affection status, in the pedigree's order; and sex
+    kinds: dict[str, str]  # T, A or C
+    sexes: list[str]
+    twins: list[tuple[int, int]]  # the rows of those whom the file calls identical
 
 
 def _entries(path: str) -> Iterator[tuple[int, str]]:
@@ -59,8 +63,6 @@ def _read_dat(path: str) -> tuple[dict[str, tuple[str, int]], int]:
             )
         if name in items:
             raise InputError(f"{path}, line {number}: {name!r} is listed twice. Rename one.")
-        if kind == "Z":
-            NOTES.warning("Zygosity is ignored. Keep only one of each pair of identical twins.")
         items[name] = kind, width
         width += 2 if kind == "M" else 1
     return items, width
@@ -69,10 +71,10 @@ def _read_dat(path: str) -> tuple[dict[str, tuple[str, int]], int]:
 def read_ped(path: str, dat: str, genetic_map: GeneticMap, options: Data) -> PedFile:
     items, width = _read_dat(dat)
     markers = {name: column for name, (kind, column) in items.items() if kind == "M"}
-    others = {name: column for name, (kind, column) in items.items() if kind in "TAC"}
+    others = {name: column for name, (kind, column) in items.items() if kind in "TACZ"}
     if not markers:
         raise InputError(f"{dat} lists no marker. Add a line such as `M rs123` for each.")
-    code: dict[str, int] = defaultdict(count(1).__next__, dict.fromkeys(_UNTYPED, 0))
+    code: dict[str, int] = defaultdict(count(1).__next__, {"0": 0})
     columns = np.add.outer(list(markers.values()), [0, 1])
     not_calls = np.setdiff1d(np.arange(width), columns, assume_unique=True).tolist()
     names, lines, calls, values = [], [], [], []
@@ -84,7 +86,7 @@ def read_ped(path: str, dat: str, genetic_map: GeneticMap, options: Data) -> Ped
                 f"{path}, line {number}: {len(fields) + len(cells)} fields, where {dat} calls for {5 + width}. "
                 "Each line needs family, id, father, mother and sex, then every item, with two alleles a marker."
             )
-        names.append(fields[:4])
+        names.append(fields)
         lines.append(number)
         values.append([cells[column] for column in others.values()])
         for column in not_calls:
@@ -92,9 +94,11 @@ def read_ped(path: str, dat: str, genetic_map: GeneticMap, options: Data) -> Ped
         calls.append(np.fromiter(map(code.__getitem__, cells), np.int32, width)[columns])
     if not names:
         raise InputError(f"{path} is empty.")
+    families, ids, fathers, mothers, sexes = map(as_ids, zip(*names))
+    known = set(zip(families, ids))
     people = [
-        Person(family, name, *("" if parent == "0" else parent for parent in parents))
-        for family, name, *parents in zip(*map(as_ids, zip(*names)))
+        Person(family, name, *("" if _is_nobody(p, (family, p) in known) else p for p in parents))
+        for family, name, *parents in zip(families, ids, fathers, mothers)
     ]
     pedigree, order = checked_pedigree(people, path, lines)
     alleles = _by_marker(
@@ -103,12 +107,36 @@ def read_ped(path: str, dat: str, genetic_map: GeneticMap, options: Data) -> Ped
     cells_of = {
         name: [_value(values[row][index], items[name][0]) for row in order] for index, name in enumerate(others)
     }
-    families = len({person.family for person in people})
-    NOTES.info(
-        "Pedigrees: %s, %d people in %d families, %s.", path, len(people), families, counted(len(markers), "marker")
-    )
-    traits = [name for name in others if items[name][0] == "T"] or [name for name in others if items[name][0] == "A"]
-    return PedFile(pedigree, alleles, Table(Path(path), cells_of, [lines[row] for row in order], options), traits)
+    size = f"{len(people)} people in {len(set(families))} families"
+    NOTES.info("Pedigrees: %s, %s, %s.", path, size, counted(len(markers), "marker"))
+    kinds = {name: items[name][0] for name in others}
+    twins = [pair for name in others if kinds[name] == "Z" for pair in _twins(pedigree, cells_of.pop(name))]
+    sexes = [sexes[row] for row in order]
+    if "sex" not in map(str.casefold, cells_of):
+        cells_of["sex"] = ["" if cell in ("0", "x", "X") else cell for cell in sexes]
+    table = Table(Path(path), cells_of, [lines[row] for row in order], options)
+    return PedFile(pedigree, alleles, table, {name: kinds[name] for name in kinds if name in cells_of}, sexes, twins)
+
+
+def _is_nobody(parent: str, has_row: bool) -> bool:
+    return parent == "0" or (not has_row and (parent in ("x", "X") or is_missing(parent) or is_placeholder(parent)))
+
+
+def _twins(pedigree: Pedigree, zygosity: list[str]) -> Iterator[tuple[int, int]]:
+    """Sibs who have the same odd number, or MZ, are identical."""
+    first: dict[tuple[str, ...], int] = {}
+    for row, (person, cell) in enumerate(zip(pedigree.people, zygosity)):
+        code = "1" if cell[:1] in ("M", "m") else cell
+        is_identical = code.isdecimal() and code[-1] in "13579" and not person.is_founder
+        if is_identical and (other := first.setdefault((person.family, *person[2:], code), row)) != row:
+            yield other, row
+
+
+def _allele_name(cell: str) -> str:
+    """One spelling for a and A, and for 098 and 98; and '' for every way to write a missing allele."""
+    if is_missing(cell) or _UNTYPED.fullmatch(cell):
+        return ""
+    return cell.upper() if cell.upper() in _BASES else cell.lstrip("0") if cell.isdecimal() else cell
 
 
 def _value(cell: str, kind: str) -> str:
@@ -119,18 +147,20 @@ def _value(cell: str, kind: str) -> str:
 
 def _by_marker(codes: np.ndarray, code: dict[str, int], where: GeneticMap, path: str) -> Alleles:
     """Number each marker's own alleles from 1, in the order of their names."""
+    spelling = list(map(_allele_name, code))
+    names = ["", *sorted(set(spelling) - {""}, key=natural_key)]
+    rank = {name: index for index, name in enumerate(names)}
+    codes = np.array([rank[name] for name in spelling], np.min_scalar_type(len(names)))[codes]
     if halves := np.count_nonzero(half := (codes[..., 0] == 0) != (codes[..., 1] == 0)):
         NOTES.warning("Blanked %s with only one allele.", counted(int(halves), "call"))
         codes[half] = 0
-    names = ["", *sorted((name for name in code if code[name]), key=natural_key)]
-    code_of = np.array([0, *(code[name] for name in names[1:])])
     calls, own_names = np.empty(codes.shape, np.uint8), []
     for row, marker in enumerate(codes):
-        ranks = np.flatnonzero(np.bincount(marker.ravel(), minlength=len(names))[code_of[1:]]) + 1
+        ranks = np.flatnonzero(np.bincount(marker.ravel(), minlength=len(names))[1:]) + 1
         if len(ranks) > 255:
             raise InputError(f"{path}: {where.markers[row]!r} has {len(ranks)} alleles. Is it really a marker?")
         number = np.zeros(len(names), np.uint8)
-        number[code_of[ranks]] = np.arange(1, len(ranks) + 1)
+        number[ranks] = np.arange(1, len(ranks) + 1)
         calls[row] = number.take(marker)
         own_names.append(["", *(names[rank] for rank in ranks)])
     most = max(map(len, own_names))
@@ -148,7 +178,7 @@ def read_frequencies(path: str, alleles: Alleles) -> np.ndarray:
         if kind == "M" and words:
             current = listed[" ".join(words)] = {}
         elif current is not None and kind in ("A", "F") and shares and all(map(_is_share, shares)):
-            names = words[:1] if kind == "A" else map(str, count(len(current) + 1))
+            names = [_allele_name(words[0])] if kind == "A" else map(str, count(len(current) + 1))
             current.update(zip(names, (float(share.replace(",", ".")) for share in shares)))
         else:
             raise InputError(

@@ -1,8 +1,9 @@
 """Join pedigrees, traits and genotypes for a linkage scan."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
+import msgspec
 import numpy as np
 
 from qtlcli.config.schema import Data
@@ -10,13 +11,15 @@ from qtlcli.data.alleles import Alleles
 from qtlcli.data.genotypes import FULL, MISSING, Genotypes
 from qtlcli.data.notes import NOTES
 from qtlcli.data.pedigree import Pedigree
-from qtlcli.errors import InputError, counted, listing
+from qtlcli.data.symptoms import FamilyTrait
+from qtlcli.errors import InputError, counted
+from qtlcli.io.families.maps import read_family_map
 from qtlcli.io.families.merlin import read_ped
 from qtlcli.io.families.pedigree import PeopleTable, fill_populations, people_file, read_people
-from qtlcli.io.genotypes.genetic_map import read_map
+from qtlcli.io.families.symptoms import read_sexes
+from qtlcli.io.families.traits import Columns, TraitChoice, read_covariates, read_traits
 from qtlcli.io.genotypes.read import read_genotypes
 from qtlcli.io.tables.ids import report_unmatched
-from qtlcli.io.tables.table import Table
 
 _JOINERS = ("_", ":", "-", ".", "/", " ")
 _DOSAGE_SLACK = FULL // 20  # an imputed dosage within 0.1 of a whole number is taken as that call
@@ -28,63 +31,79 @@ class FamilyStudy:
 
     pedigree: Pedigree
     population: np.ndarray
-    traits: dict[str, np.ndarray]
     alleles: Alleles
+    sex: np.ndarray  # MALE, FEMALE or 0
+    twins: list[tuple[int, int]] = field(default_factory=list)  # those who are declared identical
+    traits: dict[str, FamilyTrait] = field(default_factory=dict)
+    covariates: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))  # people x columns
 
 
-def read_study(options: Data) -> FamilyStudy:
+def read_study(options: Data, choice: TraitChoice | None = None) -> FamilyStudy:
     if options.ped and options.genotypes:
         raise InputError("Give --ped or --genotypes, not both. To drop one from a config, use --set data.genotypes=")
     if options.ped:
-        return _from_ped(options.ped, options)
-    if not options.genotypes or not options.phenotypes:
+        study, sources = _from_ped(options.ped, options)
+    elif options.genotypes and options.phenotypes:
+        study, sources = _from_tables(people_file(options), options.genotypes, options)
+    else:
         raise InputError("linkage needs --phenotypes and --genotypes, or else --ped, --dat and --map.")
-    return _from_tables(people_file(options), options.genotypes, options)
+    if options.covariates_file and options.covariates:
+        further = read_people(options.covariates_file, msgspec.structs.replace(options, population=None))
+        sources.append(_joined(study.pedigree, further))
+    traits = read_traits(sources[0], options, choice or TraitChoice())
+    covariates = read_covariates(sources, options, len(study.pedigree.people))
+    return replace(study, sex=study.pedigree.sexes(study.sex), traits=traits, covariates=covariates)
 
 
-def _from_ped(path: str, options: Data) -> FamilyStudy:
+def _from_ped(path: str, options: Data) -> tuple[FamilyStudy, list[Columns]]:
+    """Also returns the tables of values, the one with the traits first."""
     if not options.dat or not options.map:
         raise InputError("--ped needs --dat, which names its columns, and --map.")
-    ped = read_ped(path, options.dat, read_map(options.map, options), options)
+    ped = read_ped(path, options.dat, read_family_map(options.map, options), options)
+    count = len(ped.pedigree.people)
+    study = FamilyStudy(ped.pedigree, np.full(count, "all"), ped.alleles, read_sexes(ped.sexes), ped.twins)
+    own = Columns(ped.values, np.arange(count), [name for name, kind in ped.kinds.items() if kind != "C"], ped.kinds)
     if not options.phenotypes:
         if options.population:
             raise InputError(f"{path} has no population column. Give a --phenotypes table that has one.")
-        traits = _traits(ped.values, ped.traits, options)
-        return FamilyStudy(ped.pedigree, np.full(len(ped.pedigree.people), "all"), traits, ped.alleles)
+        return study, [own]
     people = read_people(people_file(options), options)
+    columns = _joined(ped.pedigree, people)
+    NOTES.info("The pedigrees are those of %s, and the traits those of %s.", path, people_file(options))
+    population = np.append(people.population, "" if "population" in people.roles else "all")[columns.rows]
+    return replace(study, population=fill_populations(ped.pedigree, population.tolist())), [columns, own]
+
+
+def _joined(pedigree: Pedigree, people: PeopleTable) -> Columns:
     if "family" in people.roles:
-        rows = np.array([people.pedigree.row_of.get(person[:2], -1) for person in ped.pedigree.people])
-        report_unmatched(_names(ped.pedigree, "_"), _names(people.pedigree, "_"))
+        rows = np.array([people.pedigree.row_of.get(person[:2], -1) for person in pedigree.people])
+        report_unmatched(_names(pedigree, "_"), _names(people.pedigree, "_"))
     else:
-        names, ids = _best_names(ped.pedigree, _names(people.pedigree, None)), _names(people.pedigree, None)
+        names, ids = _best_names(pedigree, _names(people.pedigree, None)), _names(people.pedigree, None)
         report_unmatched(names, ids)
         rows = _rows_in(ids, names)
-    NOTES.info("The pedigrees are those of %s, and the traits those of %s.", path, people_file(options))
-    traits = {name: np.append(values, np.nan)[rows] for name, values in _table_traits(people, options).items()}
-    population = np.append(people.population, "" if "population" in people.roles else "all")[rows]
-    return FamilyStudy(ped.pedigree, fill_populations(ped.pedigree, population.tolist()), traits, ped.alleles)
+    return Columns(people.table, rows, people.measurements)
 
 
-def _from_tables(phenotypes: str, path: str, options: Data) -> FamilyStudy:
+def _from_tables(phenotypes: str, path: str, options: Data) -> tuple[FamilyStudy, list[Columns]]:
     people = read_people(phenotypes, options)
     if not people.has_parents:
         raise InputError(f"{phenotypes} has no pedigree. Add the columns family, father and mother.")
-    traits = _table_traits(people, options)
     pedigree = people.pedigree.with_named_parents()  # who may have genotypes, though they have no row
-    added = len(pedigree.people) - len(people.population)
-    genotypes = read_genotypes(path, options, {*_names(pedigree, None), *_names(pedigree, "_")})
+    listed, added = len(people.population), len(pedigree.people) - len(people.population)
+    wanted = {*_names(pedigree, None), *_names(pedigree, "_")}
+    genotypes = read_genotypes(path, options, wanted)
     names = _best_names(pedigree, genotypes.ids)
     columns = _rows_in(genotypes.ids, names)
-    report_unmatched(
-        genotypes.ids, [name for row, name in enumerate(names) if row < len(names) - added or columns[row] >= 0]
-    )
-    traits = {name: np.append(values, [np.nan] * added) for name, values in traits.items()}
+    report_unmatched(genotypes.ids, [name for row, name in enumerate(names) if row < listed or columns[row] >= 0])
     population = dict(enumerate(people.population.tolist()))
     for child, person in enumerate(people.pedigree.people):
         for parent in filter(None, person[2:]):
             population.setdefault(pedigree.row_of[person.family, parent], population[child])
     populations = np.array([population[row] for row in range(len(names))])
-    return FamilyStudy(pedigree, populations, traits, _as_alleles(genotypes, columns, path))
+    sexes = people.table.labels(people.roles["sex"]) if "sex" in people.roles else [""] * listed
+    study = FamilyStudy(pedigree, populations, _as_alleles(genotypes, columns, path), read_sexes(sexes + [""] * added))
+    return study, [Columns(people.table, np.append(np.arange(listed), [-1] * added).astype(int), people.measurements)]
 
 
 def _names(pedigree: Pedigree, joiner: str | None) -> list[str]:
@@ -107,21 +126,6 @@ def _best_names(pedigree: Pedigree, ids: list[str]) -> list[str]:
 def _rows_in(ids: list[str], names: list[str]) -> np.ndarray:
     row_of = {name: row for row, name in enumerate(ids)}
     return np.array([row_of.get(name, -1) for name in names])
-
-
-def _table_traits(people: PeopleTable, options: Data) -> dict[str, np.ndarray]:
-    numeric = [name for name in people.measurements if options.traits or people.table.is_numeric(name)]
-    if text := [name for name in people.measurements if name not in numeric]:
-        NOTES.info("Not scanned, as empty or not numeric: %s.", listing(text, 12))
-    return _traits(people.table, numeric, options)
-
-
-def _traits(table: Table, defaults: list[str], options: Data) -> dict[str, np.ndarray]:
-    names = [table.require(name, "trait") for name in options.traits] or defaults
-    if not names:
-        raise InputError(f"{table.path} has no quantitative trait. Add one, or give --phenotypes.")
-    NOTES.info("Traits: %s.", listing(names, 20))
-    return {name: table.numbers(name) for name in names}
 
 
 def _as_alleles(genotypes: Genotypes, columns: np.ndarray, path: str) -> Alleles:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
 from qtlcli.config.families import Adtree
 from qtlcli.data.genetic_map import natural_key
 from qtlcli.data.notes import NOTES
+from qtlcli.data.pedigree import FEMALE, MALE
 from qtlcli.data.symptoms import Feature
 from qtlcli.errors import InputError, counted, listing
 from qtlcli.io.families.pedigree import PeopleTable
@@ -29,7 +31,7 @@ def _plain(cell: str) -> str:
     return str(int(number[1])) if number else cell.casefold()
 
 
-def _spellings(table: Table, column: str) -> list[str]:
+def plain_cells(table: Table, column: str) -> list[str]:
     """The cells in plain form, '' where missing. Beside a plus sign, a minus sign is no gap but a 'no'."""
     raw, labels = table.columns[column], table.labels(column)
     plain = {cell: _plain(cell) for cell in set(labels)}
@@ -50,7 +52,7 @@ def find_label(people: PeopleTable, options: Adtree) -> str:
 def read_labels(table: Table, column: str, affected: str | None) -> np.ndarray:
     """1 for affected, 0 for unaffected, and NaN for unlabelled."""
     named = _plain(affected) if affected else None
-    cells = ["" if cell in _UNKNOWN and cell != named else cell for cell in _spellings(table, column)]
+    cells = ["" if cell in _UNKNOWN and cell != named else cell for cell in plain_cells(table, column)]
     seen = set(cells) - {""}
     yes, no = _sides(seen, named)
     if not yes or not no:
@@ -81,6 +83,44 @@ def _sides(seen: set[str], named: str | None) -> tuple[set[str], set[str]]:
     if named:
         return seen & {named}, seen - {named} if len(seen) == 2 else set()
     return (seen & _YES, seen & _NO) if seen <= _YES | _NO else (set(), set())
+
+
+@dataclass(frozen=True)
+class AffectionCodes:
+    values: np.ndarray  # the column's own numbers, or 1 and 0 for words; NaN for unknown
+    affected: float
+    unknown_zeros: bool  # whether the column has zeros that were taken as unknown
+    description: str
+
+
+def affection_codes(table: Table, column: str, affected: str | None) -> AffectionCodes | None:
+    """The column as an affection status, if it can be one. Unlike a label, it needs no unaffected people."""
+    named = _plain(affected) if affected else None
+    cells = ["" if cell in _UNKNOWN and cell != named else cell for cell in plain_cells(table, column)]
+    seen = set(cells) - {""}
+    for no, yes, unknown in _CODES:
+        if yes in seen and seen <= {no, yes, unknown}:
+            numbers = {code: float(code) for code in seen - {unknown}}
+            sick = {named if named in numbers else yes}
+            break
+    else:
+        sick = seen & {named} if named in seen else seen & _YES if seen <= _YES | _NO else set()
+        if not sick or (table.is_numeric(column) and len(seen) > 3):
+            return None
+        numbers = {cell: float(cell in sick) for cell in seen}
+    values, value = np.array([numbers.get(cell, np.nan) for cell in cells]), numbers[min(sick)]
+    description = (
+        f"{listing(sorted(sick))} read as affected ({np.sum(values == value)}); {np.isnan(values).sum()} unknown"
+    )
+    return AffectionCodes(values, value, "0" in seen and "0" not in numbers, description)
+
+
+def read_sexes(cells: Iterable[str]) -> np.ndarray:
+    """MALE, FEMALE, or 0 for unknown. A column of 0 and 1 could be either way round."""
+    plain = [_plain(cell) for cell in cells]
+    codes = {"m": MALE, "male": MALE, "f": FEMALE, "female": FEMALE, "2": FEMALE}
+    codes |= {"1": MALE} if "2" in plain or "0" not in plain else {}
+    return np.array([codes.get(cell, 0) for cell in plain], int)
 
 
 def read_features(people: PeopleTable, label: str, options: Adtree) -> list[Feature]:
@@ -117,7 +157,7 @@ def read_features(people: PeopleTable, label: str, options: Adtree) -> list[Feat
 def _feature(table: Table, name: str, categorical: bool) -> Feature:
     if not categorical and table.is_numeric(name):
         return Feature(name, table.numbers(name))
-    cells = _spellings(table, name)
+    cells = plain_cells(table, name)
     seen = set(cells) - {"", "unknown"}
     if seen <= _YES | _NO and len(seen & _YES) * len(seen & _NO) and not categorical:
         return _categories(name, ("yes" if cell in _YES else "no" if cell in _NO else "" for cell in cells))
@@ -125,7 +165,7 @@ def _feature(table: Table, name: str, categorical: bool) -> Feature:
 
 
 def _sex(table: Table, name: str) -> Feature:
-    cells = [_SEXES.get(cell, cell) for cell in _spellings(table, name)]
+    cells = [_SEXES.get(cell, cell) for cell in plain_cells(table, name)]
     unknown = {*_UNKNOWN, "u", "0"} if {"1", "2"} <= set(cells) else {*_UNKNOWN, "u"}
     return _categories(name, ("" if cell in unknown else cell for cell in cells))
 

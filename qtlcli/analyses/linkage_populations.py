@@ -1,0 +1,130 @@
+"""Make each population of a family study ready for a scan: its markers, its pedigree and its rate of error."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from qtlcli.config.families import Linkage
+from qtlcli.data.notes import NOTES
+from qtlcli.data.pedigree import Pedigree
+from qtlcli.data.symptoms import FamilyTrait
+from qtlcli.errors import counted, listing
+from qtlcli.io.families.study import FamilyStudy
+from qtlcli.linkage.disequilibrium import in_equilibrium, unrelated_people
+from qtlcli.linkage.families import Family, families_of, family_name
+from qtlcli.linkage.ibd import IbdModel, batches, has_untyped_founder
+from qtlcli.linkage.markers import LEAST_FOUNDERS, ScanMarkers, Screening, screen
+from qtlcli.linkage.pair_models import FULL_SIBS, IDENTICAL, error_rate
+from qtlcli.linkage.pieces import Piece, Wanted, cut_families
+from qtlcli.linkage.relationships import Contradiction, Repairs, contradictions, repairs
+
+
+@dataclass(frozen=True)
+class Prepared:
+    pedigree: Pedigree  # as repaired
+    screening: Screening
+    contradictions: list[Contradiction]
+    repairs: Repairs
+    traits: dict[str, FamilyTrait]
+    covariates: np.ndarray
+    families: list[Family]
+    model: IbdModel
+    groups: list[list[Piece]]
+
+
+def prepare(
+    study: FamilyStudy,
+    name: str,
+    members: np.ndarray,
+    given: np.ndarray | None,
+    statistics: dict[str, str],
+    options: Linkage,
+) -> Prepared:
+    """`members` are the population's rows, `given` any frequencies from a file, and `statistics` is by trait."""
+    rows = study.pedigree.with_ancestors(members.tolist())  # a parent may be listed in another population
+    pedigree, alleles = study.pedigree.take(rows), study.alleles.take_people(rows)
+    screening = screen(alleles, pedigree.founders, given, name, hwe=options.hwe, min_spacing=options.min_spacing)
+    families = families_of(pedigree, screening.kept.alleles.typed_anywhere())
+    unrelated = unrelated_people(families, screening.kept.alleles.typed_anywhere())
+    independent = in_equilibrium(screening.kept, unrelated) if options.prune_ld else None
+    markers = screening.kept if independent is None else screening.kept.take(independent)
+
+    found = contradictions(markers, families, given is not None or len(unrelated) >= LEAST_FOUNDERS)
+    place = {row: index for index, row in enumerate(rows.tolist())}
+    declared = {(place[a], place[b]) for a, b in study.twins if a in place and b in place} - {own.pair for own in found}
+    twins = [Contradiction(pair, FULL_SIBS, IDENTICAL, np.nan) for pair in sorted(declared)]
+    mended = repairs(twins + found * options.fix_relationships, pedigree, markers.alleles.typed().sum(axis=0))
+    _note_relationships(name, pedigree, found, mended)
+    is_used = study.population[rows] == name
+    if gone := sorted({*mended.twins, *mended.misplaced}):
+        is_used[gone], pedigree = False, mended.pedigree(pedigree)
+        screening = replace(screening, kept=screening.kept.without(gone))
+        markers, families = markers.without(gone), families_of(pedigree, screening.kept.alleles.typed_anywhere())
+    error = error_rate(markers, families) if options.genotyping_error is None else options.genotyping_error
+
+    traits = {
+        trait: replace(own, values=np.where(is_used, own.values[rows], np.nan)) for trait, own in study.traits.items()
+    }
+    wanted = _wanted(screening.kept, traits, statistics)
+    families = families_of(pedigree, np.any([wanted.typed, *wanted.affected.values()], axis=0))
+    pieces = cut_families(families, wanted, options.max_bits)
+    model = IbdModel(screening.kept, error, None, len(pieces), options.sharing == "pairs")
+    if independent is not None:
+        screening, model = _pruned(name, screening, model, independent, pieces)
+    _note_model(name, pedigree, families, pieces, model, options)
+    covariates = study.covariates[rows]
+    return Prepared(pedigree, screening, found, mended, traits, covariates, families, model, batches(pieces))
+
+
+def _wanted(markers: ScanMarkers, traits: dict[str, FamilyTrait], statistics: dict[str, str]) -> Wanted:
+    typed = markers.alleles.typed_anywhere()
+    measured = [~np.isnan(own.values) for trait, own in traits.items() if statistics[trait] == "score"]
+    affected = {trait: own.values == own.affected for trait, own in traits.items() if statistics[trait] == "npl"}
+    return Wanted(typed, np.any([np.zeros_like(typed), *measured], axis=0), affected)
+
+
+def _pruned(
+    name: str, screening: Screening, model: IbdModel, independent: np.ndarray, pieces: list[Piece]
+) -> tuple[Screening, IbdModel]:
+    """Only untyped founders make disequilibrium matter. If every piece has one, the scan is at the fewer markers."""
+    exposed = [piece for piece in pieces if has_untyped_founder(piece.tree, model.markers.well_typed)]
+    if not exposed:
+        return screening, model
+    sparse, count = model.markers.take(independent), len(model.markers.frequencies)
+    NOTES.info(
+        "%s: markers are in linkage disequilibrium, so %s with untyped founders use only %d of the %d.",
+        *(name, counted(len({piece.family for piece in exposed}), "pedigree"), len(independent), count),
+    )
+    if len(exposed) < len(pieces):
+        return screening, replace(model, independent=sparse)
+    status = screening.status.copy()
+    status[np.delete(np.flatnonzero(status == "kept"), independent)] = "thinned"
+    return replace(screening, status=status, kept=sparse), replace(model, markers=sparse)
+
+
+def _note_relationships(name: str, pedigree: Pedigree, found: list[Contradiction], mended: Repairs) -> None:
+    def named(rows: Iterable[int]) -> str:
+        return listing(" ".join(pedigree.people[row][:2]).strip() for row in sorted(rows))
+
+    if found:
+        pairs = counted(len(found), "pair")
+        NOTES.warning("%s: the genotypes of %s contradict the pedigree. See relationships.csv.", name, pairs)
+    if mended.twins:
+        NOTES.warning("%s: identical twins count once, so these are left out: %s.", name, named(mended.twins))
+    if mended.misplaced:
+        NOTES.warning("%s: left out, as not related in the way stated: %s.", name, named(mended.misplaced))
+
+
+def _note_model(
+    name: str, pedigree: Pedigree, families: list[Family], pieces: list[Piece], model: IbdModel, options: Linkage
+) -> None:
+    if model.error:
+        source = "as the genotypes suggest" if options.genotyping_error is None else "as set"
+        NOTES.info("%s: %.2g%% of calls are taken to be random, %s.", name, 100 * model.error, source)
+    if split := sorted({piece.family for piece in pieces if piece.split}):
+        NOTES.warning(
+            "%s: split %s above %d bits into overlapping parts (%s). No sib pair is lost.",
+            *(name, counted(len(split), "pedigree"), options.max_bits),
+            listing(family_name(pedigree, families[index]) for index in split),
+        )

@@ -1,0 +1,87 @@
+"""The model of a quantitative trait without linkage: covariates, polygenes and noise."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from qtlcli.errors import TraitError
+from qtlcli.linkage.families import Family
+
+_HERITABILITIES = np.linspace(0, 0.9, 46)  # nearer 1, a few pairs would take all the weight
+_MOST_SKEWNESS, _MOST_KURTOSIS, _FEW_VALUES = 1.0, 5.0, 10
+
+
+@dataclass(frozen=True)
+class PolygenicFit:
+    """The trait is scaled to variance 1 about its covariates."""
+
+    heritability: float
+    ranked: bool
+    people: list[np.ndarray]  # in each family, the rows of those with a value, in order
+    weights: list[np.ndarray]  # in each family, people x people: the score for the covariance of each two
+
+
+def fit_polygenic(
+    families: Sequence[Family], values: np.ndarray, covariates: np.ndarray, *, scale: str = "auto", mean: float | None
+) -> PolygenicFit:
+    """By maximum likelihood. `covariates` is people x columns, and `mean` is that of the unselected population.
+
+    `scale` is 'measured', 'ranks', or 'auto' for ranks where the residuals are skewed or have outliers.
+    """
+    known = ~np.isnan(values) & ~np.isnan(covariates).any(axis=1)
+    people = [np.array(family.among(known), int) for family in families]
+    rows = np.concatenate([np.zeros(0, int), *people])
+    if len(rows) < 2 or not np.ptp(values[rows]):
+        raise TraitError(f"it needs relatives with genotypes whose values differ, and {len(rows)} have a value")
+    y, x = values[rows] / np.abs(values[rows]).max(), _basis(covariates[rows])
+    offset = 0.0 if mean is None else y.mean() - mean / np.abs(values[rows]).max()
+    spread = y.std()
+    y = y - x @ (x.T @ y)
+    if y.std() < 1e-8 * spread:
+        raise TraitError("the covariates explain all of it")
+    y, offset = y / y.std(), offset / y.std()
+    is_odd = abs(np.mean(y**3)) > _MOST_SKEWNESS or np.mean(y**4) > _MOST_KURTOSIS
+    ranked = scale == "ranks" or bool(scale == "auto" and is_odd and len(np.unique(values[rows])) > _FEW_VALUES)
+    if ranked:
+        y, offset = _normal_scores(y, offset)
+    if mean is not None:
+        y, x = y + offset, x[:, 1:]
+
+    spectra = [np.linalg.eigh(2 * own.kinship[np.ix_(*[own.places(at)] * 2)]) for own, at in zip(families, people)]
+    parts = np.split(np.column_stack([y, x]), np.cumsum([len(own) for own in people])[:-1])
+    rotated = np.concatenate([vectors.T @ part for (_, vectors), part in zip(spectra, parts)])
+    eigenvalues = np.concatenate([own for own, _ in spectra])
+    fits = [_fit(rotated, 1 + share * (eigenvalues - 1)) for share in _HERITABILITIES]
+    best = int(np.argmin([deviance for deviance, _ in fits]))
+    heritability, weights, start = float(_HERITABILITIES[best]), [], 0
+    for own, vectors in spectra:
+        variances = 1 + heritability * (own - 1)
+        scaled = vectors @ (fits[best][1][start : start + len(own)] / variances)
+        weights.append(np.outer(scaled, scaled) - (vectors / variances) @ vectors.T)
+        start += len(own)
+    return PolygenicFit(heritability, ranked, people, weights)
+
+
+def _basis(covariates: np.ndarray) -> np.ndarray:
+    """Orthonormal columns: the constant, and then what the covariates add to it."""
+    varying = covariates[:, np.ptp(covariates, axis=0) > 0]
+    centred = varying - varying.mean(axis=0)
+    vectors, sizes, _ = np.linalg.svd(centred / np.abs(centred).max(axis=0), full_matrices=False)
+    return np.column_stack([np.full(len(covariates), len(covariates) ** -0.5), vectors[:, sizes > 1e-8]])
+
+
+def _normal_scores(residuals: np.ndarray, offset: float) -> tuple[np.ndarray, float]:
+    """Also returns how far the sample then lies above the population, which it did by `offset`."""
+    distinct, index, counts = np.unique(residuals.round(10), return_inverse=True, return_counts=True)
+    scores = ndtri((np.cumsum(counts) - counts / 2) / len(residuals))
+    return scores[index], -float(np.interp(-offset, distinct, scores))
+
+
+def _fit(rotated: np.ndarray, variances: np.ndarray) -> tuple[float, np.ndarray]:
+    """The deviance and the scaled residuals of column 0 on the others, whose rows have these relative variances."""
+    white = rotated / np.sqrt(variances)[:, None]
+    residuals = rotated[:, 0] - rotated[:, 1:] @ np.linalg.lstsq(white[:, 1:], white[:, 0])[0]
+    variance = np.mean(residuals**2 / variances)
+    return len(rotated) * np.log(variance) + np.log(variances).sum(), residuals / np.sqrt(variance)

@@ -1,0 +1,65 @@
+"""The variance-component score test for a quantitative trait.
+
+The score for the variance of a locus is a sum, over pairs of relatives, of their excess sharing times a weight from
+their traits. Its variance and skewness are those of inheritance, with the traits held fixed. So the test is valid
+however the families were chosen, and whatever the trait's distribution: the polygenic model affects only its power.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from qtlcli.data.genetic_map import GeneticMap
+from qtlcli.linkage.markers import interpolate
+from qtlcli.linkage.polygenic import PolygenicFit
+from qtlcli.linkage.scan import ScanStatistics, calibrated, null_maxima
+from qtlcli.linkage.sharing import Sharing
+
+_LEAST_KNOWN = 0.02  # of the variance: in a few families, its estimate can fall to 0 or below
+
+
+@dataclass(frozen=True)
+class TraitScores:
+    map: GeneticMap
+    families: np.ndarray  # the index of each that can show linkage
+    pairs: int
+    scores: np.ndarray  # markers x families
+    variance: np.ndarray  # of their sum, at each marker
+    moments: np.ndarray  # the second and third of that sum, were inheritance known
+
+
+def trait_scores(sharing: Sharing, fit: PolygenicFit) -> TraitScores:
+    weights = np.zeros(len(sharing.family))
+    for index, (people, own) in enumerate(zip(fit.people, fit.weights)):
+        if len(people):
+            columns = np.flatnonzero(sharing.family == index)
+            at = np.searchsorted(people, sharing.ibd.pairs[columns]).clip(max=len(people) - 1)
+            has_values = (people[at] == sharing.ibd.pairs[columns]).all(axis=1)
+            weights[columns] = has_values * own[at[:, 0], at[:, 1]] / 2  # two alleles make one unit of covariance
+    sums = sharing.sums(weights)
+    squares = sums.null**2
+    second, third = squares.mean(axis=1), (squares * sums.null).mean(axis=1)
+    moments = np.array([second.sum(), third.sum()])
+    return TraitScores(sharing.map, sums.families, np.count_nonzero(weights), sums.excess, sums.known @ second, moments)
+
+
+def score_test(
+    parts: Sequence[TraitScores], where: GeneticMap, *, permutations: int, alpha: float, seed: int
+) -> ScanStatistics:
+    """`beta` estimates the share of the trait's variance that a locus at the marker accounts for."""
+    scores = np.concatenate([interpolate(part.scores, part.map, where, 0) for part in parts], axis=1)
+    second, third = np.sum([part.moments for part in parts], axis=0)
+    variance = np.sum([interpolate(part.variance, part.map, where, 0) for part in parts], axis=0)
+    total, variance = scores.sum(axis=1), np.maximum(variance, _LEAST_KNOWN * second)
+    z = _unskewed(total / np.sqrt(variance), third / second**1.5)
+    return calibrated(total / variance, z, z, null_maxima(scores, where, permutations, seed), alpha)
+
+
+def _unskewed(standardised: np.ndarray, skewness: float) -> np.ndarray:
+    """The normal deviates with the tail areas of a gamma of that skewness, by Wilson and Hilferty's cube root."""
+    if skewness < 1e-3:
+        return standardised
+    # Below the mean, where nothing is claimed, the tangent avoids the gamma's lower bound.
+    above = 6 / skewness * (np.cbrt(1 + skewness * np.maximum(standardised, 0) / 2) - 1)
+    return above + np.minimum(standardised, 0) + skewness / 6
