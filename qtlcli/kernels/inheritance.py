@@ -194,9 +194,10 @@ def multipoint(
                 for place in range(end - start):
                     ahead[place] = 1 / states
             from_left, from_right, with_it, surprise = checks[SURPRISE, marker], 0.0, 0.0, 0.0
+            likelihood, so_far = emitted[start:end], forward[start:end]
             for place in range(end - start):
-                from_right += emitted[start + place] * ahead[place]
-                with_it += forward[start + place] * ahead[place]
+                from_right += likelihood[place] * ahead[place]
+                with_it += so_far[place] * ahead[place]
             if from_left / from_right > doubt:
                 surprise = from_left if marker == last else 1 / from_right
                 if first < marker < last:
@@ -206,9 +207,10 @@ def multipoint(
                     for place in range(start - before):
                         without += forward[before + place] * skipped[place]
                     surprise = from_left * without / with_it
-            _weigh(emitted[start:end], ahead, behind)
-            posterior, wrong = emitted[start:end], 0.0
-            _weigh(forward[start:end], ahead, posterior)
+            posterior, wrong = so_far, 0.0
+            for place in range(end - start):
+                behind[place] = likelihood[place] * ahead[place] / from_right
+                posterior[place] = so_far[place] * ahead[place] / with_it
             for place in range(end - start if errors[marker] > 0 else 0):
                 wrong += posterior[place] * miscalled[start + place]
             checks[ENTROPY, marker] = _expect(here, posterior, shared, scores, sums)

@@ -16,6 +16,7 @@ _MOST_NEIGHBOURS = 100
 _LEAST_PEOPLE, _MOST_PEOPLE = 8, 1000
 _SURE = 4.0  # standard errors, for a class to show disequilibrium
 _HARMLESS = 0.01  # a mean r² that inflates sharing too little to matter
+_HEAVY = 0.1  # a mean r² at which no two markers are kept, whatever their own
 _STRONG = 0.2  # one pair's r² that matters though its neighbours show none
 
 
@@ -53,7 +54,8 @@ def in_equilibrium(markers: ScanMarkers, unrelated: np.ndarray) -> np.ndarray | 
     shown = (excess > chance * (_SURE * np.sqrt(2 / pairs) + _SURE**2 / pairs)) & (excess > _HARMLESS)
     clash = r2 > max(_STRONG, chance * 2 * np.log(1000 * max(len(r2), 1)))
     if shown.any():
-        clash |= (classes <= np.flatnonzero(shown)[-1]) | (r2 > chance * 8 + _HARMLESS)
+        reach, dense = (np.flatnonzero(own).max(initial=-1) for own in (shown, shown & (excess > _HEAVY)))
+        clash |= (classes <= dense) | (r2 > np.where(classes <= reach, 2 * chance, 8 * chance + _HARMLESS))
     return _best_apart(markers.informativeness, first[clash], second[clash]) if clash.any() else None
 
 

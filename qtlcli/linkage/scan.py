@@ -62,9 +62,10 @@ def null_maxima(by_family: np.ndarray, where: GeneticMap, count: int, seed: int)
     paths = np.concatenate([np.roll(by_family.astype(np.float32), shift, axis=0) for shift in shifts], axis=1)
     paths /= np.maximum(np.linalg.norm(paths, axis=1, keepdims=True), 1e-30)
     rng, highest = np.random.default_rng(seed), np.full(count, -np.inf, np.float32)
-    for start, end in pairwise(chromosome_bounds(where)):
-        size = max(1, _CELLS_PER_BLOCK // max(paths.shape[1], end - start))
-        for block in np.split(highest, range(size, count, size)):
-            scans = paths[start:end] @ rng.standard_normal((paths.shape[1], len(block)), np.float32)
-            np.maximum(block, scans.max(axis=0), out=block)
+    size = max(1, _CELLS_PER_BLOCK // max(paths.shape[1], *np.diff(bounds := chromosome_bounds(where))))
+    for block in np.array_split(highest, -(-count // size)):
+        multipliers = rng.standard_normal((paths.shape[1], len(block)), np.float32)
+        for start, end in pairwise(bounds):  # shuffling is quicker than drawing afresh
+            scans = paths[start:end, rng.permutation(paths.shape[1])] @ multipliers
+            np.maximum(block, rng.permutation(scans.max(axis=0)), out=block)
     return np.sort(highest).astype(float)
