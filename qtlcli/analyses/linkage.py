@@ -81,7 +81,9 @@ def _statistics(study: FamilyStudy, settings: Settings) -> dict[str, str]:
             f"npl needs an affection status, and {others[0]!r} is none. Name its affected value with --affected, or "
             "use --statistic score."
         )
-    chosen = {trait: asked if asked != "auto" else "npl" if trait in statuses else "score" for trait in study.traits}
+    chosen: dict[str, str] = {
+        trait: asked if asked != "auto" else "npl" if trait in statuses else "score" for trait in study.traits
+    }
     scored = [trait for trait, statistic in chosen.items() if statistic == "score"]
     if settings.linkage.trait_mean is not None and len(scored) != 1:
         raise InputError(

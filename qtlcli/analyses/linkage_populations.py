@@ -19,6 +19,8 @@ from qtlcli.linkage.pair_models import FULL_SIBS, IDENTICAL, error_rate
 from qtlcli.linkage.pieces import Piece, Wanted, cut_families
 from qtlcli.linkage.relationships import Contradiction, Repairs, contradictions, repairs
 
+_DENSE = 1.5  # cM between markers
+
 
 @dataclass(frozen=True)
 class Prepared:
@@ -66,7 +68,7 @@ def prepare(
     traits = {
         trait: replace(own, values=np.where(is_used, own.values[rows], np.nan)) for trait, own in study.traits.items()
     }
-    wanted = _wanted(screening.kept, traits, statistics)
+    wanted = _wanted(markers, traits, statistics)
     families = families_of(pedigree, np.any([wanted.typed, *wanted.affected.values()], axis=0))
     pieces = cut_families(families, wanted, options.max_bits)
     model = IbdModel(screening.kept, error, None, len(pieces), options.sharing == "pairs")
@@ -81,7 +83,9 @@ def _wanted(markers: ScanMarkers, traits: dict[str, FamilyTrait], statistics: di
     typed = markers.alleles.typed_anywhere()
     measured = [~np.isnan(own.values) for trait, own in traits.items() if statistics[trait] == "score"]
     affected = {trait: own.values == own.affected for trait, own in traits.items() if statistics[trait] == "npl"}
-    return Wanted(typed, np.any([np.zeros_like(typed), *measured], axis=0), affected)
+    gaps = np.abs(np.diff(markers.alleles.map.position))
+    is_dense = bool(len(gaps) and np.median(gaps) <= _DENSE)
+    return Wanted(typed, np.any([np.zeros_like(typed), *measured], axis=0), affected, is_dense)
 
 
 def _pruned(

@@ -174,8 +174,8 @@ def multipoint(
             checks[IMPOSSIBLE, marker] = as_called <= 0
             if as_called <= 0:
                 end, total = start + states, 1.0 * states
-                for vector in range(states):
-                    vectors[start + vector], emitted[start + vector], miscalled[start + vector] = vector, 1.0, 0.0
+                for place in range(states):
+                    vectors[start + place], emitted[start + place], miscalled[start + place] = place, 1.0, 0.0
             edges[marker + 1] = end
             here, likelihood = vectors[start:end], emitted[start:end]
             for place in range(end - start):

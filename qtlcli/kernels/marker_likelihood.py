@@ -10,7 +10,7 @@ With genotyping error, at most one call is wrong, and is then a random draw from
 import numpy as np
 from numpy import uint64
 
-from qtlcli.kernels.jit import helper
+from qtlcli.kernels.jit import helper, int64
 
 # The rows of `work`. The first three have an entry for each gene, and the others for each person.
 _GENE, _ALLELE, _FRESH, _OPTION, _CHOICES, _VECTOR, _FREE, _NEEDED, _ERRED, _ASIDE = range(10)
@@ -76,12 +76,12 @@ def _multiply_out(
                         right[at] = 0.0
                         at += uint64(1)
             if option:
-                end = np.int64(at)
+                end = int64(at)
                 continue
-            for hole in range(np.int64(at), min(count, np.int64(at) + end - count)):
-                last = uint64(end - 1 - hole + np.int64(at))
+            for hole in range(int64(at), min(count, int64(at) + end - count)):
+                last = uint64(end - 1 - hole + int64(at))
                 partial[hole], right[hole], wrong[hole] = partial[last], right[last], wrong[last]
-            end -= count - np.int64(at)
+            end -= count - int64(at)
         count = end
     return count
 
@@ -171,7 +171,7 @@ def allowed_vectors(
             which = chosen >> side & 1
             own = 2 * person + side if is_founder else work[_GENE, 2 * people[person, side] + which]
             bits |= people[person, 2 + side] * which
-            seen = 1 + which if is_guessed else np.int64(calls[person, side ^ (chosen >> 2 & 1)])
+            seen = 1 + which if is_guessed else int64(calls[person, side ^ (chosen >> 2 & 1)])
             work[_GENE, 2 * person + side], work[_FRESH, 2 * person + side] = own, 0
             if not seen or is_wrong or work[_ASIDE, person]:
                 continue

@@ -4,8 +4,11 @@
 """
 
 import numpy as np
+from numpy import uint64
 
-from qtlcli.kernels.jit import kernel
+from qtlcli.kernels.jit import helper, int64, kernel
+
+_REMEMBERED = 1 << 13  # sharing scores
 
 
 @kernel
@@ -39,51 +42,79 @@ def count_shared(
 
 @kernel
 def sharing_scores(genes: np.ndarray, affected: np.ndarray, by_pairs: bool, out: np.ndarray) -> None:
-    """Fill `out` with Whittemore and Halpern's S_all, or S_pairs, in each outcome.
-
-    S_all is the mean, over every way to pick one gene from each affected person, of the product of the factorials of
-    the number of times that each gene is picked. People who carry the same two genes are summed over together.
-    """
+    """Fill `out` with Whittemore and Halpern's S_all, or S_pairs, in each outcome."""
     size, private = len(affected), 2 * len(genes)  # all genes that only one of them carries count as this one
-    copies, groups = np.zeros(private + 1, np.int64), np.empty((4, size), np.int64)
-    low, high, people, taken = groups[0], groups[1], groups[2], groups[3]
-    factorial = np.ones(2 * size + 1)
+    copies, carried, groups = (
+        np.zeros(private + 1, np.int64),
+        np.empty((size, 2), np.int64),
+        np.empty((4, size), np.int64),
+    )
+    factorial, keys, known = np.ones(2 * size + 1), np.zeros(_REMEMBERED, np.int64), np.empty(_REMEMBERED)
     for number in range(1, len(factorial)):
         factorial[number] = factorial[number - 1] * number
     for outcome in range(len(out)):
-        total, count = 0.0, 0
-        for person in affected:
+        matches, key = 0, 1
+        for own in range(size):
             for side in range(2):
-                total += copies[genes[person, side, outcome]]
-                copies[genes[person, side, outcome]] += 1
-        for person in affected:
-            first, second = np.int64(genes[person, 0, outcome]), np.int64(genes[person, 1, outcome])
+                carried[own, side] = gene = genes[uint64(affected[own]), side, outcome]
+                matches += copies[uint64(gene)]
+                copies[uint64(gene)] += 1
+            matches += carried[own, 0] == carried[own, 1]  # kinship with oneself counts both ways
+        for own in range(size):
+            first, second = carried[own, 0], carried[own, 1]
             first, second = first if copies[first] > 1 else private, second if copies[second] > 1 else private
-            group = 0
-            low[count], high[count], people[count], taken[count] = min(first, second), max(first, second), 0, 0
-            while low[group] != low[count] or high[group] != high[count]:
-                group += 1
-            people[group] += 1
-            count += group == count
+            carried[own, 0], carried[own, 1] = min(first, second), max(first, second)
+            key += _scrambled(carried[own, 0] * (private + 1) + carried[own, 1] + 1)
         for gene in range(len(copies)):
             copies[gene] = 0
-        group, total = count if by_pairs else 0, total if by_pairs else 0.0
-        while group < count:
-            term = 0.5**size
-            for own in range(count):
-                copies[low[own]] += taken[own]
-                copies[high[own]] += people[own] - taken[own]
-                term *= factorial[people[own]] / (factorial[taken[own]] * factorial[people[own] - taken[own]])
-            copies[private] = 0
-            for own in range(count):
-                for gene in (low[own], high[own]):
-                    term, copies[gene] = term * factorial[copies[gene]], 0
-            total, group = total + term, 0
-            while group < count and taken[group] == people[group]:
-                taken[group], group = 0, group + 1
-            if group < count:
-                taken[group] += 1
-        out[outcome] = total
+        # Many outcomes give the same genotypes to different people.
+        slot = key % _REMEMBERED
+        if not by_pairs and keys[slot] != key:
+            keys[slot], known[slot] = key, _s_all(carried, copies, groups, factorial)
+        out[outcome] = matches if by_pairs else known[slot]
+
+
+@helper
+def _scrambled(number: int) -> int:
+    """A hash of 56 bits, so that a sum of some cannot overflow."""
+    bits = uint64(number)
+    for _ in range(3):
+        bits = (bits ^ bits >> uint64(29)) * uint64(0x9E3779B97F4A7C15)
+    return int64(bits >> uint64(8))
+
+
+@helper
+def _s_all(carried: np.ndarray, copies: np.ndarray, groups: np.ndarray, factorial: np.ndarray) -> float:
+    """The mean, over every way to pick one gene from each person, of the product of each gene's count factorial.
+
+    People who carry the same two genes are summed over together. `copies` must be zeros, and its last gene is private.
+    """
+    low, high, people, taken = groups[0], groups[1], groups[2], groups[3]
+    total, count = 0.0, 0
+    for own in range(len(carried)):
+        group = 0
+        low[count], high[count], people[count], taken[count] = carried[own, 0], carried[own, 1], 0, 0
+        while low[group] != low[count] or high[group] != high[count]:
+            group += 1
+        people[group] += 1
+        count += group == count
+    group = 0
+    while group < count:
+        term = 1.0
+        for own in range(count):
+            copies[low[own]] += taken[own]
+            copies[high[own]] += people[own] - taken[own]
+            term *= factorial[people[own]] / (factorial[taken[own]] * factorial[people[own] - taken[own]])
+        copies[len(copies) - 1] = 0
+        for own in range(count):
+            for gene in (low[own], high[own]):
+                term, copies[gene] = term * factorial[copies[gene]], 0
+        total, group = total + term, 0
+        while group < count and taken[group] == people[group]:
+            taken[group], group = 0, group + 1
+        if group < count:
+            taken[group] += 1
+    return total / 2 ** len(carried)
 
 
 @kernel
@@ -121,3 +152,13 @@ def weigh_pairs(
                 total += weights[at] * (both - none - means[at])
                 resolved += weights[at] ** 2 * (variances[at] - both - none + (both - none) ** 2)
             excess[marker, family], known[marker, family] = total, resolved
+
+
+@kernel
+def add_shifted(paths: np.ndarray, shifts: np.ndarray, sums: np.ndarray) -> None:
+    """Add to each row of `sums` every row of `paths`, from the start that `shifts`, sums x paths, gives it."""
+    for scan in range(len(sums)):
+        for family in range(len(paths)):
+            total, own = sums[scan], paths[family, shifts[scan, family] :]
+            for marker in range(len(total)):
+                total[marker] += own[marker]

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from qtlcli.data.genetic_map import GeneticMap
-from qtlcli.linkage.markers import interpolate
-from qtlcli.linkage.scan import ScanStatistics, calibrated, null_maxima
+from qtlcli.linkage.markers import chromosome_bounds, interpolate
+from qtlcli.linkage.scan import ScanStatistics, calibrated, null_maxima, random_shifts, shifted_sums
 from qtlcli.linkage.sharing import Sharing
 
 _MOST_STEPS = 60
+_NEAR_THRESHOLD, _CANDIDATES = 3.5, 3  # a simulated scan is fitted at its best markers under the delta of such a Z
 _INSIDE = 1 - 1e-9  # at its bounds, the model gives some inheritance no probability
 
 
@@ -20,6 +21,7 @@ class AffectedSharing:
     families: np.ndarray  # the index of each that can show linkage
     scores: np.ndarray  # markers x families: of mean 0 and, were inheritance known, variance 1 without linkage
     limits: np.ndarray  # families x 2: the least and the most that each can score
+    informed: np.ndarray  # markers x families: 1 where the markers of the chromosome tell anything of the family
 
 
 def affected_sharing(sharing: Sharing, trait: str, affected: np.ndarray) -> AffectedSharing:
@@ -33,7 +35,13 @@ def affected_sharing(sharing: Sharing, trait: str, affected: np.ndarray) -> Affe
             found[family] = excess / spread, np.array(extremes) / spread
     families = sorted(found)
     scores = np.array([found[family][0] for family in families]).reshape(len(families), len(sharing.map.markers))
-    return AffectedSharing(sharing.map, np.array(families, int), scores.T, np.array([found[f][1] for f in families]))
+    bounds, limits = chromosome_bounds(sharing.map), np.array([found[family][1] for family in families])
+    least = np.minimum.reduceat(sharing.entropy[families], bounds[:-1], axis=1)
+    informed = np.repeat(least < sharing.bits[families, None] * (1 - 1e-5), np.diff(bounds), axis=1).T
+    used = informed.any(axis=0)
+    return AffectedSharing(
+        sharing.map, np.array(families, int)[used], scores.T[:, used], limits[used], 1.0 * informed[:, used]
+    )
 
 
 def npl(
@@ -41,18 +49,38 @@ def npl(
 ) -> ScanStatistics:
     """The families of all `parts` count equally. `z` is their mean score in standard errors, and `beta` is delta."""
     scores = np.concatenate([interpolate(part.scores, part.map, where, 0) for part in parts], axis=1)
+    informed = np.concatenate([interpolate(part.informed, part.map, where, 0) for part in parts], axis=1) > 0
     limits = np.concatenate([part.limits for part in parts])
-    delta, ratio = kong_and_cox(scores, -_INSIDE / limits.max(), -_INSIDE / limits.min())
-    z, deviate = scores.sum(axis=1) / np.sqrt(len(limits)), np.sign(delta) * np.sqrt(ratio)
-    return calibrated(delta, z, deviate, null_maxima(scores, where, permutations, seed), alpha)
+    lowest, highest = np.minimum((informed * limits[:, 0]).min(axis=1), -1e-3), (informed * limits[:, 1]).max(axis=1)
+    delta, deviate = kong_and_cox(scores, -_INSIDE / np.maximum(highest, 1e-3), -_INSIDE / lowest)
+    z = scores.sum(axis=1) / np.sqrt(np.maximum(informed.sum(axis=1), 1))
+    shifts = random_shifts(scores, where, permutations, seed)
+    null = null_maxima(scores, where, permutations, seed) if shifts is None else _shifted_maxima(scores, limits, shifts)
+    return calibrated(delta, z, deviate, null, alpha)
 
 
-def kong_and_cox(scores: np.ndarray, least: float, most: float) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's delta within these bounds that maximises the product of 1 + delta x score, and 2 log of that."""
+def _shifted_maxima(scores: np.ndarray, limits: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    most = -_INSIDE / limits.min()
+    centred = np.maximum(scores - scores.mean(axis=0), limits.min())  # true loci must not raise the threshold
+    likely = min(_NEAR_THRESHOLD / np.sqrt((centred**2).mean(axis=0).sum()), 0.99 * most)
+    rough = shifted_sums(np.log1p(likely * centred), shifts)
+    best = np.argpartition(-rough, min(_CANDIDATES, len(scores) - 1), axis=1)[:, :_CANDIDATES]
+    rows = ((best[:, :, None] + shifts[:, None]) % len(scores)).reshape(-1, scores.shape[1])
+    deviates = kong_and_cox(np.take_along_axis(centred, rows, axis=0), 0.0, most)[1]
+    return np.sort(deviates.reshape(best.shape).max(axis=1))
+
+
+def kong_and_cox(
+    scores: np.ndarray, least: float | np.ndarray, most: float | np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, the delta within these bounds that maximises the product of 1 + delta x score.
+
+    Also returns the signed root of twice the log of that product, which is standard normal without linkage.
+    """
     scores = np.where(np.abs(scores) < 1e-6, 0, scores)  # rounding must not send delta to a bound
     delta, low, high = np.zeros(len(scores)), np.full(len(scores), least), np.full(len(scores), most)
     bound = np.where(scores.sum(axis=1) > 0, most, least)
-    beyond = bound * (scores / (1 + bound[:, None] * scores)).sum(axis=1) > 0
+    beyond = (bound * (scores / (1 + bound[:, None] * scores)).sum(axis=1) > 0) | (bound == 0)
     delta[beyond], rows = bound[beyond], np.flatnonzero(~beyond)
     for _ in range(_MOST_STEPS):
         terms = scores[rows] / (1 + delta[rows, None] * scores[rows])
@@ -65,4 +93,4 @@ def kong_and_cox(scores: np.ndarray, least: float, most: float) -> tuple[np.ndar
         low[rows], high[rows] = np.where(step > 0, at, low[rows]), np.where(step < 0, at, high[rows])
         is_inside = (low[rows] < at + step) & (at + step < high[rows])
         delta[rows] = np.where(is_inside, at + step, (low[rows] + high[rows]) / 2)
-    return delta, np.maximum(2 * np.log1p(delta[:, None] * scores).sum(axis=1), 0)
+    return delta, np.sign(delta) * np.sqrt(np.maximum(2 * np.log1p(delta[:, None] * scores).sum(axis=1), 0))

@@ -35,6 +35,7 @@ class Wanted:
     typed: np.ndarray
     paired: np.ndarray  # whose pairs with all other such relatives are wanted
     affected: Mapping[str, np.ndarray] = field(default_factory=dict)
+    dense: bool = False  # whether markers are so close that six sibs show a pair's sharing about as well as eight
 
 
 def cut_families(families: Sequence[Family], wanted: Wanted, max_bits: int) -> list[Piece]:
@@ -61,7 +62,7 @@ def _cut(index: int, family: Family, wanted: Wanted, max_bits: int) -> Iterator[
     for part in connected(_restricted(family.parents, ancestry(family.parents, typed))):
         if part.bits > max_bits:
             for couple, sibs in part.sibships().items():
-                yield from _nuclear(index, [sib for sib in sibs if wanted.typed[sib]], couple, max_bits)
+                yield from _nuclear(index, [sib for sib in sibs if wanted.typed[sib]], couple, max_bits, wanted.dense)
             yield from _across(index, part, part.among(paired & wanted.typed), max_bits)
         elif pairs := _pairs(part, paired):
             yield Piece(index, part, pairs)
@@ -103,7 +104,7 @@ def _around(family: Family, affected: list[int], typed: list[int], max_bits: int
     return _joining(family.parents, people, None)
 
 
-def _nuclear(index: int, sibs: list[int], couple: Pair, max_bits: int) -> Iterator[Piece]:
+def _nuclear(index: int, sibs: list[int], couple: Pair, max_bits: int, dense: bool) -> Iterator[Piece]:
     """One sibship with its parents. If that is too large: blocks of sibs, and a piece for every two blocks."""
     size = max_bits // 2 + 1
     if len(sibs) <= size:
@@ -112,7 +113,7 @@ def _nuclear(index: int, sibs: list[int], couple: Pair, max_bits: int) -> Iterat
         return
     block = size // 2
     # The pieces grow in number with the square of the sibship, so a very large one gets smaller pieces.
-    while block > 3 and comb(-(-len(sibs) // block), 2) * 4 ** (2 * block - 1) > 4 * 2**max_bits:
+    while block > 3 and (dense or comb(-(-len(sibs) // block), 2) * 4 ** (2 * block - 1) > 4 * 2**max_bits):
         block -= 1
     count = -(-len(sibs) // block)
     blocks = [sibs[start::count] for start in range(count)]

@@ -105,7 +105,7 @@ def _look_alikes(markers: ScanMarkers, people: np.ndarray) -> list[Pair]:
     dosages, typed = some.dosages(people)
     dosages = (dosages - 1) * typed
     called, mixed = typed.astype(np.float32), (typed & (dosages == 0)).astype(np.float32)
-    found = []
+    found: list[Pair] = []
     for start in range(0, len(people), _BLOCK):
         own, rest = slice(start, start + _BLOCK), slice(start, None)
         both, ours = called[:, own].T @ called[:, rest], mixed[:, own].T @ called[:, rest]

@@ -7,10 +7,13 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from qtlcli.data.genetic_map import GeneticMap
+from qtlcli.kernels.sharing import add_shifted
 from qtlcli.linkage.markers import chromosome_bounds
 
 CHI_SQUARE_PER_LOD = 2 * np.log(10)
 _ENOUGH_FAMILIES = 100
+_FEW_FAMILIES = 4, 60  # between these effective numbers, a sum over families is not normal far out in its tail
+_LONG_GENOME = 1000.0  # cM: enough for one family's scores along it to show their own distribution
 _CELLS_PER_BLOCK = 1 << 22
 
 
@@ -48,6 +51,30 @@ def calibrated(
     return ScanStatistics(beta + 0.0, z + 0.0, lod_of(deviate), unused, deviate, p, p_genomewide, float(lod_of(needed)))
 
 
+def _effective_families(by_family: np.ndarray) -> float:
+    weights = (by_family**2).sum(axis=0)
+    return float(weights.sum() ** 2 / (weights**2).sum()) if weights.any() else _ENOUGH_FAMILIES
+
+
+def random_shifts(by_family: np.ndarray, where: GeneticMap, count: int, seed: int) -> np.ndarray | None:
+    """Scans x families: how many markers to turn each family's scores round the genome. None if that does not suit.
+
+    Without linkage, families are independent and one place is like another. Shifted scans therefore keep the bounds
+    and the skewness of a few families' scores, which `null_maxima` would take as normal.
+    """
+    length = sum(np.ptp(where.position[start:end]) for start, end in pairwise(chromosome_bounds(where)))
+    if length < _LONG_GENOME or not _FEW_FAMILIES[0] <= _effective_families(by_family) <= _FEW_FAMILIES[1]:
+        return None
+    return np.random.default_rng(seed).integers(len(by_family), size=(count, by_family.shape[1]))
+
+
+def shifted_sums(by_family: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """Scans x markers: the sum over families, each at the marker that lies its shift further on."""
+    sums = np.zeros((len(shifts), len(by_family)), np.float32)
+    add_shifted(np.tile(by_family.T.astype(np.float32, order="C"), 2), shifts, sums)
+    return sums
+
+
 def null_maxima(by_family: np.ndarray, where: GeneticMap, count: int, seed: int) -> np.ndarray:
     """The highest points, sorted, of `count` scans without linkage. `by_family` is markers x families.
 
@@ -55,9 +82,7 @@ def null_maxima(by_family: np.ndarray, where: GeneticMap, count: int, seed: int)
     correlated along the genome as the scan is. Where a few families hold the weight, copies that are shifted along the
     genome stand in for more.
     """
-    weights = (by_family**2).sum(axis=0)
-    effective = weights.sum() ** 2 / (weights**2).sum() if weights.any() else _ENOUGH_FAMILIES
-    copies = min(max(round(_ENOUGH_FAMILIES / effective), 1), len(by_family))
+    copies = min(max(round(_ENOUGH_FAMILIES / _effective_families(by_family)), 1), len(by_family))
     shifts = np.arange(copies) * len(by_family) // copies
     paths = np.concatenate([np.roll(by_family.astype(np.float32), shift, axis=0) for shift in shifts], axis=1)
     paths /= np.maximum(np.linalg.norm(paths, axis=1, keepdims=True), 1e-30)

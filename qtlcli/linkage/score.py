@@ -13,7 +13,7 @@ import numpy as np
 from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.linkage.markers import interpolate
 from qtlcli.linkage.polygenic import PolygenicFit
-from qtlcli.linkage.scan import ScanStatistics, calibrated, null_maxima
+from qtlcli.linkage.scan import ScanStatistics, calibrated, null_maxima, random_shifts, shifted_sums
 from qtlcli.linkage.sharing import Sharing
 
 _LEAST_KNOWN = 0.02  # of the variance: in a few families, its estimate can fall to 0 or below
@@ -25,7 +25,7 @@ class TraitScores:
     families: np.ndarray  # the index of each that can show linkage
     pairs: int
     scores: np.ndarray  # markers x families
-    variance: np.ndarray  # of their sum, at each marker
+    variances: np.ndarray  # of each of those
     moments: np.ndarray  # the second and third of that sum, were inheritance known
 
 
@@ -41,7 +41,7 @@ def trait_scores(sharing: Sharing, fit: PolygenicFit) -> TraitScores:
     squares = sums.null**2
     second, third = squares.mean(axis=1), (squares * sums.null).mean(axis=1)
     moments = np.array([second.sum(), third.sum()])
-    return TraitScores(sharing.map, sums.families, np.count_nonzero(weights), sums.excess, sums.known @ second, moments)
+    return TraitScores(sharing.map, sums.families, int(np.sum(weights != 0)), sums.excess, sums.known * second, moments)
 
 
 def score_test(
@@ -50,10 +50,15 @@ def score_test(
     """`beta` estimates the share of the trait's variance that a locus at the marker accounts for."""
     scores = np.concatenate([interpolate(part.scores, part.map, where, 0) for part in parts], axis=1)
     second, third = np.sum([part.moments for part in parts], axis=0)
-    variance = np.sum([interpolate(part.variance, part.map, where, 0) for part in parts], axis=0)
-    total, variance = scores.sum(axis=1), np.maximum(variance, _LEAST_KNOWN * second)
-    z = _unskewed(total / np.sqrt(variance), third / second**1.5)
-    return calibrated(total / variance, z, z, null_maxima(scores, where, permutations, seed), alpha)
+    variances = np.concatenate([interpolate(part.variances, part.map, where, 0) for part in parts], axis=1)
+    least, skewness = _LEAST_KNOWN * second, third / second**1.5
+    total, variance = scores.sum(axis=1), np.maximum(variances.sum(axis=1), least)
+    z = _unskewed(total / np.sqrt(variance), skewness)
+    if (shifts := random_shifts(scores, where, permutations, seed)) is None:
+        return calibrated(total / variance, z, z, null_maxima(scores, where, permutations, seed), alpha)
+    null = shifted_sums(scores - scores.mean(axis=0), shifts)  # centred, so that true loci do not raise the threshold
+    null /= np.sqrt(np.maximum(shifted_sums(variances, shifts), np.float32(least)))
+    return calibrated(total / variance, z, z, _unskewed(np.sort(null.max(axis=1)).astype(float), skewness), alpha)
 
 
 def _unskewed(standardised: np.ndarray, skewness: float) -> np.ndarray:

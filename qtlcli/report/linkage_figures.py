@@ -1,7 +1,7 @@
 """The figures of `linkage`: the LOD along the genome, and close up at its peaks."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -54,7 +54,7 @@ def genome_figure(scans: Sequence[Scan], alpha: float, several: bool) -> Figure:
     return Figure(f"scan {scans[0].trait}", caption, (8.0, 0.7 + 1.6 * len(shown)), draw)
 
 
-def _dots(position: np.ndarray) -> dict[str, object]:
+def _dots(position: np.ndarray) -> dict[str, Any]:
     return {"marker": ".", "ms": 3} if len(position) <= 40 else {}
 
 

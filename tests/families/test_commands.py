@@ -55,7 +55,10 @@ def test_the_sample_goes_from_symptoms_to_its_planted_loci(qtlcli, tmp_path):
     relevance = pd.read_csv(tmp_path / "scores" / "relevance.csv").query("relevant == 1 and model == 'full_exp'")
     assert set("efh") <= set(relevance.feature) <= set("bcdefgh")
     scan = pd.read_csv(tmp_path / "scan" / "scan.csv")
-    assert ",".join(scan) == "population,trait,marker,chromosome,position,beta,z,lod,z_traditional,p,p_genomewide"
+    assert (
+        ",".join(scan)
+        == "population,trait,marker,chromosome,position,beta,z,lod,z_traditional,p,p_genomewide,statistic,information"
+    )
     assert scan.trait.unique().tolist() == MODELS
     best = scan.loc[scan.p.idxmin()]
     truth = pd.read_csv(ROOT / "sample_data" / "families" / "truth.csv", index_col="chromosome")
@@ -74,7 +77,7 @@ def test_outputs_do_not_depend_on_jobs_or_row_order(study):
     for name in ("phenotypes", "genotypes", "map"):
         study.edit(name, lambda table: table.sample(frac=1, random_state=1))
     study.edit("genotypes", lambda table: table[["id", *random.Random(1).sample(list(table)[1:], 60)]])
-    assert len(before) == 10 and outputs(2) == before
+    assert len(before) == 12 and outputs(2) == before
 
 
 def test_relatives_labels_are_never_used_and_the_unlabelled_are_scored(study):
@@ -103,13 +106,19 @@ def test_ids_that_repeat_between_families_join_as_family_and_id(study):
     assert "FAMILY_ID" in study.log
 
 
+def undiagnosed_founders(table):
+    return table.assign(affected=table.affected.where(table.father != "0", ""))
+
+
 def test_parents_need_no_row_and_the_family_no_column(study):
+    study.edit("phenotypes", undiagnosed_founders)
     before = study.scan()
     study.edit("phenotypes", lambda table: table[table.father != "0"].drop(columns="family"))
     pd.testing.assert_frame_equal(study.scan(), before)
 
 
 def test_absent_parents_are_untyped_parents(study):
+    study.edit("phenotypes", undiagnosed_founders)
     people = pd.read_csv(study.folder / "phenotypes.csv")
     founders = people.id[people.father == "0"]
     study.edit("genotypes", lambda table: table[~table.id.isin(founders)])
@@ -153,7 +162,7 @@ def test_dropped_markers_and_mendelian_errors_are_reported(study):
     assert set(scan.query("population == 'nuclear_1'").marker) == set(status.index[status == "kept"])
     assert "X" not in set(scan.chromosome) and "23" in set(scan.chromosome) and "Skipped chromosome X" in study.log
     assert "1 Mendelian error, each of which blanks that marker in that family: C01R0002 in N1F001" in study.log
-    assert pd.read_csv(study.out / "table3.csv").marker.tolist() == ["C01R0002", "C03R0018"] * 2
+    assert pd.read_csv(study.out / "table3.csv").marker.tolist() == ["C01R0002", "C03R0018"] * 3
     study.scan("--locus", "X:5", code=2)
 
 
@@ -169,7 +178,7 @@ def test_users_text_stays_text(study):
     for folder in (scores, scan):
         assert "<b>x" not in (folder / "report.html").read_text() + (folder / "tables.md").read_text()
         assert not any(path.read_text().count(",=") + path.read_text().count("\n=") for path in folder.glob("*.csv"))
-    assert set(pd.read_csv(scan / "scan.csv").population) == {"../x", "<b>x</b>"}
+    assert set(pd.read_csv(scan / "scan.csv").population) == {"../x", "<b>x</b>", "all"}
     sharing = pd.read_csv(scan / "ibd.csv")
     assert "'=5%d,001" in set(sharing.family)
     np.testing.assert_allclose(sharing.p0 + sharing.p1 + sharing.p2, 1, atol=1e-5)

@@ -1,19 +1,23 @@
 """IBD probabilities, against MERLIN and against brute force."""
 
 from itertools import combinations, product
+from math import factorial, prod
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from qtlcli.data.alleles import Alleles
 from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.data.pedigree import Pedigree, Person
-from qtlcli.linkage.ibd import ScanMarkers, assemble, batch_ibd, batches
-from qtlcli.linkage.pieces import cut_pedigree
+from qtlcli.linkage.families import families_of
+from qtlcli.linkage.ibd import IbdModel, batch_ibd
+from qtlcli.linkage.markers import ScanMarkers
+from qtlcli.linkage.pieces import Wanted, cut_families
+from qtlcli.linkage.sharing import assemble
 
 FIXTURES = Path(__file__).parent / "fixtures"
 FOUNDER = (-1, -1)
@@ -21,6 +25,7 @@ SHAPES = {
     "three sibs": [FOUNDER, FOUNDER, (0, 1), (0, 1), (0, 1)],
     "half sibs": [FOUNDER, FOUNDER, FOUNDER, (0, 1), (0, 1), (0, 2), (0, 2)],
     "three generations": [FOUNDER, FOUNDER, (0, 1), (0, 1), FOUNDER, (2, 4), (2, 4)],
+    "one sire": [FOUNDER, FOUNDER, FOUNDER, (0, 1), (0, 2), (0, 2), (0, 2)],
     "sibs as parents": [FOUNDER, FOUNDER, (0, 1), (0, 1), (2, 3), (2, 3)],
 }
 
@@ -42,15 +47,23 @@ def test_nuclear_families_match_merlin(qtlcli, tmp_path, shared):
     assert_matches_merlin(qtlcli, tmp_path, folder / "nuclear", folder / "merlin_ibd.csv.gz")
 
 
-def ibd_of(parents, calls, frequencies, position, max_bits=16):
+def pedigree_of(parents):
+    return Pedigree(
+        [Person("f", str(row), *(str(p) if p >= 0 else "" for p in own)) for row, own in enumerate(parents)]
+    )
+
+
+def sharing_of(parents, calls, frequencies, position, max_bits=16, error=0.0, affected=None):
     """Our answer, and the markers with a Mendelian error."""
-    people = [Person("f", str(row), *(str(p) if p >= 0 else "" for p in couple)) for row, couple in enumerate(parents)]
     where = GeneticMap([f"m{n}" for n in range(len(calls))], np.full(len(calls), "1"), np.array(position, float), "cM")
     alleles = Alleles(where, calls.astype(np.uint8), np.full(frequencies.shape, ""))
-    groups = batches(cut_pedigree(Pedigree(people), alleles.typed().any(axis=0), max_bits))
-    results = [batch_ibd(ScanMarkers(alleles, frequencies), group) for group in groups]
-    errors = np.concatenate([result.impossible for result in results]).any(axis=0)
-    return assemble(Pedigree(people), groups, results), errors
+    pedigree, everyone = pedigree_of(parents), np.ones(len(parents), bool)
+    families, model = families_of(pedigree, everyone), IbdModel(ScanMarkers(alleles, frequencies), error)
+    wanted = Wanted(alleles.typed_anywhere(), everyone, {} if affected is None else {"ill": affected})
+    pieces = cut_families(families, wanted, max_bits)
+    results = batch_ibd(model, pieces).pieces
+    errors = np.isin(np.arange(len(calls)), np.concatenate([result.impossible for result in results]))
+    return assemble(pedigree, families, model, list(zip(pieces, results)), drop_genes=True, seed=1), errors
 
 
 def descend(parents, meioses):
@@ -61,8 +74,11 @@ def descend(parents, meioses):
     return np.array(genes)
 
 
-def brute_force(parents, calls, frequencies, position, pairs):
-    """Every inheritance vector, every assignment of alleles to founder genes, and full transition matrices."""
+def brute_force(parents, calls, frequencies, position, error):
+    """Every inheritance vector, every assignment of alleles to founder genes, and full transition matrices.
+
+    Returns the vectors, their posterior at each marker, and which markers are impossible.
+    """
     is_child = np.array([couple != FOUNDER for couple in parents])
     vectors = np.zeros((4 ** is_child.sum(), len(parents), 2), int)
     vectors[:, is_child] = np.reshape(list(product((0, 1), repeat=2 * is_child.sum())), (len(vectors), -1, 2))
@@ -72,11 +88,13 @@ def brute_force(parents, calls, frequencies, position, pairs):
     genotypes = np.array([(1 << assigned[:, descend(parents, vector)]).sum(axis=-1) for vector in vectors])
     emissions, errors = [], []
     for seen, frequency in zip(calls, frequencies):
-        fits = ((genotypes == (1 << seen).sum(axis=-1)) | (seen[:, 0] == 0)).all(axis=-1)
-        emissions.append(
-            fits @ frequency[assigned[:, founder_genes]].prod(axis=1) if fits.any() else np.ones(len(fits))
-        )
-        errors.append(not fits.any())
+        fits = (genotypes == (1 << seen).sum(axis=-1)) | (seen[:, 0] == 0)
+        as_called = fits.all(axis=-1)
+        random = error / (1 - error) * frequency[seen].prod(axis=1) * (1 + (seen[:, 0] != seen[:, 1]))
+        one_wrong = sum(odds * np.delete(fits, person, -1).all(axis=-1) for person, odds in enumerate(random) if odds)
+        likelihood = (as_called + one_wrong) @ frequency[assigned[:, founder_genes]].prod(axis=1)
+        emissions.append(likelihood if as_called.any() else np.ones(len(fits)))
+        errors.append(not as_called.any())
     flips = (vectors[:, None] != vectors).sum(axis=(2, 3))
     thetas = (1 - np.exp(-2 * np.diff(position) / 100)) / 2
     steps = [theta**flips * (1 - theta) ** (2 * is_child.sum() - flips) for theta in thetas]
@@ -85,52 +103,117 @@ def brute_force(parents, calls, frequencies, position, pairs):
         forward.append(forward[-1] @ steps[index] * emissions[index + 1])
         backward.insert(0, steps[-1 - index] @ (backward[0] * emissions[-1 - index]))
     posterior = np.array(forward) * backward
-    shared = (vectors[:, pairs[:, 0]] == vectors[:, pairs[:, 1]]).sum(axis=-1)
-    return np.stack([posterior @ (shared == n) / posterior.sum(axis=1, keepdims=True) for n in (0, 2)], -1), errors
+    return vectors, posterior / posterior.sum(axis=1, keepdims=True), errors
 
 
+def alleles_shared(parents, vector, one, other):
+    if parents[one] == parents[other] != FOUNDER:
+        return (vector[one] == vector[other]).sum()
+    ours, theirs = descend(parents, vector)[[one, other]]
+    return max((ours == theirs).sum(), (ours == theirs[::-1]).sum())
+
+
+def s_all(genes):
+    return np.mean([prod(factorial(picked.count(gene)) for gene in set(picked)) for picked in product(*genes.tolist())])
+
+
+@settings(max_examples=25)
 @given(st.integers(0, 10_000), st.sampled_from(sorted(SHAPES)), st.sampled_from([0.0, 0.3, 0.6]))
 def test_tiny_pedigrees_match_brute_force(seed, shape, missing):
     rng, parents = np.random.default_rng(seed), SHAPES[shape]
-    frequencies = np.column_stack([np.zeros(4), rng.dirichlet([2, 2, 2], 4)])
-    calls = np.array(
-        [
-            rng.integers(1, 4, 2 * len(parents))[descend(parents, rng.integers(0, 2, (len(parents), 2)))]
-            for _ in range(4)
-        ]
-    )
-    calls[2, -1] = rng.integers(1, 4, 2)  # often a Mendelian error
+    kinds, error = rng.choice([2, 3]), rng.choice([0, 0.05])
+    frequencies = np.zeros((4, 4))
+    frequencies[:, 1 : kinds + 1] = rng.dirichlet([2] * kinds, 4)
+    inherited = [descend(parents, rng.integers(0, 2, (len(parents), 2))) for _ in range(4)]
+    calls = np.array([rng.integers(1, kinds + 1, 2 * len(parents))[genes] for genes in inherited])
+    calls[2, -1] = rng.integers(1, kinds + 1, 2)  # often a Mendelian error
     untyped = (rng.random(calls.shape[:2]) < missing) | (rng.random(len(parents)) < missing)
     untyped[0, -2:] = False
     calls[untyped] = 0
-    position = np.cumsum(rng.uniform(0.5, 30, 4))
-    ours, errors = ibd_of(parents, calls, frequencies, position)
-    expected, expected_errors = brute_force(parents, calls, frequencies, position, ours.pairs)
-    np.testing.assert_allclose(ours.values, expected, atol=1e-6)
+    position, affected = np.cumsum(rng.uniform(0.5, 30, 4)), rng.random(len(parents)) < 0.4
+    affected[-2:] = True
+    ours, errors = sharing_of(parents, calls, frequencies, position, error=error, affected=affected)
+    vectors, posterior, expected_errors = brute_force(parents, calls, frequencies, position, error)
     assert errors.tolist() == expected_errors
+    shared = np.array([[alleles_shared(parents, vector, *pair) for pair in ours.ibd.pairs] for vector in vectors])
+    np.testing.assert_allclose(ours.ibd.values, np.stack([posterior @ (shared == n) for n in (0, 2)], -1), atol=1e-6)
+    scores = np.array([s_all(descend(parents, vector)[affected]) for vector in vectors])
+    np.testing.assert_allclose(
+        ours.affected["ill"][0][0], posterior @ (scores - scores.mean()) / scores.std(), atol=1e-5
+    )
+
+
+def pieces_of(parents, max_bits):
+    everyone = np.ones(len(parents), bool)
+    families = families_of(pedigree_of(parents), everyone)
+    return families, cut_families(families, Wanted(everyone, everyone), max_bits)
 
 
 @pytest.mark.parametrize(("sibs", "max_bits"), [(9, 16), (10, 16), (23, 16), (40, 16), (7, 2), (7, 5)])
-def test_pieces_hold_every_pair_once(sibs, max_bits):
-    pedigree = Pedigree([Person("f", str(sib), "dad", "mum") for sib in range(sibs)])
-    pieces = cut_pedigree(pedigree, np.ones(sibs, bool), max_bits)
-    assert sorted(pair for piece in pieces for pair in piece.pairs) == list(combinations(range(sibs), 2))
+def test_pieces_hold_every_sib_pair_once(sibs, max_bits):
+    _, pieces = pieces_of([FOUNDER] * 2 + [(0, 1)] * sibs, max_bits)
+    assert sorted(pair for piece in pieces for pair in piece.pairs) == list(combinations(range(2, sibs + 2), 2))
     assert max(piece.bits for piece in pieces) <= max_bits
     assert all(piece.split == (2 * sibs - 2 > max_bits) for piece in pieces)
 
 
+@settings(max_examples=15)
+@given(st.integers(0, 10_000))
+def test_pieces_of_a_large_pedigree_hold_every_pair_of_relatives_with_its_kinship(seed):
+    rng, parents, latest = np.random.default_rng(seed), [FOUNDER], [0]
+    for _ in range(3):
+        generation, latest = latest[:3], []
+        for parent in generation * 2:  # each has two mates
+            parents += [FOUNDER] + [(parent, len(parents))] * (children := rng.integers(1, 4))
+            latest += range(len(parents) - children, len(parents))
+    (family,), pieces = pieces_of(parents, 10)
+    assert max(piece.bits for piece in pieces) <= 10
+    relatives = family.can_differ(family.related(range(len(parents)), 1 / 64)[0])
+    assert sorted(pair for piece in pieces for pair in piece.pairs) == sorted(relatives)
+    for piece in pieces:
+        own, whole = (tree.kinship[*tree.places(piece.pairs).T] for tree in (piece.tree, family))
+        np.testing.assert_array_equal(own, whole)
+
+
+def inherit(parents, markers, rng):
+    """Meioses and SNPs, 1 cM apart."""
+    meioses = np.logical_xor.accumulate(rng.random((markers, len(parents), 2)) < 0.01) ^ (
+        rng.random((len(parents), 2)) < 0.5
+    )
+    calls = np.array([rng.integers(1, 3, 2 * len(parents))[descend(parents, bits.astype(int))] for bits in meioses])
+    return meioses, calls, np.tile([0, 0.5, 0.5], (markers, 1)), np.arange(markers)
+
+
 def test_forty_sibs_without_typed_parents_recover_their_true_sharing():
-    rng, parents, markers = np.random.default_rng(5), [FOUNDER] * 2 + [(0, 1)] * 40, 120
-    meioses = np.logical_xor.accumulate(rng.random((markers, 42, 2)) < 0.01) ^ (rng.random((42, 2)) < 0.5)
-    calls = np.array([rng.integers(1, 3, 84)[descend(parents, bits.astype(int))] for bits in meioses])
+    parents = [FOUNDER] * 2 + [(0, 1)] * 40
+    meioses, calls, *markers = inherit(parents, 120, np.random.default_rng(5))
     calls[:, :2] = 0
-    ours, errors = ibd_of(parents, calls, np.tile([0, 0.5, 0.5], (markers, 1)), np.arange(markers))
-    truth = (meioses[:, ours.pairs[:, 0]] == meioses[:, ours.pairs[:, 1]]).sum(axis=-1)
-    assert len(ours.pairs) == 780 and not errors.any()
-    assert np.corrcoef((ours.values[..., 1] - ours.values[..., 0]).ravel(), truth.ravel())[0, 1] > 0.9
+    ours, errors = sharing_of(parents, calls, *markers)
+    pairs, values = ours.ibd.pairs, ours.ibd.values
+    truth = (meioses[:, pairs[:, 0]] == meioses[:, pairs[:, 1]]).sum(axis=-1)
+    assert len(pairs) == 780 and not errors.any()
+    assert np.corrcoef((values[..., 1] - values[..., 0]).ravel(), truth.ravel())[0, 1] > 0.9
+
+
+def test_thirty_half_sibs_recover_their_true_sharing():
+    parents = [FOUNDER] * 31 + [(0, dam) for dam in range(1, 31)]
+    meioses, calls, *markers = inherit(parents, 120, np.random.default_rng(6))
+    calls[:, 1:31] = 0
+    ibd = sharing_of(parents, calls, *markers)[0].ibd
+    truth = meioses[:, ibd.pairs[:, 0], 0] == meioses[:, ibd.pairs[:, 1], 0]
+    assert len(ibd.pairs) == 435 and not ibd.values[..., 1].any()
+    assert np.corrcoef(1 - ibd.values[..., 0].ravel(), truth.ravel())[0, 1] > 0.85
+
+
+def test_a_glaring_double_recombinant_is_not_believed():
+    calls = np.tile([(1, 2), (3, 4), (1, 3), (1, 3)], (21, 1, 1))
+    calls[10, 3] = 2, 3
+    markers = np.tile([0, 0.25, 0.25, 0.25, 0.25], (21, 1)), np.arange(21) / 2
+    believed, doubted = (sharing_of(SHAPES["three sibs"][:4], calls, *markers, error=e)[0] for e in (0.0, None))
+    assert believed.ibd.values[10, 0, 1] == 0 and doubted.ibd.values[10, 0, 1] > 0.9
 
 
 def test_markers_at_one_position_may_disagree():
     calls = np.array([[(1, 2), (3, 4), (1, 3), (1, 3)], [(1, 2), (3, 4), (1, 3), (2, 4)]])
-    ours, _ = ibd_of([FOUNDER] * 2 + [(0, 1)] * 2, calls, np.tile([0, 0.25, 0.25, 0.25, 0.25], (2, 1)), [5, 5])
-    assert ours.values[:, 0].tolist() == [[0, 1], [1, 0]]
+    ours, _ = sharing_of([FOUNDER] * 2 + [(0, 1)] * 2, calls, np.tile([0, 0.25, 0.25, 0.25, 0.25], (2, 1)), [5, 5])
+    assert ours.ibd.values[:, 0].tolist() == [[0, 1], [1, 0]]

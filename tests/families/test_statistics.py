@@ -12,9 +12,9 @@ from scipy import optimize, stats
 
 from qtlcli.data.alleles import Alleles
 from qtlcli.linkage.hardy_weinberg import exact_p, hardy_weinberg
-from qtlcli.linkage.ibd import IbdProbabilities
+from qtlcli.linkage.haseman_elston import haseman_elston, sib_pairs
 from qtlcli.linkage.markers import thin
-from qtlcli.linkage.scan import scan_trait, sib_pairs
+from qtlcli.linkage.sharing import IbdProbabilities
 
 DEFAULTS = {"pair_weights": "2/n", "permutations": 1000, "alpha": 0.05, "seed": 1}
 
@@ -64,7 +64,7 @@ def sibling_study(rng, sizes, markers, effect=0.0):
 
 
 def scan(ibd, sibships, values, **options):
-    return scan_trait(ibd, sib_pairs(sibships, np.ones(len(values), bool), values), **DEFAULTS | options)
+    return haseman_elston(ibd, sib_pairs(sibships, np.ones(len(values), bool), values), **DEFAULTS | options)
 
 
 @pytest.mark.parametrize("scheme", ["equal", "2/n"])
@@ -84,7 +84,7 @@ def test_regressions_match_a_general_optimiser_and_least_squares(scheme):
         best = optimize.minimize(deviance, [mean, 0, spread], method="Nelder-Mead", tol=1e-8)
         z = -np.sign(best.x[1]) * np.sqrt(deviance([mean, 0, spread]) - best.fun)
         assert (ours.beta[marker], ours.z[marker]) == pytest.approx((best.x[1], z), abs=1e-4)
-        assert ours.lod[marker] == pytest.approx(max(z, 0) ** 2 / (2 * np.log(10)), abs=1e-4)
+        assert ours.lod[marker] == pytest.approx(max(stats.norm.isf(ours.p[marker]), 0) ** 2 / (2 * np.log(10)))
         x = np.column_stack([np.ones(len(y)), np.arange(3) @ prior]) * np.sqrt(w)[:, None]
         (_, slope), (residual,), *_ = np.linalg.lstsq(x, y * np.sqrt(w))
         error = np.sqrt(residual / (w.sum() - 2) * np.linalg.inv(x.T @ x)[1, 1])
