@@ -28,7 +28,7 @@ def unrelated_people(families: Sequence[Family], typed: np.ndarray) -> np.ndarra
         for person in sorted(family.among(typed), key=lambda own: (own in family.parents, family.place[own])):
             chosen[person] = free[family.place[person]]
             if chosen[person]:
-                free &= family.kinship[family.place[person]] < 1 / 32
+                free &= family.near_kinship[family.place[person]] < 1 / 32
     return np.flatnonzero(chosen)
 
 

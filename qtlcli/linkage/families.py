@@ -54,6 +54,13 @@ class Family:
                 kinship[child, child] = (1 + kinship[father, mother]) / 2
         return kinship
 
+    @cached_property
+    def near_kinship(self) -> np.ndarray:
+        """The same, less what is usual between mates. In a closed population, allele frequencies stand for that."""
+        fathers, mothers = self.couples[self.couples[:, 0] >= 0].T
+        background = np.median(self.kinship[fathers, mothers][len(fathers) // 2 :])  # of the later generations
+        return np.maximum(self.kinship - background, 0) / (1 - background) if background else self.kinship
+
     def sibships(self) -> dict[Pair, list[int]]:
         """Each couple's children."""
         sibships: dict[Pair, list[int]] = {}
@@ -69,11 +76,11 @@ class Family:
         rows = np.asarray(people, np.int64)
         return np.array([self.place[person] for person in rows.ravel().tolist()], np.int64).reshape(rows.shape)
 
-    def related(self, people: Sequence[int], least: float = 1e-12) -> tuple[np.ndarray, np.ndarray]:
-        """The pairs of these people with at least that kinship, pairs x 2, and the kinship of each."""
+    def related(self, people: Sequence[int], least: float | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The related pairs of these people, or those with at `least` that near kinship; and the kinship of each."""
         at = self.places(people)
-        kinship = self.kinship[np.ix_(at, at)]
-        first, second = np.nonzero(np.triu(kinship >= least, 1))
+        kinship = (self.near_kinship if least else self.kinship)[np.ix_(at, at)]
+        first, second = np.nonzero(np.triu(kinship >= least if least else kinship > 0, 1))
         return np.array(people, np.int64)[np.column_stack([first, second])], kinship[first, second]
 
     def can_differ(self, pairs: np.ndarray) -> list[Pair]:

@@ -129,14 +129,18 @@ def _across(index: int, family: Family, people: list[int], max_bits: int) -> Ite
     """Pieces for the relatives who are not full sibs: two groups of people are halved until they fit together."""
     most = max(_MOST_PAIRS, _PAIRS_PER_PERSON * len(people))
     pairs, kinship = family.related(people, 1 / 64)
-    for least in (1 / 32, 1 / 16, 1 / 8):
-        if len(pairs) > most:
-            pairs, kinship = pairs[kinship >= least], kinship[kinship >= least]
+    generations = _GENERATIONS if len(pairs) <= most else _GENERATIONS - 1
+    if len(pairs) > most:
+        cut = np.partition(kinship, -most)[-most]
+        pairs = pairs[kinship >= cut if cut >= 1 / 8 else kinship > cut]
+    lines = {person: ancestry(family.parents, [person], generations) for person in people}
+    wanted = [(one, other) for one, other in _other_relatives(family, pairs) if not lines[one].isdisjoint(lines[other])]
     partners: dict[int, set[int]] = {person: set() for person in people}
-    for one, other in (wanted := _other_relatives(family, pairs)):
+    for one, other in wanted:
         partners[one].add(other)
         partners[other].add(one)
     bits = min(max_bits, _FEW_CROSS_BITS if len(wanted) > _MANY_PAIRS else _CROSS_BITS)
+    lone_bits = min(max_bits, _CROSS_BITS) if len(wanted) > _MANY_PAIRS else max_bits
     everyone = sorted(people, key=lambda person: family.parents.get(person, (-1, -1)))
     waiting = [(everyone, everyone)]
     while waiting:
@@ -144,7 +148,7 @@ def _across(index: int, family: Family, people: list[int], max_bits: int) -> Ite
         left = [person for person in left if not partners[person].isdisjoint(right)]
         right = [person for person in right if not partners[person].isdisjoint(left)]
         together = sorted({*left, *right})
-        if tree := _fitting(family.parents, together, max_bits if len(together) == 2 else bits):
+        if tree := _fitting(family.parents, together, generations, lone_bits if len(together) == 2 else bits):
             own = [(one, other) for one, other in combinations(together, 2) if other in partners[one]]
             for one, other in own:
                 partners[one].remove(other)
@@ -156,10 +160,10 @@ def _across(index: int, family: Family, people: list[int], max_bits: int) -> Ite
             waiting += [(left, right[: len(right) // 2]), (left, right[len(right) // 2 :])]
 
 
-def _fitting(parents: Parents, people: list[int], bits: int) -> Family | None:
+def _fitting(parents: Parents, people: list[int], most: int, bits: int) -> Family | None:
     """A lone pair that does not fit is joined through nearer ancestors only."""
     if 2 <= len(people) <= 2 * bits:
-        for generations in range(_GENERATIONS, 0 if len(people) == 2 else _GENERATIONS - 1, -1):
+        for generations in range(most, 0 if len(people) == 2 else most - 1, -1):
             if (tree := _joining(parents, people, generations)).bits <= bits:
                 return tree
     return None

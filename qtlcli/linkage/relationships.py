@@ -60,6 +60,9 @@ def contradictions(markers: ScanMarkers, families: Sequence[Family], sure_freque
     chances = np.empty((len(pairs), 1 + len(CHANCES), 2))
     chances[:, 0], chances[:, 1:] = [own for _, own in stated], list(CHANCES.values())
     fits = models.log_likelihoods(markers, np.array(pairs), chances, np.array(_ERROR))
+    # Inbreeding may be in the allele frequencies already, so the plain form of the relationship is accepted too.
+    plain = fits[np.arange(len(pairs)), [1 + RELATIONSHIPS.index(name) for name, _ in stated]]
+    fits[:, 0] = np.maximum(fits[:, 0], plain)
     best = fits[:, 1:].argmax(axis=1)
     evidence, gap = fits[:, 1:].max(axis=1) - fits[:, 0], _KINSHIP[best] - chances[:, 0].sum(axis=1) / 4
     found = []
@@ -80,13 +83,13 @@ def _stated(family: Family | None, one: int, other: int) -> tuple[str, tuple[flo
     """What the pedigree makes of a pair, and the chance that each of two alleles is IBD."""
     if family is None or other not in family.place:
         return UNRELATED, CHANCES[UNRELATED]
-    kinship, first, second = family.kinship, family.place[one], family.place[other]
+    kinship, first, second = family.near_kinship, family.place[one], family.place[other]
     (a, b), (c, d) = family.couples[[first, second]].tolist()
     both = kinship[a, c] * kinship[b, d] + kinship[a, d] * kinship[b, c] if min(a, c) >= 0 else 0.0
     mean = 2 * kinship[first, second]
     apart = max(mean**2 - both, 0) ** 0.5
     if family.are_parent_and_child(one, other):
-        return PARENT_CHILD, (1.0, min(2 * mean - 1, 0.9))
+        return PARENT_CHILD, (1.0, min(max(2 * mean - 1, 0), 0.9))
     name = RELATIONSHIPS[3 + int(np.abs(_KINSHIP[3:] - mean / 2).argmin())]
     return FULL_SIBS if family.are_sibs(one, other) else name, (min(mean + apart, 0.99), min(mean - apart, 0.9))
 

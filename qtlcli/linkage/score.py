@@ -13,7 +13,7 @@ import numpy as np
 from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.linkage.markers import interpolate
 from qtlcli.linkage.polygenic import PolygenicFit
-from qtlcli.linkage.scan import ScanStatistics, calibrated, null_maxima, random_shifts, shifted_sums
+from qtlcli.linkage.scan import ScanStatistics, calibrated, null_maxima, random_shifts, shifted_sums, with_genome_means
 from qtlcli.linkage.sharing import Sharing
 
 _LEAST_KNOWN = 0.02  # of the variance: in a few families, its estimate can fall to 0 or below
@@ -56,9 +56,10 @@ def score_test(
     z = _unskewed(total / np.sqrt(variance), skewness)
     if (shifts := random_shifts(scores, where, permutations, seed)) is None:
         return calibrated(total / variance, z, z, null_maxima(scores, where, permutations, seed), alpha)
-    null = shifted_sums(scores - scores.mean(axis=0), shifts)  # centred, so that true loci do not raise the threshold
+    null = shifted_sums(scores - scores.mean(axis=0), shifts)
     null /= np.sqrt(np.maximum(shifted_sums(variances, shifts), np.float32(least)))
-    return calibrated(total / variance, z, z, _unskewed(np.sort(null.max(axis=1)).astype(float), skewness), alpha)
+    highest = _unskewed(with_genome_means(null.max(axis=1), scores, seed), skewness)
+    return calibrated(total / variance, z, z, highest, alpha)
 
 
 def _unskewed(standardised: np.ndarray, skewness: float) -> np.ndarray:

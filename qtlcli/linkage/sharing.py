@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -51,6 +52,11 @@ class Sharing:
     entropy: np.ndarray  # families x markers, in bits, summed over pieces
     bits: np.ndarray  # each family's entropy without markers
 
+    @cached_property
+    def _drop_variances(self) -> np.ndarray:
+        none, both = (np.mean(self.dropped == alleles, axis=1) for alleles in (0, 2))
+        return none + both - (both - none) ** 2
+
     def information(self, families: np.ndarray) -> np.ndarray:
         """At each marker, the share of the entropy of inheritance in these families that the markers remove."""
         return np.clip(1 - self.entropy[families].sum(axis=0, dtype=float) / max(self.bits[families].sum(), 1), 0, 1)
@@ -67,7 +73,11 @@ class Sharing:
         bounds = np.append(starts, len(columns))
         weigh_pairs(self.ibd.values, self.prior, self.dropped, own, bounds, columns, excess, known, null)
         if len(families):
-            known /= np.add.reduceat(own**2 * variances[columns], starts)
+            exact, drawn = (
+                np.add.reduceat(own**2 * each[columns], starts) for each in (variances, self._drop_variances)
+            )
+            known /= exact
+            null *= np.sqrt(exact / np.maximum(drawn, 1e-300))[:, None]  # a piece may lack distant paths of descent
         return PairSums(families, excess, known, null - null.mean(axis=1, keepdims=True))
 
 

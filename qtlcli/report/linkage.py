@@ -35,7 +35,9 @@ def linkage_report(
     elif len(by_he := listed[listed.statistic == "he"]):
         rows = by_he.head(_MOST_ROWS)[["population", "trait", "marker", "chromosome", "position", "z", "p"]]
         caption = "Haseman-Elston Z at the peaks. table3.csv has every peak with a pointwise p below 0.025."
-        chapters.append(Chapter("As in the study", [ReportTable(_STUDY, rows.rename(columns=_HEADERS), caption)]))
+        chapters.append(
+            Chapter("As in the study", [ReportTable(f"As {_STUDY}", rows.rename(columns=_HEADERS), caption)])
+        )
     if len(wrong := tables["relationships.csv"]):
         rows = wrong.drop(columns=[] if several else ["population"]).head(_MOST_ROWS)
         caption = "The LOD is for the inferred relationship against the stated one. relationships.csv has every pair."
@@ -53,10 +55,10 @@ def _peaks(scans: Sequence[Scan], listed: pd.DataFrame, alpha: float, several: b
     rows = shown.assign(interval=[_interval(row) for _, row in shown.iterrows()])
     columns = ["trait", "chromosome", "position", "interval", "marker", "lod", "p", "p_genomewide", "information"]
     caption = (
-        f"The strongest of the peaks that are higher than chance would give once a scan, with {LOD_DROP}-LOD "
+        f"Peaks that are higher than chance would give once a scan, with {LOD_DROP}-LOD "
         "intervals in cM. peaks.csv has all."
     )
-    table = ReportTable("Peaks", rows[["population"] * several + columns].rename(columns=_HEADERS), caption)
+    table = ReportTable("Strongest first", rows[["population"] * several + columns].rename(columns=_HEADERS), caption)
     return [table, close_ups(scans, significant if len(significant) else listed.head(1), several)]
 
 
@@ -133,5 +135,5 @@ def _at_loci(table: pd.DataFrame, loci: Sequence[str]) -> ReportTable:
             cells = ["" if pd.isna(cell) else format(cell, form) for cell in at[column]]
             rows.append([*(("", "") if index else (population, trait)), _HEADERS.get(column, column), *cells])
     caption = "At the scanned marker nearest to each locus. This p is pointwise, which suits a locus named in advance."
-    title = _STUDY if set(table.statistic) == {"he"} else f"The named loci, laid out like {_STUDY}"
+    title = f"As {_STUDY}" if set(table.statistic) == {"he"} else f"Laid out like {_STUDY}"
     return ReportTable(title, pd.DataFrame(rows, columns=["population", "trait", "", *loci]), caption)
