@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,8 @@ from qtlcli.adtree.tree import grow_tree
 from qtlcli.data.symptoms import Feature
 
 ROWS, FEATURES, ROUNDS = 20_000, 200, 30
-REPEATS = 3  # the quickest counts, for us and for the peer
+REPEATS = 3  # the quickest counts
+PEERS = {"npl": "--npl", "score": "--vc", "he": "--deviates"}  # MERLIN's nearest to each statistic
 
 
 def adtree() -> list[dict]:
@@ -67,20 +69,19 @@ def _weka(x: np.ndarray, affected: np.ndarray) -> float | None:
 
 
 def linkage() -> list[dict]:
-    """Whole processes, on both timing sets. Ours has two cores, and includes 1,000 permutations."""
+    """Whole processes, on both timing sets. Ours has two cores, and includes 1,000 simulated scans."""
     if not (shared := os.environ.get("QTLCLI_TEST_DATA")):
         return []
     merlin, rows = shutil.which(os.environ.get("MERLIN", "")), []
-    for name in ("timing", "timing_extended"):
+    for name, (statistic, flag) in product(("timing", "timing_extended"), PEERS.items()):
         stem = Path(shared).resolve() / "reference" / "linkage" / name / name
         files = {kind: f"{stem}.{kind}" for kind in ("ped", "dat", "map", "freq")}
         with tempfile.TemporaryDirectory() as scratch:
             command = [sys.executable, "-m", "qtlcli", "linkage", "-j2", "-q", "--no-report", "-o", f"{scratch}/out"]
-            ours, peak = process([*command, *(f"--{kind}={path}" for kind, path in files.items())], 2, REPEATS)
+            options = [f"--{key}={value}" for key, value in (files | {"statistic": statistic}).items()]
+            ours, peak = process([*command, *options], 2, REPEATS)
             flags = [word for kind, path in files.items() for word in (f"-{kind[0]}", path)]
-            theirs = (
-                process([merlin, *flags, "--deviates", "--prefix", f"{scratch}/merlin"], 2, 2)[0] if merlin else None
-            )
-        work = f"`linkage` on the {name} set, two cores"
-        rows.append({"work": work, "peer": "merlin --deviates", "ours": ours, "theirs": theirs, "peak_mb": peak})
+            theirs = process([merlin, *flags, flag, "--prefix", f"{scratch}/merlin"])[0] if merlin else None
+        work = f"`linkage --statistic {statistic}` on the {name} set, two cores"
+        rows.append({"work": work, "peer": f"merlin {flag}", "ours": ours, "theirs": theirs, "peak_mb": peak})
     return rows

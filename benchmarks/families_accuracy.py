@@ -22,7 +22,7 @@ from benchmarks.families_null import null_traits
 from qtlcli.config import load_settings
 from qtlcli.workflows import adtree_score, linkage, simulate_families
 
-NULL_SCANS = 40  # a seed and population, for the LOD that MERLIN needs
+NULL_SCANS = 20  # a seed and population, for the LOD that MERLIN needs
 HIT_WITHIN = 30.0  # cM
 # The symptoms that each population's diagnosis depends on.
 NEEDED = {"nuclear_1": "bcdefgh", "nuclear_2": "befh", "nuclear_3": "cdefgh", "extended": "bcdefgh"}

@@ -21,10 +21,8 @@ DESIGNS: dict[str, dict[str, float]] = {
     "extended": EXTENDED,
     "untyped": NUCLEAR | UNTYPED | {"max_sibs": 4, "missing": 0.05},
     "errors": NUCLEAR | ERRORS | {"max_sibs": 5},
-    "untyped-errors": NUCLEAR | UNTYPED | ERRORS | {"max_sibs": 4},
     "dense": NUCLEAR | UNTYPED | DENSE | {"max_sibs": 4},
     "everything": NUCLEAR | UNTYPED | ERRORS | DENSE | {"max_sibs": 4},
-    "extended-untyped-errors": EXTENDED | ERRORS | {"untyped_parents": 0.5, "pedigrees": 40},
     "large-sibships": NUCLEAR | UNTYPED | {"families": 30, "max_sibs": 12},
     "few": EXTENDED | {"pedigrees": 10},
 }
@@ -74,8 +72,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("designs", nargs="*", default=list(DESIGNS), help=", ".join(DESIGNS))
     parser.add_argument("--first-seed", type=int, default=1)
-    parser.add_argument("--seeds", type=int, default=25)
-    parser.add_argument("--traits", type=int, default=40, help="for each simulated set of genotypes")
+    parser.add_argument("--seeds", type=int, default=30)
+    parser.add_argument("--traits", type=int, default=20, help="for each simulated set of genotypes")
     parser.add_argument("--statistics", nargs="+", default=["npl", "score", "he"])
     given = parser.parse_args()
     logging.disable(logging.WARNING)

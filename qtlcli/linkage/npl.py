@@ -7,7 +7,7 @@ import numpy as np
 
 from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.linkage.markers import chromosome_bounds, interpolate
-from qtlcli.linkage.scan import ScanStatistics, calibrated, null_maxima, random_shifts, shifted_sums, with_genome_means
+from qtlcli.linkage.scan import ScanStatistics, calibrated, null_maxima, random_shifts, shifted_sums
 from qtlcli.linkage.sharing import Sharing
 
 _MOST_STEPS = 60
@@ -54,22 +54,20 @@ def npl(
     lowest, highest = np.minimum((informed * limits[:, 0]).min(axis=1), -1e-3), (informed * limits[:, 1]).max(axis=1)
     delta, deviate = kong_and_cox(scores, -_INSIDE / np.maximum(highest, 1e-3), -_INSIDE / lowest)
     z = scores.sum(axis=1) / np.sqrt(np.maximum(informed.sum(axis=1), 1))
-    if (shifts := random_shifts(scores, where, permutations, seed)) is None:
-        return calibrated(delta, z, deviate, null_maxima(scores, where, permutations, seed), alpha)
-    return calibrated(
-        delta, z, deviate, with_genome_means(_shifted_maxima(scores, limits, shifts), scores, seed), alpha
-    )
+    shifts = random_shifts(scores, where, permutations, seed)
+    null = null_maxima(scores, where, permutations, seed) if shifts is None else _shifted_maxima(scores, limits, shifts)
+    return calibrated(delta, z, deviate, null, alpha)
 
 
 def _shifted_maxima(scores: np.ndarray, limits: np.ndarray, shifts: np.ndarray) -> np.ndarray:
     most = -_INSIDE / limits.min()
-    centred = np.maximum(scores - scores.mean(axis=0), limits.min())
+    centred = np.maximum(scores - scores.mean(axis=0), limits.min())  # true loci must not raise the threshold
     likely = min(_NEAR_THRESHOLD / np.sqrt((centred**2).mean(axis=0).sum()), 0.99 * most)
     rough = shifted_sums(np.log1p(likely * centred), shifts)
     best = np.argpartition(-rough, min(_CANDIDATES, len(scores) - 1), axis=1)[:, :_CANDIDATES]
     rows = ((best[:, :, None] + shifts[:, None]) % len(scores)).reshape(-1, scores.shape[1])
     deviates = kong_and_cox(np.take_along_axis(centred, rows, axis=0), 0.0, most)[1]
-    return deviates.reshape(best.shape).max(axis=1)
+    return np.sort(deviates.reshape(best.shape).max(axis=1))
 
 
 def kong_and_cox(

@@ -12,7 +12,7 @@ from qtlcli.linkage.markers import chromosome_bounds
 
 CHI_SQUARE_PER_LOD = 2 * np.log(10)
 _ENOUGH_FAMILIES = 100
-_FEW_FAMILIES = 4, 300  # between these effective numbers, a sum over families is not normal far out in its tail
+_FEW_FAMILIES = 4, 60  # between these effective numbers, a sum over families is not normal far out in its tail
 _LONG_GENOME = 1000.0  # cM: enough for one family's scores along it to show their own distribution
 _CELLS_PER_BLOCK = 1 << 22
 
@@ -73,15 +73,6 @@ def shifted_sums(by_family: np.ndarray, shifts: np.ndarray) -> np.ndarray:
     sums = np.zeros((len(shifts), len(by_family)), np.float32)
     add_shifted(np.tile(by_family.T.astype(np.float32, order="C"), 2), shifts, sums)
     return sums
-
-
-def with_genome_means(highest: np.ndarray, by_family: np.ndarray, seed: int) -> np.ndarray:
-    """Sorted maxima of shifted scans of centred scores, with the noise put back that centring took from them.
-
-    Centring keeps true loci from raising the threshold.
-    """
-    spread = np.sqrt(by_family.mean(axis=0).var() / np.mean(by_family**2))
-    return np.sort(highest + spread * np.random.default_rng([seed, 1]).standard_normal(len(highest)))
 
 
 def null_maxima(by_family: np.ndarray, where: GeneticMap, count: int, seed: int) -> np.ndarray:

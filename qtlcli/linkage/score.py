@@ -13,7 +13,7 @@ import numpy as np
 from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.linkage.markers import interpolate
 from qtlcli.linkage.polygenic import PolygenicFit
-from qtlcli.linkage.scan import ScanStatistics, calibrated, null_maxima, random_shifts, shifted_sums, with_genome_means
+from qtlcli.linkage.scan import ScanStatistics, calibrated, null_maxima, random_shifts, shifted_sums
 from qtlcli.linkage.sharing import Sharing
 
 _LEAST_KNOWN = 0.02  # of the variance: in a few families, its estimate can fall to 0 or below
@@ -58,7 +58,9 @@ def score_test(
         return calibrated(total / variance, z, z, null_maxima(scores, where, permutations, seed), alpha)
     null = shifted_sums(scores - scores.mean(axis=0), shifts)
     null /= np.sqrt(np.maximum(shifted_sums(variances, shifts), np.float32(least)))
-    highest = _unskewed(with_genome_means(null.max(axis=1), scores, seed), skewness)
+    # Centring keeps true loci from raising the threshold. The variance that it took away is put back.
+    null *= np.sqrt(np.sum(scores**2) / np.sum((scores - scores.mean(axis=0)) ** 2), dtype=np.float32)
+    highest = _unskewed(np.sort(null.max(axis=1)).astype(float), skewness)
     return calibrated(total / variance, z, z, highest, alpha)
 
 
