@@ -9,6 +9,7 @@ from qtlcli.cli.invoke import invoke
 from qtlcli.cli.options import combine, option
 
 MODELS = "nd-bayes, gblup, svr, svor, lr, svm, nd-lr, nd-svm, nd-lr-selected, nd-svm-selected"
+TOGETHER = "For all traits together: nd-joint, or nd-bayes-selected for one marker panel."
 
 covariates_file = option("--covariates-file", "data.covariates_file", "FILE", "Further columns, joined by id.")
 plots = combine(
@@ -25,11 +26,23 @@ plots = combine(
     option("--covariate", "data.covariates", "COLUMN", "Regress this out of the traits. Repeatable.", multiple=True),
     covariates_file,
 )
-inputs = combine(shared.genotypes, shared.genetic_map, plots)
+by_environment = option(
+    "--by-environment",
+    "data.by_environment",
+    None,
+    "Make a trait of each trait in each environment.",
+    flag_value="true",
+)
+inputs = combine(shared.genotypes, shared.genetic_map, plots, by_environment)
+hold_out = option(
+    "--hold-out", "cv.hold_out", "KIND", "lines: new lines, the default. cells: lines with other records."
+)
 pcs = option("--pcs", "pcs", "N", "Regress out N principal components of the genotypes.")
 group = option("--group", "cv.group", "COLUMN", "Keep each group whole in every fold.")
 repeats = option("--repeats", "cv.repeats", "N", "Repeats of the cross-validation. Default: 1, or all in a folds file.")
-max_markers = option("--max-markers", "max_markers", "N", "The largest panel that a -selected model may choose.")
+max_markers = option(
+    "--max-markers", "max_markers", "N", "The largest panel: in all for nd-bayes-selected, else per trait."
+)
 level = option("--level", "level", "P", "Share of lines that [lower, upper] should hold. Default: 0.9.")
 out_csv = option("-o --out", "out", "FILE", "Default: standard output.")
 
@@ -96,9 +109,10 @@ def select(**flags: Any) -> None:
 
 @click.command()
 @inputs
-@option("--model", "models", "NAME", f"One of {MODELS}. Default: nd-bayes.", multiple=True)
+@option("--model", "models", "NAME", f"One of {MODELS}. {TOGETHER} Default: nd-bayes.", multiple=True)
 @option("--validate", "validate", None, "Also cross-validate, and keep the scores in the file.", flag_value="true")
 @combine(
+    hold_out,
     repeats,
     max_markers,
     pcs,
@@ -111,7 +125,7 @@ def fit(**flags: Any) -> None:
 
     \b
     Example:
-      qtlcli fit -c study.yaml --model nd-svm-selected --trait yield -o panel.npz
+      qtlcli fit -c study.yaml --model nd-bayes-selected --max-markers 20 -o panel.npz
     """
     invoke("fit", flags)
 
@@ -133,9 +147,35 @@ def predict(model_file: str, **flags: Any) -> None:
 
 @click.command()
 @click.argument("model_file")
+@combine(shared.genotypes, shared.aliases)
+@option("--weight", "choose.weights", "TRAIT=W", "What a unit of the trait is worth. Repeatable.", multiple=True)
+@option("--limit", "choose.limits", "'TRAIT<=X'", "Cull the lines that fail this. Repeatable.", multiple=True)
+@option("--check", "choose.checks", "ID", "A line to beat. Repeatable.", multiple=True)
+@option("--top", "choose.top", "N", "The share or number of lines to keep. Default: 10%.")
+@option("--crosses", "choose.crosses", "N", "How many to choose. Default: 20.")
+@option("--pairs", "choose.pairs", "FILE", "Score these crosses, not all: parent1,parent2.")
+@option("--max-use", "choose.max_use", "N", "The most crosses for one parent. Default: a quarter of them, or 3.")
+@option("--max-kinship", "choose.max_kinship", "K", "Between the two parents of a cross. Default: 0.8.")
+@option("--diversity", "choose.diversity", "SHARE", "Of the candidates' that the parents must keep. Default: 0.8.")
+@option("--progeny", "choose.progeny", "KIND", "dh or ril. Default: dh.")
+@option("--map", "data.map", "FILE", "In cM, if the model has none.")
+@option("--trait", "data.traits", "NAME", "To show beside those with weights. Default: all.", multiple=True)
+@combine(shared.out_folder("results/choose"), shared.no_report, shared.common)
+def choose(model_file: str, **flags: Any) -> None:
+    """Choose the lines to keep, and the crosses to make.
+
+    \b
+    Example:
+      qtlcli choose model.npz --genotypes candidates.csv --weight yield=1 --weight height=-0.5 -o results/choose
+    """
+    invoke("choose", flags, model_file)
+
+
+@click.command()
+@click.argument("model_file")
 @combine(out_csv, shared.common)
 def describe(model_file: str, **flags: Any) -> None:
-    """List the markers that a model needs, and log its scores.
+    """List the markers that a model needs, with their alleles, effects and stand-ins.
 
     \b
     Example:
@@ -146,9 +186,9 @@ def describe(model_file: str, **flags: Any) -> None:
 
 @click.command()
 @inputs
-@option("--model", "models", "NAME", f"{MODELS}. Repeatable. Default: all, and Table 5.", multiple=True)
+@option("--model", "models", "NAME", f"Repeatable. Default: {MODELS}, and Table 5. {TOGETHER}", multiple=True)
 @option("--folds-file", "cv.folds_file", "FILE", "Your own folds: id,repeat1,repeat2,...")
-@combine(repeats, max_markers)
+@combine(hold_out, repeats, max_markers)
 @combine(group, pcs, level, shared.out_folder("results/evaluate"), shared.no_report, shared.scheduler, shared.common)
 def evaluate(**flags: Any) -> None:
     """Score the models by nested cross-validation.
@@ -182,4 +222,4 @@ def cross(**flags: Any) -> None:
     invoke("simulate_cross", flags)
 
 
-COMMANDS = (check, trial, discretize, select, fit, predict, describe, evaluate)
+COMMANDS = (check, trial, discretize, select, fit, predict, choose, describe, evaluate)

@@ -32,6 +32,7 @@ class Data(Section, frozen=True):
     column: str | None = None
     ignore: tuple[str, ...] = ()
     keep_outliers: bool = False
+    by_environment: bool = False
     population: str | None = None
     coding: str | None = None
     same_alleles: bool = False
@@ -45,6 +46,7 @@ class Data(Section, frozen=True):
     covariates_sheet: str | None = None
     aliases_sheet: str | None = None
     folds_sheet: str | None = None
+    pairs_sheet: str | None = None
     decimal: Literal["point", "comma"] | None = None
     missing: tuple[str, ...] = ()
     not_missing: tuple[str, ...] = ()
@@ -56,6 +58,7 @@ class CrossValidation(Section, frozen=True):
     repeats: Annotated[int, Meta(ge=1, le=1000)] | None = None
     folds_file: FilePath | None = None
     group: str | None = None
+    hold_out: Literal["lines", "cells"] = "lines"
 
 
 class Tuning(Section, frozen=True):
@@ -95,6 +98,21 @@ class Cross(Section, frozen=True):
             raise ValueError("There must be at least as many markers as chromosomes")
 
 
+class Choose(Section, frozen=True):
+    weights: tuple[str, ...] = ()  # each is TRAIT=NUMBER
+    limits: tuple[str, ...] = ()
+    checks: tuple[str, ...] = ()
+    top: str | float = "10%"
+    crosses: Annotated[int, Meta(ge=0, le=2000)] | None = None
+    pairs: FilePath | None = None
+    parents: Annotated[int, Meta(ge=2)] = 1000
+    max_use: Count | None = None
+    max_kinship: Annotated[float, Meta(ge=-1, le=1)] = 0.8
+    diversity: Share = 0.8
+    progeny: Literal["dh", "ril"] = "dh"
+    progeny_kept: OpenShare = 0.1
+
+
 class Settings(Section, frozen=True):
     config: str | None = None  # the file that these came from; no key sets it
     data: Data = Data()
@@ -109,7 +127,7 @@ class Settings(Section, frozen=True):
     methods: tuple[str, ...] = ()
     ranks: Annotated[int, Meta(ge=2, le=20)] = 5
     beta: Positive = 1.0
-    max_width: Count = 2
+    max_width: Count | None = None
     level: OpenShare = 0.9
     pcs: Annotated[int, Meta(ge=0, le=50)] = 0
     sweeps: Annotated[int, Meta(ge=200, le=1_000_000)] = 1200
@@ -119,6 +137,7 @@ class Settings(Section, frozen=True):
     cv: CrossValidation = CrossValidation()
     grid: Tuning = Tuning()
     loci: LocusSearch = LocusSearch()
+    choose: Choose = Choose()
     cross: Cross = Cross()
     adtree: Adtree = Adtree()
     linkage: Linkage = Linkage()

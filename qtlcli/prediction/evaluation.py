@@ -7,6 +7,7 @@ import pandas as pd
 
 @dataclass(frozen=True)
 class Evaluation:
+    noun: str  # for one of the population: line, or individual
     level: float
     ranks: int
     group: str | None  # the column whose groups were held out whole
@@ -16,6 +17,9 @@ class Evaluation:
     tables: dict[int, pd.DataFrame]
     comparison: pd.DataFrame
     averages: pd.DataFrame  # one row a model
+    by_cell: bool  # cells were held out, and their lines' other records kept
+    in_classes: list[str]  # the traits whose ranks are their classes
+    panel_size: pd.DataFrame | None
     adjusted_for: list[str]
     has_subpopulations: bool
 
