@@ -54,7 +54,7 @@ def prepare(
 
     found = contradictions(markers, families, given is not None or len(unrelated) >= LEAST_FOUNDERS)
     place = {row: index for index, row in enumerate(rows.tolist())}
-    declared = {(place[a], place[b]) for a, b in study.twins if a in place and b in place} - {own.pair for own in found}
+    declared = {(place[a], place[b]) for a, b in study.twins if a in place and b in place}
     twins = [Contradiction(pair, FULL_SIBS, IDENTICAL, np.nan) for pair in sorted(declared)]
     mended = repairs(twins + found * options.fix_relationships, pedigree, markers.alleles.typed().sum(axis=0))
     _note_relationships(name, pedigree, found, mended)
@@ -97,8 +97,8 @@ def _pruned(
         return screening, model
     sparse, count = model.markers.take(independent), len(model.markers.frequencies)
     NOTES.info(
-        "%s: markers are in linkage disequilibrium, so %s with untyped founders use only %d of the %d.",
-        *(name, counted(len({piece.family for piece in exposed}), "pedigree"), len(independent), count),
+        "%s: markers are in linkage disequilibrium, so only %d of the %d are used where founders are untyped (%s).",
+        *(name, len(independent), count, counted(len({piece.family for piece in exposed}), "pedigree")),
     )
     if len(exposed) < len(pieces):
         return screening, replace(model, independent=sparse)

@@ -125,15 +125,14 @@ def weigh_pairs(
     weights: np.ndarray,
     starts: np.ndarray,
     columns: np.ndarray,
-    excess: np.ndarray,
-    known: np.ndarray,
+    out: np.ndarray,
     null: np.ndarray,
 ) -> None:
     """Sum weighted sharing over each family's pairs, which are `columns[starts[family] : starts[family + 1]]`.
 
-    `ibd`, markers x pairs x 2, and `prior`, pairs x 2, hold the probabilities of 0 and 2 alleles IBD. Fills `excess`
-    and `known`, markers x families, with the alleles shared beyond the prior, and with the variance that the markers
-    have taken from the prior, under squared weights. Adds `dropped`, pairs x outcomes, to `null`, families x outcomes.
+    `ibd`, markers x pairs x 2, and `prior`, pairs x 2, hold the probabilities of 0 and 2 alleles IBD. Fills `out`,
+    3 x markers x families, with the weighted excess over the prior, the variance that the markers have taken from the
+    prior, and the sum of the squares of the excesses. Adds `dropped`, pairs x outcomes, to `null`, families x outcomes.
     """
     means, variances = np.empty(len(columns)), np.empty(len(columns))
     for family in range(len(starts) - 1):
@@ -146,12 +145,13 @@ def weigh_pairs(
                 sums[outcome] += weight * shared[outcome]
     for marker in range(len(ibd)):
         for family in range(len(starts) - 1):
-            total = resolved = 0.0
+            total = resolved = squares = 0.0
             for at in range(starts[family], starts[family + 1]):
                 none, both = np.float64(ibd[marker, columns[at], 0]), np.float64(ibd[marker, columns[at], 1])
-                total += weights[at] * (both - none - means[at])
+                excess = weights[at] * (both - none - means[at])
+                total, squares = total + excess, squares + excess**2
                 resolved += weights[at] ** 2 * (variances[at] - both - none + (both - none) ** 2)
-            excess[marker, family], known[marker, family] = total, resolved
+            out[0, marker, family], out[1, marker, family], out[2, marker, family] = total, resolved, squares
 
 
 @kernel

@@ -33,8 +33,9 @@ class IbdModel:
     by_pairs: bool = False  # whether the affected are scored by S_pairs, not S_all
 
     def markers_for(self, piece: Piece) -> ScanMarkers:
-        is_sparse = self.independent and has_untyped_founder(piece.tree, self.markers.well_typed)
-        return self.independent if self.independent and is_sparse else self.markers
+        if self.independent and has_untyped_founder(piece.tree, self.markers.well_typed):
+            return self.independent
+        return self.markers
 
 
 @dataclass(frozen=True)

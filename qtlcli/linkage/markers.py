@@ -14,6 +14,7 @@ from qtlcli.linkage.hardy_weinberg import hardy_weinberg
 from qtlcli.linkage.sex_chromosomes import sex_chromosomes
 
 LEAST_FOUNDERS = 20
+_LEAST_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -129,8 +130,10 @@ def screen(
             " and allele frequencies are counted in everyone" if given is None else "",
         )
     p = np.where(few, np.nan, hardy_weinberg(in_founders))
+    # Frequencies from a small share of the founders would be noisy just where the many untyped ones depend on them.
+    scarce = few | (typed < _LEAST_SHARE * founders.sum())
     # An allele that only descendants show must still have come from a founder.
-    counts = np.where(few[:, None], in_everyone, np.maximum(counts, in_everyone > 0))
+    counts = np.where(scarce[:, None], in_everyone, np.maximum(counts, in_everyone > 0))
     frequencies = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     if given is not None:
         frequencies = np.where(np.isnan(given), frequencies, given)

@@ -16,7 +16,9 @@ from qtlcli.linkage.polygenic import PolygenicFit
 from qtlcli.linkage.scan import ScanStatistics, calibrated, null_maxima, random_shifts, shifted_sums
 from qtlcli.linkage.sharing import Sharing
 
-_LEAST_KNOWN = 0.02  # of the variance: in a few families, its estimate can fall to 0 or below
+# With a few pairs and poor markers, the estimate of the variance can fall to 0 or below. It is held to these shares
+# of what it would be with perfect markers, and of what the pairs' own squares give.
+_LEAST_KNOWN, _LEAST_SEEN = 0.02, 0.5
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class TraitScores:
     pairs: int
     scores: np.ndarray  # markers x families
     variances: np.ndarray  # of each of those
+    seen: np.ndarray  # at each marker, the variance of their sum by the pairs' own squares
     moments: np.ndarray  # the second and third of that sum, were inheritance known
 
 
@@ -41,7 +44,15 @@ def trait_scores(sharing: Sharing, fit: PolygenicFit) -> TraitScores:
     squares = sums.null**2
     second, third = squares.mean(axis=1), (squares * sums.null).mean(axis=1)
     moments = np.array([second.sum(), third.sum()])
-    return TraitScores(sharing.map, sums.families, int(np.sum(weights != 0)), sums.excess, sums.known * second, moments)
+    return TraitScores(
+        sharing.map,
+        sums.families,
+        int(np.sum(weights != 0)),
+        sums.excess,
+        sums.known * second,
+        sums.seen @ second,
+        moments,
+    )
 
 
 def score_test(
@@ -52,7 +63,8 @@ def score_test(
     second, third = np.sum([part.moments for part in parts], axis=0)
     variances = np.concatenate([interpolate(part.variances, part.map, where, 0) for part in parts], axis=1)
     least, skewness = _LEAST_KNOWN * second, third / second**1.5
-    total, variance = scores.sum(axis=1), np.maximum(variances.sum(axis=1), least)
+    seen = np.sum([interpolate(part.seen, part.map, where, 0) for part in parts], axis=0)
+    total, variance = scores.sum(axis=1), np.maximum(variances.sum(axis=1), np.maximum(_LEAST_SEEN * seen, least))
     z = _unskewed(total / np.sqrt(variance), skewness)
     if (shifts := random_shifts(scores, where, permutations, seed)) is None:
         return calibrated(total / variance, z, z, null_maxima(scores, where, permutations, seed), alpha)

@@ -36,6 +36,7 @@ class PairSums:
     families: np.ndarray  # the index of each
     excess: np.ndarray  # markers x families: beyond what the pedigree leads one to expect
     known: np.ndarray  # markers x families: the share of its variance that the markers reveal
+    seen: np.ndarray  # the same share, from the squares of the pairs' own excesses
     null: np.ndarray  # families x drops: the excess with no linkage, were inheritance known
 
 
@@ -68,17 +69,17 @@ class Sharing:
         columns = np.flatnonzero((weights != 0) & (self.family >= 0) & (variances > 0))
         columns = columns[np.argsort(self.family[columns], kind="stable")]
         families, starts = np.unique(self.family[columns], return_index=True)
-        excess, known = np.empty((2, len(self.map.markers), len(families)))
+        out = np.empty((3, len(self.map.markers), len(families)))
         null, own = np.zeros((len(families), self.dropped.shape[1])), weights[columns].astype(float)
         bounds = np.append(starts, len(columns))
-        weigh_pairs(self.ibd.values, self.prior, self.dropped, own, bounds, columns, excess, known, null)
+        weigh_pairs(self.ibd.values, self.prior, self.dropped, own, bounds, columns, out, null)
         if len(families):
             exact, drawn = (
                 np.add.reduceat(own**2 * each[columns], starts) for each in (variances, self._drop_variances)
             )
-            known /= exact
+            out[1:] /= exact
             null *= np.sqrt(exact / np.maximum(drawn, 1e-300))[:, None]  # a piece may lack distant paths of descent
-        return PairSums(families, excess, known, null - null.mean(axis=1, keepdims=True))
+        return PairSums(families, out[0], out[1], out[2], null - null.mean(axis=1, keepdims=True))
 
 
 def assemble(
