@@ -10,6 +10,7 @@ import numpy as np
 from qtlcli.linkage.families import Family, Pair, Parents, ancestry, connected
 
 _GENERATIONS = 3  # relatives in a split family are joined through ancestors this near: second cousins are the last
+_LEAST_KINSHIP = 1 / 64
 _CROSS_BITS = 10  # of the pieces for relatives other than sibs, which are many
 _FEW_CROSS_BITS, _MANY_PAIRS = 7, 500
 _MOST_PAIRS, _PAIRS_PER_PERSON = 20_000, 30  # beyond both, the most distant kinds of pair are left out
@@ -128,11 +129,12 @@ def _nuclear(index: int, sibs: list[int], couple: Pair, max_bits: int, dense: bo
 def _across(index: int, family: Family, people: list[int], max_bits: int) -> Iterator[Piece]:
     """Pieces for the relatives who are not full sibs: two groups of people are halved until they fit together."""
     most = max(_MOST_PAIRS, _PAIRS_PER_PERSON * len(people))
-    pairs, kinship = family.related(people, 1 / 64)
-    generations = _GENERATIONS if len(pairs) <= most else _GENERATIONS - 1
+    pairs, kinship = family.related(people)
+    pairs, generations = pairs[kinship >= _LEAST_KINSHIP], _GENERATIONS
     if len(pairs) > most:
-        cut = np.partition(kinship, -most)[-most]
-        pairs = pairs[kinship >= cut if cut >= 1 / 8 else kinship > cut]
+        (pairs, kinship), generations = family.related(people, _LEAST_KINSHIP), _GENERATIONS - 1
+        cut = np.sort(kinship)[-most] if len(pairs) > most else 0
+        pairs = pairs[kinship >= cut if cut >= 1 / 8 else kinship > cut]  # half sibs are never left out
     lines = {person: ancestry(family.parents, [person], generations) for person in people}
     wanted = [(one, other) for one, other in _other_relatives(family, pairs) if not lines[one].isdisjoint(lines[other])]
     partners: dict[int, set[int]] = {person: set() for person in people}
