@@ -52,7 +52,8 @@ def prepare(
     independent = in_equilibrium(screening.kept, unrelated) if options.prune_ld else None
     markers = screening.kept if independent is None else screening.kept.take(independent)
 
-    found = contradictions(markers, families, given is not None or len(unrelated) >= LEAST_FOUNDERS)
+    sure_frequencies = given is not None or len(unrelated) >= LEAST_FOUNDERS
+    found = contradictions(screening.kept, None if independent is None else markers, families, sure_frequencies)
     place = {row: index for index, row in enumerate(rows.tolist())}
     declared = {(place[a], place[b]) for a, b in study.twins if a in place and b in place}
     twins = [Contradiction(pair, FULL_SIBS, IDENTICAL, np.nan) for pair in sorted(declared)]

@@ -28,6 +28,10 @@ class Contradiction:
     inferred: str
     lod: float  # for the inferred relationship against the stated one
 
+    @property
+    def is_closer(self) -> bool:
+        return sum(CHANCES[self.inferred]) > sum(CHANCES[self.stated])
+
 
 @dataclass(frozen=True)
 class Repairs:
@@ -44,7 +48,21 @@ class Repairs:
         return replace(pedigree, people=people)
 
 
-def contradictions(markers: ScanMarkers, families: Sequence[Family], sure_frequencies: bool) -> list[Contradiction]:
+def contradictions(
+    markers: ScanMarkers, independent: ScanMarkers | None, families: Sequence[Family], sure_frequencies: bool
+) -> list[Contradiction]:
+    """Disequilibrium makes people seem more related, so only the `independent` markers can show that they are."""
+    found = _contradictions(markers, families, sure_frequencies, strangers=independent is None)
+    if independent is None:
+        return found
+    sure = {own.pair: own for own in found if not own.is_closer or own.inferred == IDENTICAL}
+    sure |= {own.pair: own for own in _contradictions(independent, families, sure_frequencies) if own.pair not in sure}
+    return [sure[pair] for pair in sorted(sure)]
+
+
+def _contradictions(
+    markers: ScanMarkers, families: Sequence[Family], sure_frequencies: bool, strangers: bool = True
+) -> list[Contradiction]:
     """By likelihood. Allele frequencies that come from a few families make their members seem less related."""
     where, keep = markers.alleles.map, np.zeros(len(markers.frequencies), bool)
     for rows in where.chromosomes().values():
@@ -52,7 +70,7 @@ def contradictions(markers: ScanMarkers, families: Sequence[Family], sure_freque
     markers = markers.take(np.flatnonzero(keep))
     typed = markers.alleles.typed_anywhere()
     close = [(a, b) for own in families for a, b in own.related(own.among(typed), 1 / 8)[0].tolist()]
-    pairs = sorted({*close, *_look_alikes(markers, np.flatnonzero(typed))})
+    pairs = sorted({*close, *(_look_alikes(markers, np.flatnonzero(typed)) if strangers else ())})
     if not pairs:
         return []
     family_of = {person: family for family in families for person in family.members}
@@ -144,7 +162,7 @@ def repairs(found: Sequence[Contradiction], pedigree: Pedigree, calls: np.ndarra
     # Twins make half sibs of their children, and a parent of an uncle.
     merged = Repairs(twins, set()).pedigree(pedigree).people
     through_twins = {row for row, person in enumerate(pedigree.people) if person != merged[row]}
-    closer = {own.pair for own in found if sum(CHANCES[own.inferred]) > sum(CHANCES[own.stated])}
+    closer = {own.pair for own in found if own.is_closer}
     wrong = [p for p in wrong if not twins.keys() & p and not (p in closer and through_twins.intersection(p))]
     misplaced = set()
     while wrong:

@@ -45,8 +45,11 @@ def calibrated(
 ) -> ScanStatistics:
     """`deviate` is standard normal without linkage, and `highest` has the sorted maxima of such scans."""
     p = np.maximum(ndtr(-deviate), np.finfo(float).tiny)
-    p_genomewide = np.maximum((1 + len(highest) - np.searchsorted(highest, deviate)) / (1 + len(highest)), p)
-    needed = max(highest[-max(1, int(np.ceil(alpha * (1 + len(highest)))) - 1)], -ndtri(alpha))
+    simulated = (1 + len(highest) - np.searchsorted(highest, deviate)) / (1 + len(highest))
+    # The truth lies between the pointwise p and Bonferroni's.
+    p_genomewide = np.clip(simulated, p, np.maximum(p * len(p), 1 / (1 + len(highest))))
+    needed = highest[-max(1, int(np.ceil(alpha * (1 + len(highest)))) - 1)]
+    needed = np.clip(needed, -ndtri(alpha), -ndtri(alpha / len(p)))
     unused = np.full(len(z), np.nan)
     return ScanStatistics(beta + 0.0, z + 0.0, lod_of(deviate), unused, deviate, p, p_genomewide, float(lod_of(needed)))
 

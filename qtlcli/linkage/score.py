@@ -70,8 +70,7 @@ def score_test(
         return calibrated(total / variance, z, z, null_maxima(scores, where, permutations, seed), alpha)
     null = shifted_sums(scores - scores.mean(axis=0), shifts)
     null /= np.sqrt(np.maximum(shifted_sums(variances, shifts), np.float32(least)))
-    # Centring keeps true loci from raising the threshold. The variance that it took away is put back.
-    null *= np.sqrt(np.sum(scores**2) / np.sum((scores - scores.mean(axis=0)) ** 2), dtype=np.float32)
+    null /= max(null.std(), 1e-30)  # the centring and this keep true loci from raising the threshold
     highest = _unskewed(np.sort(null.max(axis=1)).astype(float), skewness)
     return calibrated(total / variance, z, z, highest, alpha)
 

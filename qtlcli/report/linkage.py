@@ -6,6 +6,7 @@ import pandas as pd
 
 from qtlcli.data.genetic_map import natural_key
 from qtlcli.errors import counted, listing
+from qtlcli.linkage.pair_models import UNRELATED
 from qtlcli.linkage.peaks import LOD_DROP
 from qtlcli.linkage.statistics import Testing
 from qtlcli.linkage.tables import Scan
@@ -39,7 +40,8 @@ def linkage_report(
             Chapter("As in the study", [ReportTable(f"As {_STUDY}", rows.rename(columns=_HEADERS), caption)])
         )
     if len(wrong := tables["relationships.csv"]):
-        rows = wrong.drop(columns=[] if several else ["population"]).head(_MOST_ROWS)
+        gravest = wrong.sort_values("stated", key=lambda stated: stated == UNRELATED, kind="stable")
+        rows = gravest.drop(columns=[] if several else ["population"]).head(_MOST_ROWS // 2)
         caption = "The LOD is for the inferred relationship against the stated one. relationships.csv has every pair."
         table = ReportTable("Pairs whose genotypes contradict the pedigree", rows.rename(columns=_HEADERS), caption, 1)
         chapters.append(Chapter("Relationships", [table]))

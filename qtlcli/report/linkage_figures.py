@@ -68,16 +68,17 @@ def _lod_axis(axes: "Axes", scan: Scan) -> None:
 def _centimorgans(axes: "Axes", genome: GenomeAxis, chromosome: np.ndarray, position: np.ndarray) -> None:
     """Small ticks within each chromosome, with its name below them."""
     step = next((step for step in _TICK_STEPS if genome.edges[-1] / step <= _MOST_TICKS), _TICK_STEPS[-1])
-    places, labels, free = [], [], -np.inf
-    for name in genome.names:
+    places, labels, room, free = [], [], 0.6 * genome.edges[-1] / _MOST_TICKS, -np.inf
+    for name, end in zip(genome.names, [*genome.edges[1:-1], np.inf]):
         own = position[chromosome == name]
         # A round number just before the first marker still lies in the chromosome's margin.
-        ticks = np.arange(np.ceil((own.min() - 0.04 * np.ptp(own)) / step) * step, own.max() + 1e-9, step)
-        for tick in ticks if len(ticks) else own[:1]:
-            if (place := genome.offset[name] + tick) >= free:
+        start = own.min() - 0.05 * genome.edges[-1] / len(genome.names)
+        ticks = np.arange(np.ceil(max(start, min(own.min(), 0)) / step) * step, own.max() + 1e-9, step)
+        for index, tick in enumerate(ticks if len(ticks) else own[:1].round()):
+            if free <= (place := genome.offset[name] + tick) and (not index or place + 0.7 * room <= end):
                 places.append(place)
                 labels.append(f"{tick + 0.0:g}")
-                free = place + 0.9 * genome.edges[-1] / _MOST_TICKS
+                free = place + room
     axes.xaxis.remove_overlapping_locs = False
     axes.set_xticks(places, labels, minor=True, fontsize=6, color=GREY)
     axes.tick_params(axis="x", which="minor", length=2, pad=1)
