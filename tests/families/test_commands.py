@@ -9,6 +9,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from qtlcli.analyses.job import start_job
+from qtlcli.analyses.linkage import linkage
+from qtlcli.config import load_settings
+
 ROOT = Path(__file__).parents[2]
 MODELS = ["full_exp", "full_log", "bdt_exp", "bdt_log"]
 QUICK = "--no-report", "--set", "adtree.repeats=2", "--set", "linkage.permutations=100"
@@ -192,3 +196,15 @@ def test_simulated_families_are_ascertained_and_obey_mendel(study):
     assert (people.affected == people[[*"befh"]].all(axis=1) | people[[*"cdefgh"]].all(axis=1)).all()
     study.scan()
     assert "Mendelian" not in study.log
+
+
+def test_finished_tasks_of_a_scan_are_taken_up_again(study, tmp_path):
+    settings = load_settings(
+        study.folder / "config.yaml", {"data.traits": ["affected", "a"], "linkage.permutations": 100}
+    )
+    scans = []
+    for _ in range(2):
+        with start_job(settings, tmp_path / "work") as job:
+            scans.append(linkage(job).scan)
+    assert len(list((tmp_path / "work").rglob("*.task"))) > 2
+    pd.testing.assert_frame_equal(*scans)
