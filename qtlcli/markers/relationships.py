@@ -5,9 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from qtlcli.lazy import lazy
-from qtlcli.markers.dosages import Dosages, span
+from qtlcli.markers.dosages import Dosages
 from qtlcli.markers.gram import cross_products, gram_matrix
 from qtlcli.markers.kinship import Kinship
+from qtlcli.runs import as_slice
 
 Shortcut = Callable[[], np.ndarray | None]  # gives inner products that are known already, if they are
 
@@ -44,7 +45,7 @@ class Relationships:
 
 def project(dosages: Dosages, loadings: np.ndarray) -> np.ndarray:
     """Lines x components."""
-    parts = (dosages.centred(block).T.astype(float) @ loadings[span(block)] for block in dosages.blocks())
+    parts = (dosages.centred(block).T.astype(float) @ loadings[as_slice(block)] for block in dosages.blocks())
     return sum(parts, np.zeros((dosages.lines, loadings.shape[1])))
 
 
@@ -62,7 +63,9 @@ class NewLines:
         shortcut: Shortcut | None = None,
         precision: type = np.float64,
         tested: np.ndarray | None = None,
+        may_be_training: bool = False,
     ) -> None:
+        self.may_be_training = may_be_training
         self.tested, self._extended = tested, dict[tuple[int, bool], tuple[np.ndarray, np.ndarray]]()
         self.dosages, self._training, self._shortcut, self._precision = dosages, training, shortcut, precision
 
@@ -72,6 +75,10 @@ class NewLines:
         if (key := (id(kinship.basis.vectors), additive)) not in self._extended:
             self._extended[key] = (kinship.extend_additive if additive else kinship.extend)(self.products, self.norms)
         return self._extended[key]
+
+    def is_training(self, kinship: Kinship) -> np.ndarray:
+        """Whether each has a training line's genotypes, give or take a few calls."""
+        return (self.norms[:, None] + kinship.norms - 2 * self.products).min(axis=1) < 0.1 * kinship.norms.mean()
 
     @lazy
     def products(self) -> np.ndarray:
