@@ -9,9 +9,10 @@ from qtlcli.data.line_values import LineValues
 from qtlcli.data.notes import NOTES
 from qtlcli.data.pedigree import Pedigree
 from qtlcli.errors import InputError, counted
+from qtlcli.io.families.maps import read_family_map
 from qtlcli.io.families.pedigree import read_people
 from qtlcli.io.families.study import read_study
-from qtlcli.io.genotypes.genetic_map import note_map, read_map
+from qtlcli.io.genotypes.genetic_map import note_map
 from qtlcli.io.genotypes.read import embedded_phenotypes, read_genotypes
 from qtlcli.io.tables.headers import PEOPLE
 
@@ -34,7 +35,7 @@ def check(settings: Settings) -> None:
     elif tables:
         _describe_traits(values_of(load_plots(settings, tables), settings), settings)
     if data.map and not data.genotypes:
-        note_map(read_map(data.map, data))
+        note_map(read_family_map(data.map, data))
     if len(tables) == 1 and tables[0].find(*PEOPLE["father"]) and tables[0].find(*PEOPLE["mother"]):
         try:
             _describe_pedigree(read_people(data.phenotypes[0], data).pedigree)

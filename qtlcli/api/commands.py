@@ -60,7 +60,7 @@ def adtree_score(phenotypes: Source = None, **options: Any) -> ReportedResult:
 
 
 def linkage(genotypes: Source = None, phenotypes: Source = None, map: Source = None, **options: Any) -> ReportedResult:
-    """Scan sib pairs for linkage: the tables `scan`, `table3` and `hwe`, and with `write_ibd` also `ibd`."""
+    """Scan families for linkage: `peaks`, `scan`, `table3`, `relationships` and `hwe`, and with `write_ibd`, `ibd`."""
     with job_for(("linkage", "data"), options, genotypes=genotypes, phenotypes=phenotypes, map=map) as job:
         return _linkage.linkage(job)
 
