@@ -65,7 +65,7 @@ def _peaks(scans: Sequence[Scan], listed: pd.DataFrame, alpha: float, several: b
 
 
 def _interval(row: pd.Series) -> str:
-    return f"{row.position_low:.0f} to {row.position_high:.0f}"
+    return f"{math.floor(row.position_low)} to {math.ceil(row.position_high)}"
 
 
 def _genome_scans(scans: Sequence[Scan], peaks: pd.DataFrame, alpha: float, several: bool) -> Parts:
