@@ -1,5 +1,6 @@
 """The report of `linkage`."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import pandas as pd

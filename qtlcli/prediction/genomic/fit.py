@@ -15,6 +15,8 @@ from qtlcli.prediction.genomic.transformation import Transformation
 from qtlcli.prediction.prediction import Prediction
 from qtlcli.prediction.ranks import Distribution
 
+_LEAST_GENETIC = 1 / 3  # of a training line's non-additive part: loci that the markers tag badly end up there too
+
 
 @dataclass(frozen=True)
 class KinshipTerm:
@@ -99,7 +101,7 @@ class GenomicFit:
         has_record = new.is_training(self.term.kinship)
         if self.tested:
             has_record = _or_own(new, has_record, self.tested.measured)
-        return has_record * (1 - self.term.confirmed)
+        return has_record * (1 - max(self.term.confirmed, _LEAST_GENETIC))
 
     def genetic_moments(self, new: NewLines, *, additive: bool) -> tuple[np.ndarray, np.ndarray]:
         """The same for what the markers say of its genetic value, or only of the `additive` part of that."""
