@@ -109,7 +109,7 @@ class _Directions:
 
     def of(self, kinship: Kinship, training: Dosages) -> tuple[np.ndarray, np.ndarray]:
         """Directions x markers, and their inner products."""
-        basis = kinship.basis
+        basis, training = kinship.basis, training.scaled(kinship.marker_scale)
         if self._vectors is not basis.vectors:
             self._vectors, self._rotated = (
                 basis.vectors,
@@ -139,4 +139,5 @@ def _left_unknown(normal: np.ndarray, term: KinshipTerm, rotated: np.ndarray, pr
         sizes, vectors = symmetric_eigen(inner)
         weights = 1 / (sizes.clip(1) + np.sqrt((1 - sizes).clip(0)))
         solved = vectors.T @ (weights.astype(np.float32)[:, None] * (vectors @ seen))
-    return np.float32(np.sqrt(slope * term.variance)) * (normal - (taught[:, None] * solved).T @ rotated)
+    scale = 1 if term.kinship.marker_scale is None else term.kinship.marker_scale
+    return np.float32(np.sqrt(slope * term.variance)) * scale * (normal - (taught[:, None] * solved).T @ rotated)

@@ -62,7 +62,7 @@ class NDBayesRegressor(RegressorMixin, BaseEstimator):
     def _prediction(self, X: ArrayLike, level: float) -> Prediction:
         check_is_fitted(self)
         x = validate_data(self, X, dtype=float, ensure_all_finite="allow-nan", reset=False)
-        new = NewLines(Dosages(self.training_.imputer, self.range_.calls(x)), self.training_)
+        new = NewLines(Dosages(self.training_.imputer, self.range_.calls(x)), self.training_, may_be_training=True)
         return self.fit_.predict(new, self.distribution_, level)
 
     def __sklearn_tags__(self) -> Tags:

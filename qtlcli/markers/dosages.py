@@ -1,6 +1,6 @@
 """Any lines' calls, as the training lines' imputer reads them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,7 @@ class Dosages:
 
     imputer: Imputer
     calls: np.ndarray  # uint8, the file's markers x lines
+    scale: np.ndarray | None = None  # markers, float32: what `centred` multiplies each by
 
     @property
     def lines(self) -> int:
@@ -44,7 +45,15 @@ class Dosages:
         """Markers x lines, float32: those shares less the training means."""
         out = np.empty((len(markers), self.lines), np.float32)
         centre_calls(self.imputed(markers), self.imputer.mean[markers], out)
-        return out
+        return out if self.scale is None else out * self.scale[markers, None]
+
+    def scaled(self, scale: np.ndarray | None) -> "Dosages":
+        return replace(self, scale=scale)
+
+    def standardised(self) -> "Dosages":
+        """With every marker as variable as the average one, as in VanRaden's second method, except for the rarest."""
+        variance = self.imputer.mean * (FULL - self.imputer.mean)
+        return self.scaled(np.sqrt(1 / (variance / variance.mean()).clip(0.1)).astype(np.float32))
 
     def blocks(self, width: int = 0) -> list[range]:
         """All markers, as many at a time as make a few megabytes with the lines, or with a greater `width`."""

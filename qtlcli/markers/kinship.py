@@ -20,6 +20,7 @@ class Kinship:
     means: np.ndarray  # training lines: the row means before centring
     scale: float
     basis: Eigenbasis
+    marker_scale: np.ndarray | None = None  # markers: by which the dosages were multiplied
 
     @classmethod
     def of(cls, gram: np.ndarray, kernel: Kernel, weights: np.ndarray | None = None) -> "Kinship":

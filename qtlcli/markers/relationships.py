@@ -1,6 +1,7 @@
 """The kinship matrices of one set of training lines, and new lines beside them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class Relationships:
 
     @lazy
     def radial(self) -> Kinship:
-        return Kinship.of(self.gram, "radial", self._weights)
+        return replace(Kinship.of(self.gram, "radial", self._weights), marker_scale=self._dosages.scale)
 
     def loadings(self, count: int) -> np.ndarray:
         """Markers x `count`: the leading principal components, on which `project` places any line."""
@@ -65,7 +66,7 @@ class NewLines:
         tested: np.ndarray | None = None,
         may_be_training: bool = False,
     ) -> None:
-        self.may_be_training = may_be_training
+        self.may_be_training, self._scaled = may_be_training, dict[int, NewLines]()
         self.tested, self._extended = tested, dict[tuple[int, bool], tuple[np.ndarray, np.ndarray]]()
         self.dosages, self._training, self._shortcut, self._precision = dosages, training, shortcut, precision
 
@@ -73,12 +74,21 @@ class NewLines:
         """Their kinship with the training lines (new x directions) and with themselves, or its `additive` part."""
         additive &= kinship.kernel != "additive"
         if (key := (id(kinship.basis.vectors), additive)) not in self._extended:
-            self._extended[key] = (kinship.extend_additive if additive else kinship.extend)(self.products, self.norms)
+            own = self._as_in(kinship)
+            self._extended[key] = (kinship.extend_additive if additive else kinship.extend)(own.products, own.norms)
         return self._extended[key]
 
     def is_training(self, kinship: Kinship) -> np.ndarray:
         """Whether each has a training line's genotypes, give or take a few calls."""
-        return (self.norms[:, None] + kinship.norms - 2 * self.products).min(axis=1) < 0.1 * kinship.norms.mean()
+        own = self._as_in(kinship)
+        return (own.norms[:, None] + kinship.norms - 2 * own.products).min(axis=1) < 0.1 * kinship.norms.mean()
+
+    def _as_in(self, kinship: Kinship) -> "NewLines":
+        """With the markers scaled as that kinship has them."""
+        if (scale := kinship.marker_scale) is None or not self._training:
+            return self
+        scaled = NewLines(self.dosages.scaled(scale), self._training.scaled(scale), precision=self._precision)
+        return self._scaled.setdefault(id(scale), scaled)
 
     @lazy
     def products(self) -> np.ndarray:

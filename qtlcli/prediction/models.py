@@ -72,7 +72,7 @@ class Together:
 
 def _joint(shared: Trainer, traits: Mapping[str, TraitTrainer]) -> Together:
     """A trait that follows from the others adds nothing, and would tie the sampler down. It is fitted alone."""
-    every, markers = list(traits.values()), shared.rotated_unweighted
+    every, markers = list(traits.values()), shared.rotated_standardised()
     derived = derived_traits(np.column_stack([trait.values for trait in every]))
     fits, own = _sampled([trait for trait, alone in zip(every, derived) if not alone], markers)
     for index in np.flatnonzero(derived):

@@ -64,6 +64,10 @@ class Trainer:
     def rotated_unweighted(self) -> RotatedMarkers:
         return self._rotate(self.relationships)
 
+    def rotated_standardised(self) -> RotatedMarkers:
+        """In the basis of a kernel in which rare alleles count as much as common ones."""
+        return self._rotate(Relationships(self.dosages.standardised()))
+
     def _rotate(self, relationships: Relationships) -> RotatedMarkers:
         order = genome_order(self.dosages.imputer.source, self.training.population.genotypes.map)
         return RotatedMarkers.of(self.dosages, relationships.radial, order)

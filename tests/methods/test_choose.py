@@ -15,6 +15,7 @@ from qtlcli.breeding.effects import effect_draws
 from qtlcli.breeding.mating import mating_plans
 from qtlcli.breeding.progeny import coancestry, progeny_variances
 from qtlcli.data.genetic_map import GeneticMap, recombination
+from qtlcli.markers.relationships import NewLines
 from tests.support import ROOT, csvs
 
 pytestmark = pytest.mark.filterwarnings("ignore::qtlcli.api.AnalysisWarning")
@@ -239,3 +240,20 @@ def test_a_trait_by_environment_counts_by_its_mean(lines):
     assert table["note"].str.contains("fails").equals(table["height"] >= 101)
     assert result.gains["trait"][:2].tolist() == ["yield", "height"]
     assert (result.crosses.query("trait == 'height@north'").eval("usefulness < mean")).all()
+
+
+def test_scaled_markers_give_effects_that_agree_with_the_predictions():
+    random = np.random.default_rng(5)
+    x = 2 * (random.random((120, 150)) < random.uniform(0.06, 0.5, 150))
+    calls = pd.DataFrame(x).add_prefix("m").rename("L{}".format)
+    values = (calls @ random.normal(size=(150, 2)) + random.normal(0, 8, (120, 2))).add_prefix("t")
+    fitted = api.fit(calls, values, model="nd-joint", sweeps=300).fitted
+    (batch,), (_, mean, errors) = fitted.batches, next(effect_draws(fitted, fitted.batches[0].map.markers, (1,)))
+    fit, dosages = (
+        batch.models[0].fit,
+        batch.training.centred(range(150)) * np.where(batch.imputer.flip, -1, 1)[:, None],
+    )
+    additive, doubt = fit.genetic_moments(NewLines(batch.training, batch.training), additive=True)
+    unit = fit.unit(batch.models[0].distribution)
+    np.testing.assert_allclose(mean @ dosages, unit * additive, atol=0.01)
+    assert (errors @ dosages).var(axis=0).mean() == pytest.approx(unit**2 * doubt.mean(), rel=0.1)

@@ -64,4 +64,4 @@ def test_the_headline_gives_accuracy_within_families():
     within = (found - found.groupby(plots["family"]).transform("mean")).corr().iloc[0, 1]
     assert scores["within_family_correlation"] == pytest.approx(within, abs=0.03) and abs(within) < 0.2
     assert min(scores["value_correlation"], scores["family_mean_correlation"]) > 0.8
-    assert f"Within families r = {scores['within_family_correlation']:.2f}" in result.summary[1]
+    assert f"Within families r = {scores['within_family_correlation']:.2f}" in result.summary[0]

@@ -110,7 +110,7 @@ class Reader:
         return LinearFit(entry.learner, entry.selected, entry.cost, entry.epsilon, markers, weights, residuals, caution)
 
     def _genomic(self, entry: schema.GenomicFit, count: int, lines: int, caution: str) -> GenomicFit:
-        own, term = entry.transformation, self._term(entry.kinship, lines) if entry.kinship else None
+        own, term = entry.transformation, self._term(entry.kinship, count, lines) if entry.kinship else None
         _require(bool(term or entry.effects))
         get, draws, tested = self._get, len(term.duals) if term else None, entry.tested
         markers = self._markers(entry.markers, count) if entry.markers else None
@@ -135,14 +135,17 @@ class Reader:
             else None,
         )
 
-    def _term(self, entry: schema.KinshipTerm, lines: int) -> KinshipTerm:
+    def _term(self, entry: schema.KinshipTerm, count: int, lines: int) -> KinshipTerm:
         get = self._get
         rank = len(values := get(entry.eigenvalues, float, None))
         weights = get(entry.weights, float, lines) if entry.weights else None
         basis = Eigenbasis(values, get(entry.eigenvectors, np.float32, rank, lines), weights)
         centring = get(entry.norms, float, lines), get(entry.means, float, lines), entry.scale
+        scale = get(entry.marker_scale, np.float32, count) if entry.marker_scale else None
         coefficients = get(entry.duals, float, None, rank), get(entry.learned, float, rank)
-        return KinshipTerm(Kinship(entry.kernel, *centring, basis), entry.variance, *coefficients, entry.confirmed)
+        return KinshipTerm(
+            Kinship(entry.kernel, *centring, basis, scale), entry.variance, *coefficients, entry.confirmed
+        )
 
 
 def _require(holds: bool | np.bool_) -> None:

@@ -81,6 +81,7 @@ class KinshipTerm(Entry, frozen=True, kw_only=True):
     duals: Array  # float64, draws x directions
     learned: Array  # float64, directions
     weights: Array | None = None  # float64, lines: by which the means are weighted, and whose roots the vectors hold
+    marker_scale: Array | None = None  # float32, markers: by which the centred dosages are multiplied
     confirmed: float = 0.0  # the share of the non-additive part that replicates show to be genetic
 
 

@@ -147,6 +147,7 @@ class Writer:
             eigenvalues=put(kinship.basis.values),
             eigenvectors=put(kinship.basis.vectors),
             variance=term.variance,
+            marker_scale=self._put_any(kinship.marker_scale),
             confirmed=term.confirmed,
             duals=put(term.duals),
             learned=put(term.learned),

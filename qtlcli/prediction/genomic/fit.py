@@ -130,7 +130,9 @@ class GenomicFit:
         result = 0.0 if self.effects is None else self.effects[:draws]
         if (term := self.term) and training:
             by_line = (term.kinship.additive_slope * term.duals[:draws]).astype(np.float32) @ term.kinship.basis.vectors
-            result = result + np.hstack([by_line @ training.centred(block).T for block in training.blocks()])
+            scale = term.kinship.marker_scale
+            twice = training.scaled(None if scale is None else scale**2)
+            result = result + np.hstack([by_line @ twice.centred(block).T for block in twice.blocks()])
         return np.asarray(result)
 
     def slopes(self, imputer: Imputer, training: Dosages | None, distribution: Distribution) -> np.ndarray:
