@@ -18,6 +18,7 @@ from qtlcli.linkage.markers import LEAST_FOUNDERS, ScanMarkers, Screening, scree
 from qtlcli.linkage.pair_models import FULL_SIBS, IDENTICAL, error_rate
 from qtlcli.linkage.pieces import Piece, Wanted, cut_families
 from qtlcli.linkage.relationships import Contradiction, Repairs, contradictions, repairs
+from qtlcli.linkage.twins import merge_twins
 
 _DENSE = 1.5  # cM between markers
 
@@ -29,7 +30,7 @@ class Prepared:
     contradictions: list[Contradiction]
     repairs: Repairs
     traits: dict[str, FamilyTrait]
-    covariates: np.ndarray
+    covariates: dict[str, np.ndarray]  # by trait
     families: list[Family]
     model: IbdModel
     groups: list[list[Piece]]
@@ -59,16 +60,13 @@ def prepare(
     twins = [Contradiction(pair, FULL_SIBS, IDENTICAL, np.nan) for pair in sorted(declared)]
     mended = repairs(twins + found * options.fix_relationships, pedigree, markers.alleles.typed().sum(axis=0))
     _note_relationships(name, pedigree, found, mended)
-    is_used = study.population[rows] == name
+    traits, covariates = _phenotypes(study, name, rows, mended, statistics)
     if gone := sorted({*mended.twins, *mended.misplaced}):
-        is_used[gone], pedigree = False, mended.pedigree(pedigree)
+        pedigree = mended.pedigree(pedigree)
         screening = replace(screening, kept=screening.kept.without(gone))
         markers, families = markers.without(gone), families_of(pedigree, screening.kept.alleles.typed_anywhere())
     error = error_rate(markers, families) if options.genotyping_error is None else options.genotyping_error
 
-    traits = {
-        trait: replace(own, values=np.where(is_used, own.values[rows], np.nan)) for trait, own in study.traits.items()
-    }
     wanted = _wanted(markers, traits, statistics)
     families = families_of(pedigree, np.any([wanted.typed, *wanted.affected.values()], axis=0))
     pieces = cut_families(families, wanted, options.max_bits)
@@ -76,8 +74,33 @@ def prepare(
     if independent is not None:
         screening, model = _pruned(name, screening, model, independent, pieces)
     _note_model(name, pedigree, families, pieces, model, options)
-    covariates = study.covariates[rows]
     return Prepared(pedigree, screening, found, mended, traits, covariates, families, model, batches(pieces))
+
+
+def _phenotypes(
+    study: FamilyStudy, name: str, rows: np.ndarray, mended: Repairs, statistics: dict[str, str]
+) -> tuple[dict[str, FamilyTrait], dict[str, np.ndarray]]:
+    """Each trait and its covariates at these `rows` of the study, without those who are left out."""
+    is_used, known = study.population[rows] == name, study.covariates[rows]
+    is_used[[*mended.misplaced, *(twin for twin, kept in mended.twins.items() if kept in mended.misplaced)]] = False
+    merged = {
+        trait: merge_twins(
+            replace(own, values=np.where(is_used, own.values[rows], np.nan)),
+            known if statistics[trait] == "score" else known[:, :0],
+            mended.twins,
+        )
+        for trait, own in study.traits.items()
+    }
+    if differing := [trait for trait, own in merged.items() if own.discordant]:
+        NOTES.info(
+            "%s: identical twins differ in %s (%s). They are affected if either is; of measurements, one is kept.",
+            *(
+                name,
+                listing(differing),
+                counted(len({row for own in merged.values() for row in own.discordant}), "set"),
+            ),
+        )
+    return {trait: own.trait for trait, own in merged.items()}, {trait: own.covariates for trait, own in merged.items()}
 
 
 def _wanted(markers: ScanMarkers, traits: dict[str, FamilyTrait], statistics: dict[str, str]) -> Wanted:
@@ -116,7 +139,9 @@ def _note_relationships(name: str, pedigree: Pedigree, found: list[Contradiction
         pairs = counted(len(found), "pair")
         NOTES.warning("%s: the genotypes of %s contradict the pedigree. See relationships.csv.", name, pairs)
     if mended.twins:
-        NOTES.warning("%s: identical twins count once, so these are left out: %s.", name, named(mended.twins))
+        NOTES.warning(
+            "%s: identical twins count once, so these are merged with their twin: %s.", name, named(mended.twins)
+        )
     if mended.misplaced:
         NOTES.warning("%s: left out, as not related in the way stated: %s.", name, named(mended.misplaced))
 

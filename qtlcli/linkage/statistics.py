@@ -28,7 +28,7 @@ class Relatives:
     sibships: list[list[int]]
     typed: np.ndarray
     traits: dict[str, FamilyTrait]
-    covariates: np.ndarray  # people x columns
+    covariates: dict[str, np.ndarray]  # by trait: people x columns
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ def _for_npl(population: Relatives, trait: str, _testing: Testing) -> _Evidence:
 
 def _for_score(population: Relatives, trait: str, testing: Testing) -> _Evidence:
     sharing, values = population.sharing, population.traits[trait].values
-    fit = fit_polygenic(sharing.families, values, population.covariates, scale=testing.scale, mean=testing.mean)
+    fit = fit_polygenic(sharing.families, values, population.covariates[trait], scale=testing.scale, mean=testing.mean)
     part = trait_scores(sharing, fit)
     if part.pairs < LEAST_PAIRS:
         raise TraitError(

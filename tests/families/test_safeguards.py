@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 from qtlcli import api
+from qtlcli.data.symptoms import FamilyTrait
+from qtlcli.linkage.twins import merge_twins
 
 pytestmark = pytest.mark.filterwarnings("ignore::qtlcli.api.AnalysisWarning")
 NUCLEAR = {"populations": 1, "pedigrees": 0, "linked": False}
@@ -55,6 +57,34 @@ def test_twins_half_sibs_and_strangers_are_found_and_left_out(clean, parents_typ
     if parents_typed:  # otherwise they were counted in the allele frequencies
         without = api.linkage(calls.drop(gone), people[~people.id.isin(gone)], where)
         np.testing.assert_allclose(result.scan.z, without.scan.z, atol=1e-6)
+
+
+def test_the_kept_twin_takes_the_phenotype_and_covariates_of_the_other(clean):
+    calls, people, where = clean[0].copy(), clean[1].set_index("id"), clean[2]
+    kept, other, rng = "N1F001-3", "N1F001-4", np.random.default_rng(1)
+    calls.loc[other] = calls.loc[kept]
+    people = people.assign(affected=1.0, level=rng.normal(size=len(people)), age=rng.normal(size=len(people)))
+    by_hand, columns = people.drop(other), ["affected", "level", "age"]
+    by_hand.loc[kept, columns] = people.loc[other, columns]
+    people.loc[kept, ["affected", "level"]] = np.nan
+    options = {"traits": ["affected", "level"], "covariates": ["age"], "permutations": 100}
+    merged, expected = (api.linkage(calls, own.reset_index(), where, **options).scan for own in (people, by_hand))
+    np.testing.assert_allclose(merged.z, expected.z, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("values", "affected", "ages", "source"),
+    [
+        ([1, 1, 2], 2, [30, 40, 50], 2),
+        ([2, 1, 1], 2, [30, 40, 50], 0),
+        ([5, 6, 7], None, [30, 40, 50], 0),
+        ([5, np.nan, 7], None, [np.nan, 40, 50], 2),
+    ],
+)
+def test_discordant_twins_are_affected_if_any_is_and_keep_one_measurement(values, affected, ages, source):
+    merged = merge_twins(FamilyTrait(np.array(values, float), affected), np.array(ages, float)[:, None], {1: 0, 2: 0})
+    np.testing.assert_array_equal(merged.trait.values, [values[source], np.nan, np.nan])
+    assert merged.covariates[0, 0] == ages[source] and merged.discordant == {0}
 
 
 def test_the_children_of_identical_twins_are_half_sibs(clean):
