@@ -58,7 +58,7 @@ def prepare(
     place = {row: index for index, row in enumerate(rows.tolist())}
     declared = {(place[a], place[b]) for a, b in study.twins if a in place and b in place}
     twins = [Contradiction(pair, FULL_SIBS, IDENTICAL, np.nan) for pair in sorted(declared)]
-    mended = repairs(twins + found * options.fix_relationships, pedigree, markers.alleles.typed().sum(axis=0))
+    mended = repairs(twins + found * options.fix_relationships, pedigree, families, markers.alleles.typed().sum(axis=0))
     _note_relationships(name, pedigree, found, mended)
     traits, covariates = _phenotypes(study, name, rows, mended, statistics)
     if gone := sorted({*mended.twins, *mended.misplaced}):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -141,10 +142,13 @@ def _look_alikes(markers: ScanMarkers, people: np.ndarray) -> list[Pair]:
     return found
 
 
-def repairs(found: Sequence[Contradiction], pedigree: Pedigree, calls: np.ndarray) -> Repairs:
+def repairs(
+    found: Sequence[Contradiction], pedigree: Pedigree, families: Sequence[Family], calls: np.ndarray
+) -> Repairs:
     """Keep the better typed of identical twins. Then leave out whoever is in most contradictions, until none is left.
 
-    `calls` counts each person's. Kinship that the pedigree merely lacks, as between families, biases no test.
+    `calls` counts each person's. Kinship that the pedigree merely lacks, as between families, biases no test,
+    so it only breaks ties.
     """
     fathers, mothers = ({(own.family, own[role]) for own in pedigree.people} for role in (2, 3))
     twins: dict[int, int] = {}
@@ -164,10 +168,41 @@ def repairs(found: Sequence[Contradiction], pedigree: Pedigree, calls: np.ndarra
     through_twins = {row for row, person in enumerate(pedigree.people) if person != merged[row]}
     closer = {own.pair for own in found if own.is_closer}
     wrong = [p for p in wrong if not twins.keys() & p and not (p in closer and through_twins.intersection(p))]
+    return Repairs(twins, _misplaced(wrong, [own for own in found if not twins.keys() & own.pair], families, calls))
+
+
+def _misplaced(
+    wrong: list[Pair], found: Sequence[Contradiction], families: Sequence[Family], calls: np.ndarray
+) -> set[int]:
+    """People who between them are in all the `wrong` pairs.
+
+    Of those in equally many, first goes whoever has most kin that the pedigree denies, then whoever best fits a near
+    relative's place, then the worse typed.
+    """
+    family_of = {person: family for family in families for person in family.members}
+    inferred: dict[int, dict[int, str]] = {}
+    for own in found:
+        for one, other in (own.pair, own.pair[::-1]):
+            inferred.setdefault(one, {})[other] = own.inferred
+    unstated = [own.pair for own in found if own.stated == UNRELATED]
+    unexplained = cache(lambda person: _unexplained(family_of.get(person), person, inferred[person]))
     misplaced = set()
     while wrong:
-        tally = Counter(person for pair in wrong for person in pair)
-        worst = max(tally, key=lambda person: (tally[person], -calls[person], person))
+        tally, kin = (Counter(person for pair in pairs for person in pair) for pairs in (wrong, unstated))
+        most = max((count, kin[person]) for person, count in tally.items())
+        tied = [person for person, count in tally.items() if (count, kin[person]) == most]
+        worst = tied[0] if len(tied) == 1 else min(tied, key=lambda row: (unexplained(row), calls[row], -row))
         misplaced.add(worst)
-        wrong = [pair for pair in wrong if worst not in pair]
-    return Repairs(twins, misplaced)
+        wrong, unstated = ([pair for pair in pairs if worst not in pair] for pairs in (wrong, unstated))
+    return misplaced
+
+
+def _unexplained(family: Family | None, person: int, inferred: dict[int, str]) -> int:
+    """The fewest of someone's contradictions that remain if they were exchanged with a parent, child or sib."""
+    if family is None:
+        return len(inferred)
+    near = [row for row in family.members if family.are_parent_and_child(person, row) or family.are_sibs(person, row)]
+    return min(
+        sum(_stated(family, place, person if other == place else other)[0] != seen for other, seen in inferred.items())
+        for place in near
+    )

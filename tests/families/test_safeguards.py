@@ -7,7 +7,11 @@ import pandas as pd
 import pytest
 
 from qtlcli import api
+from qtlcli.data.pedigree import Pedigree, Person
 from qtlcli.data.symptoms import FamilyTrait
+from qtlcli.linkage.families import families_of
+from qtlcli.linkage.pair_models import FULL_SIBS, PARENT_CHILD, UNRELATED
+from qtlcli.linkage.relationships import Contradiction, repairs
 from qtlcli.linkage.twins import merge_twins
 
 pytestmark = pytest.mark.filterwarnings("ignore::qtlcli.api.AnalysisWarning")
@@ -85,6 +89,20 @@ def test_discordant_twins_are_affected_if_any_is_and_keep_one_measurement(values
     merged = merge_twins(FamilyTrait(np.array(values, float), affected), np.array(ages, float)[:, None], {1: 0, 2: 0})
     np.testing.assert_array_equal(merged.trait.values, [values[source], np.nan, np.nan])
     assert merged.covariates[0, 0] == ages[source] and merged.discordant == {0}
+
+
+@pytest.mark.parametrize("calls", [[9, 9, 9, 9, 9], [9, 8, 9, 7, 9]])
+@pytest.mark.parametrize(("parent", "child", "sib"), [(0, 2, 3), (1, 2, 3), (0, 4, 2)])
+def test_an_exchanged_parent_and_child_are_the_two_left_out(parent, child, sib, calls):
+    pedigree = Pedigree([Person("F", "1"), Person("F", "2"), *(Person("F", name, "1", "2") for name in "345")])
+    found = [
+        Contradiction((0, 1), UNRELATED, PARENT_CHILD, 10),
+        Contradiction((parent, sib), PARENT_CHILD, FULL_SIBS, 10),
+        Contradiction((1 - parent, child), PARENT_CHILD, UNRELATED, 30),
+    ]
+    families = families_of(pedigree, np.ones(5, bool))
+    assert repairs(found, pedigree, families, np.array(calls)).misplaced == {parent, child}
+    assert not repairs(found[:1], pedigree, families, np.array(calls)).misplaced
 
 
 def test_the_children_of_identical_twins_are_half_sibs(clean):
