@@ -1,13 +1,13 @@
 """Nonparametric linkage: allele sharing among affected relatives, with the LOD of Kong and Cox's linear model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.linkage.markers import chromosome_bounds, interpolate
-from qtlcli.linkage.scan import ScanStatistics, calibrated, null_maxima, random_shifts, shifted_sums
+from qtlcli.linkage.scan import ScanStatistics, calibrated, lod_of, null_maxima, random_shifts, shifted_sums
 from qtlcli.linkage.sharing import Sharing
 
 _MOST_STEPS = 60
@@ -22,26 +22,31 @@ class AffectedSharing:
     scores: np.ndarray  # markers x families: of mean 0 and, were inheritance known, variance 1 without linkage
     limits: np.ndarray  # families x 2: the least and the most that each can score
     informed: np.ndarray  # markers x families: 1 where the markers of the chromosome tell anything of the family
+    utmost: np.ndarray  # no family can score more, even one whose `limits` are from a sample of its inheritance
 
 
 def affected_sharing(sharing: Sharing, trait: str, affected: np.ndarray) -> AffectedSharing:
     """A family whose affected fit in no one piece is scored by the sum over their pairs."""
     whole = sharing.affected.get(trait, {})
     found = {family: own for family, own in whole.items() if own[1][1] > own[1][0]}
-    sums = sharing.sums(affected[sharing.ibd.pairs].all(axis=1) & ~np.isin(sharing.family, list(whole)))
+    utmost = {family: own[1][1] for family, own in found.items()}
+    paired = affected[sharing.ibd.pairs].all(axis=1) & ~np.isin(sharing.family, list(whole))
+    sums, (none, both) = sharing.sums(paired), sharing.prior[paired].T
+    room = (both > 0) - (both - none)  # the most alleles that each pair can share, beyond its mean
     for family, excess, null in zip(sums.families.tolist(), sums.excess.T, sums.null):
         if spread := null.std():
             extremes = min(null.min(), excess.min()), max(null.max(), excess.max())
             found[family] = excess / spread, np.array(extremes) / spread
+            utmost[family] = max(room[(sharing.family[paired] == family) & (none < 1)].sum(), extremes[1]) / spread
     families = sorted(found)
     scores = np.array([found[family][0] for family in families]).reshape(len(families), len(sharing.map.markers))
     bounds, limits = chromosome_bounds(sharing.map), np.array([found[family][1] for family in families])
     least = np.minimum.reduceat(sharing.entropy[families], bounds[:-1], axis=1)
     informed = np.repeat(least < sharing.bits[families, None] * (1 - 1e-5), np.diff(bounds), axis=1).T
     used = informed.any(axis=0)
-    return AffectedSharing(
-        sharing.map, np.array(families, int)[used], scores.T[:, used], limits[used], 1.0 * informed[:, used]
-    )
+    kept = np.array(families, int)[used]
+    most = np.array([utmost[family] for family in kept.tolist()])
+    return AffectedSharing(sharing.map, kept, scores.T[:, used], limits[used], 1.0 * informed[:, used], most)
 
 
 def npl(
@@ -56,7 +61,10 @@ def npl(
     z = scores.sum(axis=1) / np.sqrt(np.maximum(informed.sum(axis=1), 1))
     shifts = random_shifts(scores, where, permutations, seed)
     null = null_maxima(scores, where, permutations, seed) if shifts is None else _shifted_maxima(scores, limits, shifts)
-    return calibrated(delta, z, deviate, null, alpha)
+    # The likelihood is highest where every family shares all it can, and delta is at its bound.
+    best = np.log1p((-_INSIDE / lowest)[:, None] * informed * np.concatenate([part.utmost for part in parts]))
+    ceiling = float(lod_of(np.sqrt(2 * best.sum(axis=1).max())))
+    return replace(calibrated(delta, z, deviate, null, alpha), ceiling=ceiling)
 
 
 def _shifted_maxima(scores: np.ndarray, limits: np.ndarray, shifts: np.ndarray) -> np.ndarray:

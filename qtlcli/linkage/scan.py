@@ -29,6 +29,7 @@ class ScanStatistics:
     p: np.ndarray
     p_genomewide: np.ndarray
     threshold: float  # the LOD that is significant genome-wide
+    ceiling: float = np.inf  # no genotypes could give a higher LOD
 
 
 def lod_of(deviate: np.ndarray) -> np.ndarray:

@@ -34,6 +34,11 @@ class Scan:
         """Rows of the map."""
         return find_peaks(self.map, self.result.values)
 
+    @property
+    def is_powerless(self) -> bool:
+        """Whether no genotypes could make it significant."""
+        return self.result.values.ceiling < self.result.values.threshold
+
     def rows(self, markers: Sequence[int] | np.ndarray) -> pd.DataFrame:
         at = np.asarray(markers, dtype=int)
         return pd.DataFrame(

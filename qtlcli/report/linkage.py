@@ -12,7 +12,7 @@ from qtlcli.linkage.peaks import LOD_DROP
 from qtlcli.linkage.statistics import Testing
 from qtlcli.linkage.tables import Scan
 from qtlcli.report.document import Chapter, Figure, Report, ReportTable
-from qtlcli.report.linkage_figures import close_ups, genome_figure
+from qtlcli.report.linkage_figures import close_ups, genome_figure, scan_name
 
 Parts = list[str | ReportTable | Figure]
 
@@ -47,7 +47,9 @@ def linkage_report(
         table = ReportTable("Pairs whose genotypes contradict the pedigree", rows.rename(columns=_HEADERS), caption, 1)
         chapters.append(Chapter("Relationships", [table]))
     methods: Parts = [_method(name, testing) for name in dict.fromkeys(scan.statistic for scan in scans)]
-    return Report("Linkage in families", _summary(scans, peaks, testing.alpha), [*chapters, Chapter("Method", methods)])
+    return Report(
+        "Linkage in families", _summary(scans, peaks, testing.alpha, several), [*chapters, Chapter("Method", methods)]
+    )
 
 
 def _peaks(scans: Sequence[Scan], listed: pd.DataFrame, alpha: float, several: bool) -> Parts:
@@ -56,7 +58,7 @@ def _peaks(scans: Sequence[Scan], listed: pd.DataFrame, alpha: float, several: b
     significant = listed[listed.p_genomewide < alpha]
     shown = (significant if len(significant) >= _MOST_ROWS // 2 else listed).head(_MOST_ROWS)
     rows = shown.assign(interval=[_interval(row) for _, row in shown.iterrows()])
-    columns = ["trait", "chromosome", "position", "interval", "marker", "lod", "p", "p_genomewide", "information"]
+    columns = ["trait", "chromosome", "position", "interval", "marker", "z", "lod", "p", "p_genomewide", "information"]
     caption = (
         f"Peaks that are higher than chance would give once a scan, with {LOD_DROP}-LOD "
         "intervals in cM. peaks.csv has all."
@@ -91,25 +93,29 @@ def _method(statistic: str, testing: Testing) -> str:
     }[statistic]
 
 
-def _summary(scans: Sequence[Scan], peaks: pd.DataFrame, alpha: float) -> list[str]:
-    traits, populations = {scan.trait for scan in scans}, {scan.population for scan in scans if not scan.combined}
-    together = {scan.population for scan in scans if scan.combined}
-    scope = counted(len(traits), "trait") + (f" in {len(populations)} populations" if len(populations) > 1 else "")
-    scope += f" ({counted(scans[0].result.pairs, 'pair')} of relatives)" if len(scans) == 1 else ""
+def _summary(scans: Sequence[Scan], peaks: pd.DataFrame, alpha: float, several: bool) -> list[str]:
+    traits, together = {scan.trait for scan in scans}, {scan.population for scan in scans if scan.combined}
+    able = [scan for scan in scans if not scan.is_powerless]
+    powerless = _powerless([scan for scan in scans if scan.is_powerless], alpha, several, alone=not able)
 
     def place(row: pd.Series) -> str:
         where = " in all populations together" if row.population in together else f" in {row.population}"
         return (
             f"{row.chromosome} at {row.position:.1f} cM ({row.marker}; {_interval(row)} cM), for {row.trait}"
-            f"{where * (len(populations) > 1)}: LOD {row.lod:.2f}, genome-wide p {row.p_genomewide:.3f}"
+            f"{where * several}: LOD {row.lod:.2f}, genome-wide p {row.p_genomewide:.3f}"
         )
 
     significant = peaks[peaks.p_genomewide < alpha]
     if significant.empty:
-        lines = [f"No locus is linked at genome-wide p < {alpha:g}, in a scan of {scope}."]
-        return lines + [f"The strongest hint is on chromosome {place(row)}." for _, row in peaks.head(1).iterrows()]
+        lines = (
+            [f"No locus is linked at genome-wide p < {alpha:g}, in a scan of {_scope(able, several)}."] if able else []
+        )
+        hint = [f"The strongest hint is on chromosome {place(row)}." for _, row in peaks.head(1).iterrows()]
+        return lines + powerless + hint
     linked = sorted(set(significant.chromosome), key=natural_key)
-    lines = [f"A scan of {scope} finds linkage at genome-wide p < {alpha:g} on {counted(len(linked), 'chromosome')}."]
+    lines = [
+        f"A scan of {_scope(scans, several)} finds linkage at genome-wide p < {alpha:g} on {counted(len(linked), 'chromosome')}."
+    ]
     shown = set(significant.chromosome.drop_duplicates().head(_MOST_LINES))
     for name in filter(shown.__contains__, linked):
         own = significant[significant.chromosome == name]
@@ -126,7 +132,33 @@ def _summary(scans: Sequence[Scan], peaks: pd.DataFrame, alpha: float) -> list[s
         lines.append(
             f"Each p is for one scan. By chance alone, {expected:.1f} of these {len(scans)} would show linkage."
         )
-    return lines
+    return lines + powerless
+
+
+def _scope(scans: Sequence[Scan], several: bool) -> str:
+    populations = sorted({scan.population for scan in scans if not scan.combined})
+    scope = counted(len({scan.trait for scan in scans}), "trait")
+    if len(populations) > 1:
+        scope += f" in {len(populations)} populations"
+    elif several:
+        scope += f" in {populations[0] if populations else 'the populations together'}"
+    return scope + (f" ({counted(scans[0].result.pairs, 'pair')} of relatives)" if len(scans) == 1 else "")
+
+
+def _powerless(scans: Sequence[Scan], alpha: float, several: bool, alone: bool) -> list[str]:
+    """Of the scans that no genotypes could make significant. They are `alone` if there is no other."""
+    if not scans:
+        return []
+    limits = listing(
+        f"{own.result.values.ceiling:.2f} for {scan_name(own, several)} (threshold {own.result.values.threshold:.2f})"
+        for own in scans
+    )
+    return [
+        f"{'These' if alone else 'In ' + counted(len(scans), 'scan') + ', the'} families cannot reach significance "
+        f"(genome-wide p < {alpha:g}) under the {scans[0].statistic} test, whatever their genotypes: the LOD cannot "
+        f"exceed {limits}.",
+        "That is no evidence against linkage: the test bounds each family's LOD. See Z too, or add families.",
+    ]
 
 
 def _at_loci(table: pd.DataFrame, loci: Sequence[str]) -> ReportTable:
