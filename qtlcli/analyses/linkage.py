@@ -25,7 +25,7 @@ from qtlcli.linkage.markers import autosomal_order
 from qtlcli.linkage.peaks import locate
 from qtlcli.linkage.pieces import Piece
 from qtlcli.linkage.sharing import assemble
-from qtlcli.linkage.statistics import Relatives, Testing, TraitScans, scan_trait
+from qtlcli.linkage.statistics import NO_PARENTS, Relatives, Testing, TraitScans, scan_trait
 from qtlcli.linkage.tables import Scan, hwe_table, peak_table, relationship_table, scan_table, table3
 from qtlcli.report.linkage import linkage_report
 
@@ -38,6 +38,8 @@ def linkage(job: Job) -> ReportedResult:
         data, TraitChoice(options.statistic, options.affected, settings.adtree.label, settings.adtree.affected)
     )
     statistics = _statistics(study, settings)
+    if study.pedigree.founders.all():
+        raise InputError(f"Nothing to scan in {data.ped or data.phenotypes[0]}: {NO_PARENTS}.")
     alleles = autosomal_order(study.alleles, study.sex, data.map or data.genotypes, cm_per_mb=options.cm_per_mb)
     study, loci = replace(study, alleles=alleles), locate(options.loci, alleles.map)
     given = read_frequencies(data.freq, alleles) if data.freq else None
@@ -65,6 +67,8 @@ def linkage(job: Job) -> ReportedResult:
         "hwe.csv": hwe_table(alleles.map, {name: own.screening for name, own in populations.items()}),
         "relationships.csv": relationship_table(checks),
     }
+    if len(tables["relationships.csv"]):  # only now is it sure to be written
+        NOTES.info("relationships.csv has every pair that contradicts the pedigree.")
     files: dict[str, Output] = {"ibd.csv": partial(_ibd_rows, populations, relatives)} if options.write_ibd else {}
     return job.reported("linkage", tables | files, linkage_report(scans, tables, list(loci), testing))
 
@@ -115,7 +119,8 @@ def _relatives(job: Job, populations: Mapping[str, Prepared], drop_genes: bool) 
         _note_errors(name, own, done)
         sharing = assemble(own.pedigree, own.families, own.model, done, drop_genes=drop_genes, seed=job.settings.seed)
         typed = own.model.markers.alleles.typed_anywhere()
-        relatives[name] = Relatives(sharing, own.pedigree.sibships(), typed, own.traits, own.covariates)
+        has_parents = not own.pedigree.founders.all()
+        relatives[name] = Relatives(sharing, own.pedigree.sibships(), typed, own.traits, own.covariates, has_parents)
     return relatives
 
 

@@ -132,12 +132,16 @@ def _pruned(
 
 
 def _note_relationships(name: str, pedigree: Pedigree, found: list[Contradiction], mended: Repairs) -> None:
+    def person(row: int) -> str:
+        own = pedigree.people[row]
+        return f"{own.id} of family {own.family}" if own.family else own.id
+
     def named(rows: Iterable[int]) -> str:
-        return listing(" ".join(pedigree.people[row][:2]).strip() for row in sorted(rows))
+        return listing(map(person, sorted(rows)))
 
     if found:
-        pairs = counted(len(found), "pair")
-        NOTES.warning("%s: the genotypes of %s contradict the pedigree. See relationships.csv.", name, pairs)
+        pairs = listing((f"{' and '.join(map(person, own.pair))} (inferred: {own.inferred})" for own in found), 3)
+        NOTES.warning("%s: the genotypes of %s contradict the pedigree: %s.", name, counted(len(found), "pair"), pairs)
     if mended.twins:
         NOTES.warning(
             "%s: identical twins count once, so these are merged with their twin: %s.", name, named(mended.twins)

@@ -33,8 +33,14 @@ def fit_polygenic(
     known = ~np.isnan(values) & ~np.isnan(covariates).any(axis=1)
     people = [np.array(family.among(known), int) for family in families]
     rows = np.concatenate([np.zeros(0, int), *people])
-    if len(rows) < 2 or not np.ptp(values[rows]):
-        raise TraitError(f"it needs relatives with genotypes whose values differ, and {len(rows)} have a value")
+    if len(rows) < 2:
+        wanted = "a value and every covariate" if covariates.shape[1] else "a value"
+        raise TraitError(
+            f"it needs two people with {wanted} in families with genotypes, and has {len(rows)} there, of "
+            f"{known.sum()} in all"
+        )
+    if not np.ptp(values[rows]):
+        raise TraitError(f"it needs relatives whose values differ, and all {len(rows)} have the same")
     y, x = values[rows] / np.abs(values[rows]).max(), _basis(covariates[rows])
     offset = 0.0 if mean is None else y.mean() - mean / np.abs(values[rows]).max()
     spread = y.std()

@@ -18,6 +18,10 @@ from qtlcli.linkage.score import score_test, trait_scores
 from qtlcli.linkage.sharing import Sharing
 
 LEAST_PAIRS = 3
+NO_PARENTS = (
+    "nobody has a parent named, so nobody is known to be related. Give sibs the same father and mother ids; those "
+    "parents need no rows"
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Relatives:
     typed: np.ndarray
     traits: dict[str, FamilyTrait]
     covariates: dict[str, np.ndarray]  # by trait: people x columns
+    has_parents: bool  # whether anybody has one named
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,9 @@ def scan_trait(
     """`statistic` is 'he', 'score' or 'npl'. The combined scan is at the markers of `everywhere`."""
     evidence, problems = {}, {}
     for name, population in populations.items():
+        if not population.has_parents:
+            problems[name] = NO_PARENTS
+            continue
         try:
             evidence[name] = _EVIDENCE[statistic](population, trait, testing)
         except TraitError as error:

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from qtlcli import api
+from qtlcli.data.notes import collecting
+from qtlcli.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::qtlcli.api.AnalysisWarning")
 
@@ -13,7 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::qtlcli.api.AnalysisWarning")
 @pytest.fixture(scope="module")
 def study():
     """Two populations of 20 affected sib pairs, with no linkage."""
-    made = api.simulate_families(populations=2, families=20, pedigrees=0, markers=60, max_sibs=2, linked=False, seed=2)
+    made = api.simulate_families(populations=2, families=20, pedigrees=0, markers=200, max_sibs=2, linked=False, seed=2)
     return made.genotypes, made.phenotypes.drop(columns=[*"abcdefghijkl"]), made.map
 
 
@@ -33,3 +35,17 @@ def test_families_that_cannot_reach_the_threshold_are_not_called_unlinked(study)
     assert "No locus" not in " ".join(few)
     many = scan(study, people).summary
     assert many[0].startswith("No locus is linked") and "cannot" not in " ".join(many)
+
+
+def test_sibs_without_named_parents_are_told_to_name_them(study):
+    sibs = study[1].query("father != '0'")
+    with pytest.raises(InputError, match=r"nobody has a parent named.*same father and mother ids.*need no rows"):
+        scan(study, sibs.assign(father="0", mother="0"))
+
+
+def test_a_refused_run_points_to_no_file(study):
+    calls, people = study[0].set_index("id"), study[1]
+    calls.loc["N1F001-4"] = calls.loc["N1F001-3"]
+    with pytest.raises(InputError, match="Nothing to scan"), collecting() as messages:
+        api.linkage(calls, people.assign(level=1.5), study[2], traits=["level"])
+    assert "contradict the pedigree" in messages.text and "relationships.csv" not in messages.text
