@@ -70,7 +70,9 @@ def linkage(job: Job) -> ReportedResult:
     if len(tables["relationships.csv"]):  # only now is it sure to be written
         NOTES.info("relationships.csv has every pair that contradicts the pedigree.")
     files: dict[str, Output] = {"ibd.csv": partial(_ibd_rows, populations, relatives)} if options.write_ibd else {}
-    return job.reported("linkage", tables | files, linkage_report(scans, tables, list(loci), testing))
+    return job.reported(
+        "linkage", tables | files, linkage_report(scans, tables, list(loci), testing, list(populations))
+    )
 
 
 def _statistics(study: FamilyStudy, settings: Settings) -> dict[str, str]:

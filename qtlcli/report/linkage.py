@@ -23,10 +23,14 @@ _STUDY = "Table 3 of the ADTree study of GAW14"
 
 
 def linkage_report(
-    scans: Sequence[Scan], tables: Mapping[str, pd.DataFrame], loci: Sequence[str], testing: Testing
+    scans: Sequence[Scan],
+    tables: Mapping[str, pd.DataFrame],
+    loci: Sequence[str],
+    testing: Testing,
+    populations: Sequence[str],
 ) -> Report:
-    """`tables` are the CSVs by name, and `loci` those that were named."""
-    peaks, several = tables["peaks.csv"], len({scan.population for scan in scans}) > 1
+    """`tables` are the CSVs by name, `loci` those that were named, and `populations` all, scanned or not."""
+    peaks, several = tables["peaks.csv"], len(populations) > 1
     listed = peaks[peaks.p_genomewide < max(_SUGGESTIVE, testing.alpha)]
     chapters = [
         Chapter("Peaks", _peaks(scans, listed, testing.alpha, several)),
@@ -47,9 +51,8 @@ def linkage_report(
         table = ReportTable("Pairs whose genotypes contradict the pedigree", rows.rename(columns=_HEADERS), caption, 1)
         chapters.append(Chapter("Relationships", [table]))
     methods: Parts = [_method(name, testing) for name in dict.fromkeys(scan.statistic for scan in scans)]
-    return Report(
-        "Linkage in families", _summary(scans, peaks, testing.alpha, several), [*chapters, Chapter("Method", methods)]
-    )
+    summary = _summary(scans, peaks, testing.alpha, several) + _unscanned(scans, populations)
+    return Report("Linkage in families", summary, [*chapters, Chapter("Method", methods)])
 
 
 def _peaks(scans: Sequence[Scan], listed: pd.DataFrame, alpha: float, several: bool) -> Parts:
@@ -99,7 +102,7 @@ def _summary(scans: Sequence[Scan], peaks: pd.DataFrame, alpha: float, several: 
     powerless = _powerless([scan for scan in scans if scan.is_powerless], alpha, several, alone=not able)
 
     def place(row: pd.Series) -> str:
-        where = " in all populations together" if row.population in together else f" in {row.population}"
+        where = " in the scanned populations together" if row.population in together else f" in {row.population}"
         return (
             f"{row.chromosome} at {row.position:.1f} cM ({row.marker}; {_interval(row)} cM), for {row.trait}"
             f"{where * several}: LOD {row.lod:.2f}, genome-wide p {row.p_genomewide:.3f}"
@@ -133,6 +136,14 @@ def _summary(scans: Sequence[Scan], peaks: pd.DataFrame, alpha: float, several: 
             f"Each p is for one scan. By chance alone, {expected:.1f} of these {len(scans)} would show linkage."
         )
     return lines + powerless
+
+
+def _unscanned(scans: Sequence[Scan], populations: Sequence[str]) -> list[str]:
+    """Where a trait was scanned in only some of the populations."""
+    done = {(scan.trait, scan.population) for scan in scans}
+    traits = dict.fromkeys(scan.trait for scan in scans)
+    missing = [f"{trait} in {name}" for name in populations for trait in traits if (trait, name) not in done]
+    return [f"Could not be scanned: {listing(missing)}."] if missing else []
 
 
 def _scope(scans: Sequence[Scan], several: bool) -> str:

@@ -49,3 +49,13 @@ def test_a_refused_run_points_to_no_file(study):
     with pytest.raises(InputError, match="Nothing to scan"), collecting() as messages:
         api.linkage(calls, people.assign(level=1.5), study[2], traits=["level"])
     assert "contradict the pedigree" in messages.text and "relationships.csv" not in messages.text
+
+
+def test_the_only_population_that_could_be_scanned_is_named(study):
+    people = study[1].copy()
+    people.loc[people.population == "nuclear_2", ["father", "mother"]] = "0"
+    result = scan(study, people, alpha=0.9)
+    assert "1 trait in nuclear_1" in result.summary[0]
+    assert result.summary[-1] == "Could not be scanned: affected in nuclear_2."
+    assert "nobody has a parent named" in result.failures["Trait 'affected' in population 'nuclear_2'"]
+    assert "nuclear_1: kept" in said(result)
