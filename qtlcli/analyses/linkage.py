@@ -22,6 +22,7 @@ from qtlcli.io.results import ibd_out
 from qtlcli.linkage.families import family_name
 from qtlcli.linkage.ibd import BatchIbd, IbdModel, PieceIbd, batch_ibd, scratch_size
 from qtlcli.linkage.markers import autosomal_order
+from qtlcli.linkage.notes import PopulationNotes
 from qtlcli.linkage.peaks import locate
 from qtlcli.linkage.pieces import Piece
 from qtlcli.linkage.sharing import assemble
@@ -58,7 +59,8 @@ def linkage(job: Job) -> ReportedResult:
         options.permutations, options.alpha, settings.seed, options.pair_weights, options.scale, options.trait_mean
     )
     results = job.runner.map("Scans", _scan, (relatives, everywhere, testing), list(statistics.items()), scan_bytes)
-    scans = _collect(job, study.traits, statistics, dict(zip(statistics, results)), relatives, everywhere)
+    notes = {name: own.notes for name, own in populations.items()}
+    scans = _collect(job, study.traits, statistics, dict(zip(statistics, results)), relatives, notes, everywhere)
     checks = {name: (own.pedigree, own.contradictions, own.repairs) for name, own in populations.items()}
     tables = {
         "scan.csv": scan_table(scans),
@@ -118,7 +120,7 @@ def _relatives(job: Job, populations: Mapping[str, Prepared], drop_genes: bool) 
     results, relatives = iter(job.runner.map("IBD probabilities", _batch, models, tasks, scratch)), {}
     for name, own in populations.items():
         done = [pair for group in own.groups for pair in zip(group, next(results).pieces)]
-        _note_errors(name, own, done)
+        _note_errors(own, done)
         sharing = assemble(own.pedigree, own.families, own.model, done, drop_genes=drop_genes, seed=job.settings.seed)
         typed = own.model.markers.alleles.typed_anywhere()
         has_parents = not own.pedigree.founders.all()
@@ -126,7 +128,7 @@ def _relatives(job: Job, populations: Mapping[str, Prepared], drop_genes: bool) 
     return relatives
 
 
-def _note_errors(name: str, population: Prepared, done: list[tuple[Piece, PieceIbd]]) -> None:
+def _note_errors(population: Prepared, done: list[tuple[Piece, PieceIbd]]) -> None:
     names = [family_name(population.pedigree, family) for family in population.families]
     for kind, noun, outcome in (
         ("impossible", "Mendelian error", "each of which blanks that marker in that family"),
@@ -139,7 +141,7 @@ def _note_errors(name: str, population: Prepared, done: list[tuple[Piece, PieceI
         }
         if errors:
             places = listing(f"{marker} in {family}" for family, marker in sorted(errors))
-            NOTES.warning("%s: %s, %s: %s.", name, counted(len(errors), noun), outcome, places)
+            population.notes.warning("%s, %s: %s.", counted(len(errors), noun), outcome, places)
 
 
 def _collect(
@@ -148,6 +150,7 @@ def _collect(
     statistics: Mapping[str, str],
     results: Mapping[str, TraitScans],
     relatives: Mapping[str, Relatives],
+    notes: Mapping[str, PopulationNotes],
     everywhere: GeneticMap,
 ) -> list[Scan]:
     """The scans by population, with the combined ones last. What could not be scanned becomes the job's failures."""
@@ -157,9 +160,10 @@ def _collect(
             if name in result.populations:
                 scans.append(Scan(name, trait, statistics[trait], population.sharing.map, result.populations[name]))
                 if remark := result.populations[name].remark:
-                    NOTES.info("%s: %r has %s.", name, trait, remark)
+                    notes[name].info("%r has %s.", trait, remark)
             else:
-                problems[trait, f"Trait {trait!r} in population {name!r}"] = result.problems[name]
+                where = f" in population {name!r}" if notes[name].name else ""
+                problems[trait, f"Trait {trait!r}{where}"] = result.problems[name]
     if not scans:
         raise InputError(f"Nothing to scan. {listing((f'{what}: {why}' for (_, what), why in problems.items()), 3)}.")
     for (trait, what), why in problems.items():

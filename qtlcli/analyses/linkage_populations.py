@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from qtlcli.config.families import Linkage
-from qtlcli.data.notes import NOTES
 from qtlcli.data.pedigree import Pedigree
 from qtlcli.data.symptoms import FamilyTrait
 from qtlcli.errors import counted, listing
@@ -15,6 +14,7 @@ from qtlcli.linkage.disequilibrium import in_equilibrium, unrelated_people
 from qtlcli.linkage.families import Family, families_of, family_name
 from qtlcli.linkage.ibd import IbdModel, batches, has_untyped_founder
 from qtlcli.linkage.markers import LEAST_FOUNDERS, ScanMarkers, Screening, screen
+from qtlcli.linkage.notes import PopulationNotes
 from qtlcli.linkage.pair_models import FULL_SIBS, IDENTICAL, error_rate
 from qtlcli.linkage.pieces import Piece, Wanted, cut_families
 from qtlcli.linkage.relationships import Contradiction, Repairs, contradictions, repairs
@@ -25,6 +25,7 @@ _DENSE = 1.5  # cM between markers
 
 @dataclass(frozen=True)
 class Prepared:
+    notes: PopulationNotes
     pedigree: Pedigree  # as repaired
     screening: Screening
     contradictions: list[Contradiction]
@@ -45,9 +46,10 @@ def prepare(
     options: Linkage,
 ) -> Prepared:
     """`members` are the population's rows, `given` any frequencies from a file, and `statistics` is by trait."""
+    notes = PopulationNotes(None if set(study.population.tolist()) == {"all"} else name)
     rows = study.pedigree.with_ancestors(members.tolist())  # a parent may be listed in another population
     pedigree, alleles = study.pedigree.take(rows), study.alleles.take_people(rows)
-    screening = screen(alleles, pedigree.founders, given, name, hwe=options.hwe, min_spacing=options.min_spacing)
+    screening = screen(alleles, pedigree.founders, given, notes, hwe=options.hwe, min_spacing=options.min_spacing)
     families = families_of(pedigree, screening.kept.alleles.typed_anywhere())
     unrelated = unrelated_people(families, screening.kept.alleles.typed_anywhere())
     independent = in_equilibrium(screening.kept, unrelated) if options.prune_ld else None
@@ -59,8 +61,8 @@ def prepare(
     declared = {(place[a], place[b]) for a, b in study.twins if a in place and b in place}
     twins = [Contradiction(pair, FULL_SIBS, IDENTICAL, np.nan) for pair in sorted(declared)]
     mended = repairs(twins + found * options.fix_relationships, pedigree, families, markers.alleles.typed().sum(axis=0))
-    _note_relationships(name, pedigree, found, mended)
-    traits, covariates = _phenotypes(study, name, rows, mended, statistics)
+    _note_relationships(notes, pedigree, found, mended)
+    traits, covariates = _phenotypes(study, name, notes, rows, mended, statistics)
     if gone := sorted({*mended.twins, *mended.misplaced}):
         pedigree = mended.pedigree(pedigree)
         screening = replace(screening, kept=screening.kept.without(gone))
@@ -72,13 +74,13 @@ def prepare(
     pieces = cut_families(families, wanted, options.max_bits)
     model = IbdModel(screening.kept, error, None, len(pieces), options.sharing == "pairs")
     if independent is not None:
-        screening, model = _pruned(name, screening, model, independent, pieces)
-    _note_model(name, pedigree, families, pieces, model, options)
-    return Prepared(pedigree, screening, found, mended, traits, covariates, families, model, batches(pieces))
+        screening, model = _pruned(notes, screening, model, independent, pieces)
+    _note_model(notes, pedigree, families, pieces, model, options)
+    return Prepared(notes, pedigree, screening, found, mended, traits, covariates, families, model, batches(pieces))
 
 
 def _phenotypes(
-    study: FamilyStudy, name: str, rows: np.ndarray, mended: Repairs, statistics: dict[str, str]
+    study: FamilyStudy, name: str, notes: PopulationNotes, rows: np.ndarray, mended: Repairs, statistics: dict[str, str]
 ) -> tuple[dict[str, FamilyTrait], dict[str, np.ndarray]]:
     """Each trait and its covariates at these `rows` of the study, without those who are left out."""
     is_used, known = study.population[rows] == name, study.covariates[rows]
@@ -92,10 +94,9 @@ def _phenotypes(
         for trait, own in study.traits.items()
     }
     if differing := [trait for trait, own in merged.items() if own.discordant]:
-        NOTES.info(
-            "%s: identical twins differ in %s (%s). They are affected if either is; of measurements, one is kept.",
+        notes.info(
+            "identical twins differ in %s (%s). They are affected if either is; of measurements, one is kept.",
             *(
-                name,
                 listing(differing),
                 counted(len({row for own in merged.values() for row in own.discordant}), "set"),
             ),
@@ -113,16 +114,16 @@ def _wanted(markers: ScanMarkers, traits: dict[str, FamilyTrait], statistics: di
 
 
 def _pruned(
-    name: str, screening: Screening, model: IbdModel, independent: np.ndarray, pieces: list[Piece]
+    notes: PopulationNotes, screening: Screening, model: IbdModel, independent: np.ndarray, pieces: list[Piece]
 ) -> tuple[Screening, IbdModel]:
     """Only untyped founders make disequilibrium matter. If every piece has one, the scan is at the fewer markers."""
     exposed = [piece for piece in pieces if has_untyped_founder(piece.tree, model.markers.well_typed)]
     if not exposed:
         return screening, model
     sparse, count = model.markers.take(independent), len(model.markers.frequencies)
-    NOTES.info(
-        "%s: markers are in linkage disequilibrium, so only %d of the %d are used where founders are untyped (%s).",
-        *(name, len(independent), count, counted(len({piece.family for piece in exposed}), "pedigree")),
+    notes.info(
+        "markers are in linkage disequilibrium, so only %d of the %d are used where founders are untyped (%s).",
+        *(len(independent), count, counted(len({piece.family for piece in exposed}), "pedigree")),
     )
     if len(exposed) < len(pieces):
         return screening, replace(model, independent=sparse)
@@ -131,7 +132,9 @@ def _pruned(
     return replace(screening, status=status, kept=sparse), replace(model, markers=sparse)
 
 
-def _note_relationships(name: str, pedigree: Pedigree, found: list[Contradiction], mended: Repairs) -> None:
+def _note_relationships(
+    notes: PopulationNotes, pedigree: Pedigree, found: list[Contradiction], mended: Repairs
+) -> None:
     def person(row: int) -> str:
         own = pedigree.people[row]
         return f"{own.id} of family {own.family}" if own.family else own.id
@@ -141,24 +144,29 @@ def _note_relationships(name: str, pedigree: Pedigree, found: list[Contradiction
 
     if found:
         pairs = listing((f"{' and '.join(map(person, own.pair))} (inferred: {own.inferred})" for own in found), 3)
-        NOTES.warning("%s: the genotypes of %s contradict the pedigree: %s.", name, counted(len(found), "pair"), pairs)
+        notes.warning("the genotypes of %s contradict the pedigree: %s.", counted(len(found), "pair"), pairs)
     if mended.twins:
-        NOTES.warning(
-            "%s: identical twins count once, so these are merged with their twin: %s.", name, named(mended.twins)
-        )
+        notes.warning("identical twins count once, so these are merged with their twin: %s.", named(mended.twins))
     if mended.misplaced:
-        NOTES.warning("%s: left out, as not related in the way stated: %s.", name, named(mended.misplaced))
+        notes.warning("left out, as not related in the way stated: %s.", named(mended.misplaced))
 
 
 def _note_model(
-    name: str, pedigree: Pedigree, families: list[Family], pieces: list[Piece], model: IbdModel, options: Linkage
+    notes: PopulationNotes,
+    pedigree: Pedigree,
+    families: list[Family],
+    pieces: list[Piece],
+    model: IbdModel,
+    options: Linkage,
 ) -> None:
     if model.error:
         source = "as the genotypes suggest" if options.genotyping_error is None else "as set"
-        NOTES.info("%s: %.2g%% of calls are taken to be random, %s.", name, 100 * model.error, source)
+        notes.info("%.2g%% of calls are taken to be random, %s.", 100 * model.error, source)
     if split := sorted({piece.family for piece in pieces if piece.split}):
-        NOTES.warning(
-            "%s: split %s above %d bits into overlapping parts (%s). No sib pair is lost.",
-            *(name, counted(len(split), "pedigree"), options.max_bits),
+        has_sibs = any(families[own.family].are_sibs(*pair) for own in pieces if own.split for pair in own.pairs)
+        notes.warning(
+            "split %s above %d bits into overlapping parts (%s).%s",
+            *(counted(len(split), "pedigree"), options.max_bits),
             listing(family_name(pedigree, families[index]) for index in split),
+            " No pair of full sibs is lost." if has_sibs else "",
         )

@@ -152,4 +152,4 @@ def ancestry(parents: Parents, people: Iterable[int], generations: int | None = 
 
 def family_name(pedigree: Pedigree, family: Family) -> str:
     person = pedigree.people[min(family.parents)]
-    return person.family or f"the family of {person.id}"
+    return f"family {person.family}" if person.family else f"the family of {person.id}"

@@ -11,6 +11,7 @@ from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted, listing
 from qtlcli.linkage.hardy_weinberg import hardy_weinberg
+from qtlcli.linkage.notes import PopulationNotes
 from qtlcli.linkage.sex_chromosomes import sex_chromosomes
 
 LEAST_FOUNDERS = 20
@@ -116,7 +117,13 @@ def autosomal_order(alleles: Alleles, sex: np.ndarray, source: object, *, cm_per
 
 
 def screen(
-    alleles: Alleles, founders: np.ndarray, given: np.ndarray | None, name: str, *, hwe: float, min_spacing: float
+    alleles: Alleles,
+    founders: np.ndarray,
+    given: np.ndarray | None,
+    notes: PopulationNotes,
+    *,
+    hwe: float,
+    min_spacing: float,
 ) -> Screening:
     """Test, then thin, one population's markers. `given` holds frequencies from a file, NaN where it has none."""
     in_founders = alleles.take_people(np.flatnonzero(founders))
@@ -124,10 +131,12 @@ def screen(
     typed = counts.sum(axis=1) // 2
     few = typed < LEAST_FOUNDERS
     if few.any():
-        NOTES.warning(
-            "%s: fewer than %d founders are typed at %s, so the Hardy-Weinberg test is skipped there%s.",
-            *(name, LEAST_FOUNDERS, "every marker" if few.all() else counted(int(few.sum()), "marker")),
-            " and allele frequencies are counted in everyone" if given is None else "",
+        notes.warning(
+            "the Hardy-Weinberg test is skipped%s: it needs %d typed founders, and %s.%s",
+            "" if few.all() else f" at {counted(int(few.sum()), 'marker')}",
+            LEAST_FOUNDERS,
+            f"has at most {typed[few].max()}" if typed[few].any() else "has none",
+            " Allele frequencies are counted in everyone instead." if given is None else "",
         )
     p = np.where(few, np.nan, hardy_weinberg(in_founders))
     # Frequencies from a small share of the founders would be noisy just where the many untyped ones depend on them.
@@ -145,9 +154,9 @@ def screen(
         rows = rows[~failed[rows]]
         status[rows[thin(alleles.map.position[rows], information[rows], min_spacing)]] = "kept"
     kept = np.flatnonzero(status == "kept")
-    NOTES.info(
-        "%s: kept %s; %d failed the Hardy-Weinberg test (p < %g), and %d lay within %g cM of a better one.",
-        *(name, counted(len(kept), "marker"), failed.sum(), hwe, np.sum(status == "thinned")),
+    notes.info(
+        "kept %s; %d failed the Hardy-Weinberg test (p < %g), and %d lay within %g cM of a better one.",
+        *(counted(len(kept), "marker"), failed.sum(), hwe, np.sum(status == "thinned")),
         min_spacing,
     )
     return Screening(typed, p, status, ScanMarkers(alleles.take_markers(kept), frequencies[kept]))

@@ -57,15 +57,24 @@ def linkage_report(
 
 def _peaks(scans: Sequence[Scan], listed: pd.DataFrame, alpha: float, several: bool) -> Parts:
     if listed.empty:
-        return ["No peak is higher than chance would give once a scan."]
+        return [f"No peak is even suggestive (genome-wide p < {max(_SUGGESTIVE, alpha):g})."]
     significant = listed[listed.p_genomewide < alpha]
     shown = (significant if len(significant) >= _MOST_ROWS // 2 else listed).head(_MOST_ROWS)
     rows = shown.assign(interval=[_interval(row) for _, row in shown.iterrows()])
     columns = ["trait", "chromosome", "position", "interval", "marker", "z", "lod", "p", "p_genomewide", "information"]
-    caption = (
-        f"Peaks that are higher than chance would give once a scan, with {LOD_DROP}-LOD "
-        "intervals in cM. peaks.csv has all."
+    level, weaker = (
+        f"significant (genome-wide p < {alpha:g})",
+        "only suggestive: chance gives about one such peak a scan",
     )
+    if significant.empty:
+        verdict = f"No peak is {level}. Those listed are {weaker}."
+    elif len(shown) > len(significant):
+        verdict = (
+            f"The first {'is' if len(significant) == 1 else f'{len(significant)} are'} {level}. The rest are {weaker}."
+        )
+    else:
+        verdict = f"Every peak listed is {level}."
+    caption = f"{verdict} Intervals are {LOD_DROP}-LOD, in cM. peaks.csv has all."
     table = ReportTable("Strongest first", rows[["population"] * several + columns].rename(columns=_HEADERS), caption)
     return [table, close_ups(scans, significant if len(significant) else listed.head(1), several)]
 
@@ -116,9 +125,7 @@ def _summary(scans: Sequence[Scan], peaks: pd.DataFrame, alpha: float, several: 
         hint = [f"The strongest hint is on chromosome {place(row)}." for _, row in peaks.head(1).iterrows()]
         return lines + powerless + hint
     linked = sorted(set(significant.chromosome), key=natural_key)
-    lines = [
-        f"A scan of {_scope(scans, several)} finds linkage at genome-wide p < {alpha:g} on {counted(len(linked), 'chromosome')}."
-    ]
+    lines = [_headline(scans, significant, alpha, several)]
     shown = set(significant.chromosome.drop_duplicates().head(_MOST_LINES))
     for name in filter(shown.__contains__, linked):
         own = significant[significant.chromosome == name]
@@ -130,12 +137,24 @@ def _summary(scans: Sequence[Scan], peaks: pd.DataFrame, alpha: float, several: 
         lines.append(f"Chromosome {place(own.iloc[0])}.{borderline}{agreeing}{also}")
     if len(shown) < len(linked):
         lines.append(f"The other {len(linked) - len(shown)} are in the tables.")
-    if len(scans) > 1:
-        expected = alpha * len(scans)
-        lines.append(
-            f"Each p is for one scan. By chance alone, {expected:.1f} of these {len(scans)} would show linkage."
-        )
     return lines + powerless
+
+
+def _headline(scans: Sequence[Scan], significant: pd.DataFrame, alpha: float, several: bool) -> str:
+    """With several scans, what chance would give comes before what was found."""
+    scope, where = _scope(scans, several), counted(significant.chromosome.nunique(), "chromosome")
+    if len(scans) == 1:
+        return f"A scan of {scope} finds linkage at genome-wide p < {alpha:g} on {where}."
+    expected = alpha * sum(not scan.is_powerless for scan in scans)
+    found = len(significant.drop_duplicates(["population", "trait"]))
+    if significant.p_genomewide.min() * len(scans) < alpha:
+        verdict = " The strongest shows linkage even allowing for the number of scans."
+    else:
+        verdict = " That is no more than chance gives." if found <= expected else ""
+    return (
+        f"In {len(scans)} scans of {scope}, chance alone would bring {round(expected, 2):g} to genome-wide "
+        f"p < {alpha:g}. Here {found} {'reaches' if found == 1 else 'reach'} it, on {where}.{verdict}"
+    )
 
 
 def _unscanned(scans: Sequence[Scan], populations: Sequence[str]) -> list[str]:
@@ -164,8 +183,9 @@ def _powerless(scans: Sequence[Scan], alpha: float, several: bool, alone: bool) 
         f"{own.result.values.ceiling:.2f} for {scan_name(own, several)} (threshold {own.result.values.threshold:.2f})"
         for own in scans
     )
+    whose = "These families" if alone else f"In {counted(len(scans), 'scan')}, the families"
     return [
-        f"{'These' if alone else 'In ' + counted(len(scans), 'scan') + ', the'} families cannot reach significance "
+        f"{whose} cannot reach significance "
         f"(genome-wide p < {alpha:g}) under the {scans[0].statistic} test, whatever their genotypes: the LOD cannot "
         f"exceed {limits}.",
         "That is no evidence against linkage: the test bounds each family's LOD. See Z too, or add families.",

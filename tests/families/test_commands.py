@@ -165,7 +165,7 @@ def test_dropped_markers_and_mendelian_errors_are_reported(study):
     assert status["C01R0001"] == "failed" and sorted(status[["C01R0004", "C01R0005"]]) == ["kept", "thinned"]
     assert set(scan.query("population == 'nuclear_1'").marker) == set(status.index[status == "kept"])
     assert "X" not in set(scan.chromosome) and "23" in set(scan.chromosome) and "Skipped chromosome X" in study.log
-    assert "1 Mendelian error, each of which blanks that marker in that family: C01R0002 in N1F001" in study.log
+    assert "1 Mendelian error, each of which blanks that marker in that family: C01R0002 in family N1F001" in study.log
     assert pd.read_csv(study.out / "table3.csv").marker.tolist() == ["C01R0002", "C03R0018"] * 3
     study.scan("--locus", "X:5", code=2)
 

@@ -45,7 +45,7 @@ def test_information_matches_merlin():
 def test_families_too_large_to_hold_whole_give_nearly_the_same_scans():
     for statistic in ("npl", "score"):
         whole, split = (api.linkage(**merlin_files("extended"), statistic=statistic, max_bits=n) for n in (16, 6))
-        assert any("split" in line for line in split.warnings) and split.summary != whole.summary
+        assert any(line.startswith("Split") for line in split.warnings) and split.summary != whole.summary
         assert np.corrcoef(whole.scan.z, split.scan.z)[0, 1] > 0.9
 
 

@@ -28,7 +28,7 @@ def said(result):
 
 
 def test_families_that_cannot_reach_the_threshold_are_not_called_unlinked(study):
-    people = study[1].drop(columns="population")
+    people = study[1].drop(columns="population").query("father != '0'")
     few = scan(study, people[people.family.isin(people.family.unique()[:3])]).summary
     # At best, a sib pair doubles the likelihood.
     assert few[0].startswith("These families cannot reach significance") and f"exceed {3 * np.log10(2):.2f}" in few[0]
@@ -59,3 +59,30 @@ def test_the_only_population_that_could_be_scanned_is_named(study):
     assert result.summary[-1] == "Could not be scanned: affected in nuclear_2."
     assert "nobody has a parent named" in result.failures["Trait 'affected' in population 'nuclear_2'"]
     assert "nuclear_1: kept" in said(result)
+
+
+def test_chance_comes_before_the_findings_of_many_scans(study):
+    people = study[1].drop(columns=["population", "affected"])
+    drawn = np.random.default_rng(1).normal(size=(6, len(people)))
+    result = scan(study, people.assign(**{f"t{n}": own for n, own in enumerate(drawn)}), alpha=0.5)
+    found = result.peaks.query("p_genomewide < 0.5").trait.nunique()
+    assert re.match(rf"In 6 scans of 6 traits, chance alone would bring 3 to .* Here {found} reach", result.summary[0])
+    assert "all:" not in said(result) and "Kept " in said(result)
+
+
+@pytest.mark.parametrize("full_sibs", [True, False])
+def test_a_split_names_its_family_and_speaks_of_full_sibs_only_if_it_has_them(study, full_sibs):
+    people = study[1].query("father != '0'").head(12).drop(columns="population")
+    people = people.assign(family="1", father="sire", mother="dam" if full_sibs else "dam " + people.id)
+    notes = said(scan(study, people, max_bits=6, fix_relationships=False))
+    assert "overlapping parts (family 1)." in notes and ("full sibs is lost" in notes) == full_sibs
+    assert "The Hardy-Weinberg test is skipped: it needs 20 typed founders, and has none." in notes
+
+
+def test_a_family_scored_by_its_pairs_has_the_ceiling_of_complete_sharing(study):
+    people = study[1].query("father != '0'").head(6).drop(columns="population")
+    people = people.assign(family="1", father="sire", mother="dam")
+    calls = study[0].set_index("id").loc[[*people.id[:2]] * 3].set_axis(people.id)  # copies of two true sibs
+    line = api.linkage(calls, people, study[2], permutations=100, max_bits=4, fix_relationships=False).summary[0]
+    # Six sibs share 15 alleles above the mean at most, and 3 below it.
+    assert float(re.search(r"exceed (\d\.\d+)", line)[1]) == pytest.approx(np.log10(1 + 15 / 3), abs=0.02)

@@ -107,7 +107,8 @@ def read_ped(path: str, dat: str, genetic_map: GeneticMap, options: Data) -> Ped
     cells_of = {
         name: [_value(values[row][index], items[name][0]) for row in order] for index, name in enumerate(others)
     }
-    size = f"{len(people)} people in {len(set(families))} families"
+    number = len(set(families))
+    size = f"{len(people)} people in {number} famil{'y' if number == 1 else 'ies'}"
     NOTES.info("Pedigrees: %s, %s, %s.", path, size, counted(len(markers), "marker"))
     kinds = {name: items[name][0] for name in others}
     twins = [pair for name in others if kinds[name] == "Z" for pair in _twins(pedigree, cells_of.pop(name))]
