@@ -18,6 +18,10 @@ from qtlcli.linkage.score import score_test, trait_scores
 from qtlcli.linkage.sharing import Sharing
 
 LEAST_PAIRS = 3
+NO_PARENTS = (
+    "nobody has a parent named, so nobody is known to be related. Give sibs the same father and mother ids; those "
+    "parents need no rows"
+)
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,8 @@ class Relatives:
     sibships: list[list[int]]
     typed: np.ndarray
     traits: dict[str, FamilyTrait]
-    covariates: np.ndarray  # people x columns
+    covariates: dict[str, np.ndarray]  # by trait: people x columns
+    has_parents: bool  # whether anybody has one named
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,9 @@ def scan_trait(
     """`statistic` is 'he', 'score' or 'npl'. The combined scan is at the markers of `everywhere`."""
     evidence, problems = {}, {}
     for name, population in populations.items():
+        if not population.has_parents:
+            problems[name] = NO_PARENTS
+            continue
         try:
             evidence[name] = _EVIDENCE[statistic](population, trait, testing)
         except TraitError as error:
@@ -125,7 +133,7 @@ def _for_npl(population: Relatives, trait: str, _testing: Testing) -> _Evidence:
 
 def _for_score(population: Relatives, trait: str, testing: Testing) -> _Evidence:
     sharing, values = population.sharing, population.traits[trait].values
-    fit = fit_polygenic(sharing.families, values, population.covariates, scale=testing.scale, mean=testing.mean)
+    fit = fit_polygenic(sharing.families, values, population.covariates[trait], scale=testing.scale, mean=testing.mean)
     part = trait_scores(sharing, fit)
     if part.pairs < LEAST_PAIRS:
         raise TraitError(

@@ -7,6 +7,12 @@ import pandas as pd
 import pytest
 
 from qtlcli import api
+from qtlcli.data.pedigree import Pedigree, Person
+from qtlcli.data.symptoms import FamilyTrait
+from qtlcli.linkage.families import families_of
+from qtlcli.linkage.pair_models import FULL_SIBS, PARENT_CHILD, UNRELATED
+from qtlcli.linkage.relationships import Contradiction, repairs
+from qtlcli.linkage.twins import merge_twins
 
 pytestmark = pytest.mark.filterwarnings("ignore::qtlcli.api.AnalysisWarning")
 NUCLEAR = {"populations": 1, "pedigrees": 0, "linked": False}
@@ -55,6 +61,48 @@ def test_twins_half_sibs_and_strangers_are_found_and_left_out(clean, parents_typ
     if parents_typed:  # otherwise they were counted in the allele frequencies
         without = api.linkage(calls.drop(gone), people[~people.id.isin(gone)], where)
         np.testing.assert_allclose(result.scan.z, without.scan.z, atol=1e-6)
+
+
+def test_the_kept_twin_takes_the_phenotype_and_covariates_of_the_other(clean):
+    calls, people, where = clean[0].copy(), clean[1].set_index("id"), clean[2]
+    kept, other, rng = "N1F001-3", "N1F001-4", np.random.default_rng(1)
+    calls.loc[other] = calls.loc[kept]
+    people = people.assign(affected=1.0, level=rng.normal(size=len(people)), age=rng.normal(size=len(people)))
+    by_hand, columns = people.drop(other), ["affected", "level", "age"]
+    by_hand.loc[kept, columns] = people.loc[other, columns]
+    people.loc[kept, ["affected", "level"]] = np.nan
+    options = {"traits": ["affected", "level"], "covariates": ["age"], "permutations": 100}
+    merged, expected = (api.linkage(calls, own.reset_index(), where, **options).scan for own in (people, by_hand))
+    np.testing.assert_allclose(merged.z, expected.z, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("values", "affected", "ages", "source"),
+    [
+        ([1, 1, 2], 2, [30, 40, 50], 2),
+        ([2, 1, 1], 2, [30, 40, 50], 0),
+        ([5, 6, 7], None, [30, 40, 50], 0),
+        ([5, np.nan, 7], None, [np.nan, 40, 50], 2),
+    ],
+)
+def test_discordant_twins_are_affected_if_any_is_and_keep_one_measurement(values, affected, ages, source):
+    merged = merge_twins(FamilyTrait(np.array(values, float), affected), np.array(ages, float)[:, None], {1: 0, 2: 0})
+    np.testing.assert_array_equal(merged.trait.values, [values[source], np.nan, np.nan])
+    assert merged.covariates[0, 0] == ages[source] and merged.discordant == {0}
+
+
+@pytest.mark.parametrize("calls", [[9, 9, 9, 9, 9], [9, 8, 9, 7, 9]])
+@pytest.mark.parametrize(("parent", "child", "sib"), [(0, 2, 3), (1, 2, 3), (0, 4, 2)])
+def test_an_exchanged_parent_and_child_are_the_two_left_out(parent, child, sib, calls):
+    pedigree = Pedigree([Person("F", "1"), Person("F", "2"), *(Person("F", name, "1", "2") for name in "345")])
+    found = [
+        Contradiction((0, 1), UNRELATED, PARENT_CHILD, 10),
+        Contradiction((parent, sib), PARENT_CHILD, FULL_SIBS, 10),
+        Contradiction((1 - parent, child), PARENT_CHILD, UNRELATED, 30),
+    ]
+    families = families_of(pedigree, np.ones(5, bool))
+    assert repairs(found, pedigree, families, np.array(calls)).misplaced == {parent, child}
+    assert not repairs(found[:1], pedigree, families, np.array(calls)).misplaced
 
 
 def test_the_children_of_identical_twins_are_half_sibs(clean):
