@@ -52,7 +52,7 @@ def goal_of(options: Choose, fitted: FittedModel, ids: list[str]) -> Goal:
 
 def _term(name: str, fitted: FittedModel, place: str) -> str:
     """As the model spells it."""
-    known = {*fitted.traits, *(trait.rsplit("@", 1)[0] for trait in fitted.traits)}
+    known = fitted.trait_names
     (name,) = respell([name.strip()], known)
     if name not in known:
         advice = "Repeat the option for each." if re.search("[<>=]", name) else suggest(name, sorted(known))

@@ -50,7 +50,7 @@ def note_flags(table: pd.DataFrame) -> None:
 
 def traits_named(name: str, fitted: FittedModel) -> list[str]:
     """That trait, or else that trait in each environment."""
-    (name,) = respell([name], {*fitted.traits, *(trait.rsplit("@", 1)[0] for trait in fitted.traits)})
+    (name,) = respell([name], fitted.trait_names)
     traits = [name] if name in fitted.traits else [trait for trait in fitted.traits if trait.startswith(f"{name}@")]
     if not traits:
         raise InputError(f"The model has no trait {name!r}. {suggest(name, fitted.traits)}")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from qtlcli.data.genetic_map import GeneticMap, recombination
+from qtlcli.runs import as_slice, chunks
 
 _ROWS = 2000
 
@@ -22,7 +23,7 @@ def progeny_variances(
     products = ((shares[alone].T * (effects[:, alone] ** 2).sum(axis=0)) @ shares[alone]).astype(float)
     for markers in genetic_map.chromosomes().values():
         own, calls, position = effects[:, markers], shares[markers], genetic_map.position[markers].astype(np.float32)
-        for rows in (slice(start, start + _ROWS) for start in range(0, len(markers), _ROWS)):
+        for rows in map(as_slice, chunks(range(len(markers)), _ROWS)):
             linked = 1 - 2 * recombination(np.abs(position[rows, None] - position), selfed)
             products += calls[rows].T @ ((own[:, rows].T @ own * linked) @ calls)
     return ((products.diagonal()[:, None] + products.diagonal() - products - products.T) / 4).clip(0)

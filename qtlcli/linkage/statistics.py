@@ -9,7 +9,7 @@ import numpy as np
 from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.data.symptoms import FamilyTrait
 from qtlcli.errors import TraitError
-from qtlcli.linkage.haseman_elston import haseman_elston, pooled, sib_pairs
+from qtlcli.linkage.haseman_elston import LEAST_PAIRS, haseman_elston, pooled, sib_pairs
 from qtlcli.linkage.markers import interpolate
 from qtlcli.linkage.npl import affected_sharing, npl
 from qtlcli.linkage.polygenic import fit_polygenic
@@ -17,7 +17,6 @@ from qtlcli.linkage.scan import ScanStatistics
 from qtlcli.linkage.score import score_test, trait_scores
 from qtlcli.linkage.sharing import Sharing
 
-LEAST_PAIRS = 3
 NO_PARENTS = (
     "nobody has a parent named, so nobody is known to be related. Give sibs the same father and mother ids; those "
     "parents need no rows"

@@ -47,6 +47,10 @@ class Dosages:
         centre_calls(self.imputed(markers), self.imputer.mean[markers], out)
         return out if self.scale is None else out * self.scale[markers, None]
 
+    def unlinked(self) -> "Dosages":
+        """As a panel is typed: with no marker imputed from another."""
+        return replace(self, imputer=self.imputer.unlinked())
+
     def scaled(self, scale: np.ndarray | None) -> "Dosages":
         return replace(self, scale=scale)
 

@@ -17,7 +17,7 @@ from qtlcli.prediction.novelty import GenotypeFrequencies
 from qtlcli.prediction.prediction import Fit
 from qtlcli.prediction.stand_ins import stand_ins
 from qtlcli.prediction.study.linear import LinearFit
-from qtlcli.prediction.trainer import Trainer, Trainers, trait_trainers
+from qtlcli.prediction.trainer import Trainer, Trainers, TraitTrainer, trait_trainers
 
 _BACKGROUND = 500  # markers that a sparse model keeps, to tell whether a new line is like its training lines
 
@@ -33,11 +33,9 @@ def fit_batch(shared: tuple[Trainers, str], traits: list[str]) -> BatchResult:
     (trainers, model), models, failures = shared, [], dict[str, str]()
     try:
         trainer = trainers.on(traits)
-        if model in TOGETHER and (own := dict(trait_trainers(trainer, failures))):
-            fitted = TOGETHER[model](trainer, own)
-            models = [TraitModel(name, own[name].distribution, fit) for name, fit in zip(own, fitted.fits)]
-            ids = trainer.training.values.ids if fitted.covariance else None
-            return BatchResult(replace(_keep(trainer, models), ids=ids, covariance=fitted.covariance), failures)
+        if model in TOGETHER:
+            own = dict(trait_trainers(trainer, failures))
+            return BatchResult(_together(trainer, model, own) if own else None, failures)
     except TraitError as error:
         return BatchResult(None, dict.fromkeys(traits, str(error)))
     for name, trait in trait_trainers(trainer, failures):
@@ -46,6 +44,13 @@ def fit_batch(shared: tuple[Trainers, str], traits: list[str]) -> BatchResult:
         except TraitError as error:
             failures[name] = str(error)
     return BatchResult(_keep(trainer, models) if models else None, failures)
+
+
+def _together(trainer: Trainer, model: str, traits: dict[str, TraitTrainer]) -> Batch:
+    fitted = TOGETHER[model](trainer, traits)
+    models = [TraitModel(name, own.distribution, fit) for (name, own), fit in zip(traits.items(), fitted.fits)]
+    ids = trainer.training.values.ids if fitted.covariance else None
+    return replace(_keep(trainer, models), ids=ids, covariance=fitted.covariance)
 
 
 def _keep(trainer: Trainer, models: list[TraitModel]) -> Batch:

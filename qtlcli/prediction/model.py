@@ -117,6 +117,11 @@ class FittedModel:
         ]
         return replace(self, traits=traits, batches=[batch for batch in batches if batch.models])
 
+    @property
+    def trait_names(self) -> set[str]:
+        """What a user may name: each trait, and without its environment one that was fitted by environment."""
+        return {*self.traits, *(trait.rsplit("@", 1)[0] for trait in self.traits)}
+
     def genetic_correlations(self) -> pd.DataFrame:
         """Traits x traits, where they were fitted together; otherwise empty."""
         if not (covariance := self.batches[0].covariance):

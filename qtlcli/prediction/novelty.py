@@ -14,7 +14,7 @@ def far_from_training(training: Dosages, new: Dosages, markers: np.ndarray) -> n
     """Whether each new line is further from all training lines than those are from their own nearest neighbours."""
     if not len(markers):
         return np.zeros(new.lines, bool)
-    markers = markers[np.unique(np.linspace(0, len(markers) - 1, _MOST_MARKERS).astype(int))]
+    markers = _some(markers)
     known = training.centred(markers)
     usual = _nearest(known[:, :_MOST_LINES], known, itself=True)
     # On a few markers most lines have an exact twin, so a single new combination must not count.
@@ -23,11 +23,15 @@ def far_from_training(training: Dosages, new: Dosages, markers: np.ndarray) -> n
 
 def same_genotypes(training: Dosages, new: Dosages, rows: np.ndarray, markers: np.ndarray) -> np.ndarray:
     """Whether each new line differs from the training line at its entry of `rows` far less than two lines do."""
-    markers = markers[np.unique(np.linspace(0, len(markers) - 1, _MOST_MARKERS).astype(int))]
+    markers = _some(markers)
     ours, theirs = training.raw(markers)[:, rows], new.raw(markers)
     called = (ours != MISSING) & (theirs != MISSING)
     usual = 2 * FULL**2 * training.centred(markers).var(axis=1) @ called
     return ((ours.astype(float) - theirs) ** 2 * called).sum(axis=0) <= 0.15 * usual
+
+
+def _some(markers: np.ndarray) -> np.ndarray:
+    return markers[np.unique(np.linspace(0, len(markers) - 1, _MOST_MARKERS).astype(int))]
 
 
 def _nearest(lines: np.ndarray, known: np.ndarray, itself: bool = False) -> np.ndarray:
@@ -64,7 +68,7 @@ class GenotypeFrequencies:
 def _classes(dosages: Dosages) -> np.ndarray:
     """Markers x lines: copies of the minor allele, or -1."""
     imputer = dosages.imputer
-    calls = Dosages(imputer.unlinked(), dosages.calls).imputed(np.arange(len(imputer)))
+    calls = dosages.unlinked().imputed(np.arange(len(imputer)))
     return np.where(calls == MISSING, -1, np.rint(calls / imputer.step).astype(int))
 
 

@@ -18,8 +18,7 @@ class StandIn(NamedTuple):
 
 def stand_ins(genotypes: Genotypes, dosages: Dosages, panel: np.ndarray) -> list[list[StandIn]]:
     """For each of the imputer's markers in the `panel`, the closest that are not in it, best first."""
-    imputer = dosages.imputer
-    alone = Dosages(imputer.unlinked(), dosages.calls)
+    imputer, alone = dosages.imputer, dosages.unlinked()
 
     def signed(markers: np.ndarray | range) -> np.ndarray:
         rows = alone.centred(markers)

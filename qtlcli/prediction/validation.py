@@ -92,19 +92,15 @@ def validate_fold(shared: Validation, task: OuterFold) -> FoldResult:
         traits = trait_trainers(trainer, result.failures)
         if task.together:
             result.predictions.extend(held_out.together(dict(traits)))
-        for name, trait in traits:
-            try:
-                result.predictions.extend(
-                    [
-                        held_out.by(MODELS[model](trait), model, name, trait)
-                        for model in shared.models
-                        if model in MODELS
-                    ]
-                )
-            except TraitError as error:
-                result.failures[name] = str(error)
+            return result
     except TraitError as error:
         return FoldResult(task, failures=dict.fromkeys(task.traits, str(error)))
+    models = [model for model in shared.models if model in MODELS]
+    for name, trait in traits:
+        try:
+            result.predictions.extend([held_out.by(MODELS[model](trait), model, name, trait) for model in models])
+        except TraitError as error:
+            result.failures[name] = str(error)
     return result
 
 

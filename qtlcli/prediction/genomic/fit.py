@@ -111,7 +111,7 @@ class GenomicFit:
             parts.append(kinship @ term.duals.T)
             variance += np.maximum(term.variance * own - kinship**2 @ term.learned, 0)
         if self.effects is not None and self.markers is not None:
-            alone = Dosages(dosages.imputer.unlinked(), dosages.calls)
+            alone = dosages.unlinked()
             x = alone.centred(self.markers).T.astype(float)
             parts.append(x @ self.effects.T)
             if self.pairs is not None:
@@ -159,7 +159,8 @@ class GenomicFit:
         (additive, error), (mean, variance) = self.genetic_moments(new, additive=True), self.moments(new)
         error, prior = error + (mean - additive) ** 2, np.full(len(mean), self.marker_variance + self.unmarked, float)
         if term := self.term:
-            error += term.confirmed * (self.genetic_moments(new, additive=False)[1] - error)
+            if term.confirmed:
+                error += term.confirmed * (self.genetic_moments(new, additive=False)[1] - error)
             part, whole = (new.kinship(term.kinship, additive=own)[1] for own in (True, False))
             prior += term.variance * (part + term.confirmed * (whole - part))
         error += self.unmarked

@@ -49,7 +49,7 @@ class SelectedFits:
         self._full = [own.fit for own in full]
         genetic, doubt, additive, additive_doubt = (np.stack(part, axis=-1) for part in list(zip(*full))[1:])
         self._unit = np.sqrt(genetic.var(axis=0) + doubt + [fit.unexplained for fit in self._full])
-        alone = Dosages(dosages.imputer.unlinked(), dosages.calls)
+        alone = dosages.unlinked()
         self._candidates = _candidates(alone, genetic / self._unit)
         x, places = alone.centred(self._candidates), chromosome[alone.imputer.source[self._candidates]]
         targets = Targets(x, places, additive / self._unit, genetic / self._unit, between_chromosomes(x, places))

@@ -51,10 +51,8 @@ class LinearFit:
     ) -> Prediction:
         """With cross-conformal intervals, which are alike for all lines."""
         imputer, learner = new.dosages.imputer, LEARNERS[self.learner]
-        if self.selected:
-            # A marker panel is typed on its own, so nothing is imputed from other markers, here or in validation.
-            imputer = imputer.unlinked()
-        x = Dosages(imputer, new.dosages.calls).shares(self.markers)
+        # A marker panel is typed on its own, so nothing is imputed from other markers, here or in validation.
+        x = (new.dosages.unlinked() if self.selected else new.dosages).shares(self.markers)
         x = np.where(np.isnan(x), imputer.mean[self.markers] / FULL, x)
         reading = learner.read(x @ self.weights[:, :-1].T + self.weights[:, -1], distribution.even.k)
         percentile = reading.percentile.clip(0, 100)
