@@ -7,8 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar
 
+import numpy as np
+
+from qtlcli.runs import slices
+
 Part = TypeVar("Part")
 Value = TypeVar("Value")
+_ROWS = 500  # of a product, that one thread works on at a time
 _own = threading.local()
 
 
@@ -40,6 +45,14 @@ def spread(function: Callable[[Part], Value], parts: Iterable[Part]) -> list[Val
                 offer.result()
     # A cancelled offer stays in the queue, so it must be left holding nothing.
     return [results.pop(index) for index in range(len(results))]
+
+
+def product(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """`rows` @ `matrix`, spread in parts of about equal size."""
+    result = np.empty((len(rows), matrix.shape[1]), np.result_type(rows, matrix))
+    parts = slices(len(rows), -(-len(rows) // -(-len(rows) // _ROWS))) if len(rows) else []
+    spread(lambda own: np.matmul(rows[own], matrix, out=result[own]), parts)
+    return result
 
 
 def _work_off(waiting: deque, results: dict[int, Any]) -> None:

@@ -13,7 +13,7 @@ from qtlcli.errors import InputError, known
 from qtlcli.markers.genome import genome_order
 from qtlcli.markers.phase import LinkedPairs
 from qtlcli.markers.quality import MarkerSums
-from qtlcli.prediction.fitting import fit_batch
+from qtlcli.prediction.fitting import fit_batch, on_one_table
 from qtlcli.prediction.model import FittedModel
 from qtlcli.prediction.models import ALL_MODELS, TOGETHER, task_bytes
 from qtlcli.prediction.tables import EXTRA_SCORES
@@ -45,7 +45,7 @@ def fit(job: Job) -> FittedModel:
         max_width=settings.max_width,
         adjusted_for=inputs.adjustments(cohort.values, settings),
         traits=traits,
-        batches=[result.batch for result in results if result.batch],
+        batches=on_one_table([result.batch for result in results if result.batch]),
         linked=_linked_pairs(genotypes),
         scores=scores,
     )

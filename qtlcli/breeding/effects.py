@@ -4,16 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.data.genotypes import FULL, MISSING
-from qtlcli.kernels.lapack import symmetric_eigen
+from qtlcli.errors import TraitError
+from qtlcli.kernels.lapack import cholesky, solve_triangular, symmetric_eigen
 from qtlcli.markers.dosages import Dosages
-from qtlcli.markers.kinship import Kinship
-from qtlcli.prediction.genomic.fit import GenomicFit, KinshipTerm
+from qtlcli.prediction.genomic.fit import GenomicFit
+from qtlcli.prediction.genomic.term import KinshipTerm
 from qtlcli.prediction.model import Batch, FittedModel
-from qtlcli.runs import as_slice
 
 DRAWS = 1000
 
@@ -66,23 +65,24 @@ def effect_draws(
     left unknown is drawn as correlated between traits as their estimates are.
     """
     row_of = {name: row for row, name in enumerate(markers)}
-    pairs = [(batch, model, model.fit) for batch in fitted.batches for model in batch.models]
-    fits = [(batch, model, fit) for batch, model, fit in pairs if isinstance(fit, GenomicFit)]
+    pairs = [(batch, model) for batch in fitted.batches for model in batch.models]
     rows = {id(batch): np.array([row_of[name] for name in batch.map.markers]) for batch in fitted.batches}
-    means = np.zeros((len(fits), len(markers)))
-    for mean, (batch, model, fit) in zip(means, fits):
-        slopes = fit.slopes(batch.imputer, batch.training, model.distribution)
+    means = np.zeros((len(pairs), len(markers)))
+    for mean, (batch, model) in zip(means, pairs):
+        slopes = model.fit.slopes(batch.imputer, batch.training, model.distribution)
         mean[rows[id(batch)]] = np.where(batch.imputer.flip, -slopes, slopes)
     common, own = _shared_errors(means, fitted.batches[0], rows[id(fitted.batches[0])])
-    shape, directions = (DRAWS, len(markers)), _Directions()
-    for index, (batch, model, fit) in enumerate(fits):
+    shape, ready = (DRAWS, len(markers)), ((batch, model) for batch in fitted.batches for model in batch.ready())
+    for index, (batch, model) in enumerate(ready):
+        fit, training = model.fit, batch.training
+        assert isinstance(fit, GenomicFit)
         normal = np.float32(own[index]) * np.random.default_rng((*seed, 0, index)).standard_normal(shape, np.float32)
         for factor, weight in enumerate(common[index].astype(np.float32)):
             normal += weight * np.random.default_rng((*seed, 1, factor)).standard_normal(shape, np.float32)
         at, sign = rows[id(batch)], np.where(batch.imputer.flip, -1, 1).astype(np.float32)
-        sampled, drawn = fit.additive_effects(batch.training, None), np.zeros((DRAWS, len(at)), np.float32)
-        if fit.term and (training := batch.training):
-            drawn = _left_unknown(normal[:, at] * sign, fit.term, *directions.of(fit.term.kinship, training))
+        sampled, drawn = fit.additive_effects(training, None), np.zeros((DRAWS, len(at)), np.float32)
+        if fit.term and training:
+            drawn = _left_unknown(normal[:, at] * sign, fit.term, training)
         if len(sampled) > 1:
             drawn += (sampled[1:] - sampled[1:].mean(axis=0))[np.arange(DRAWS) % (len(sampled) - 1)]
         errors = np.zeros(shape, np.float32)
@@ -102,42 +102,22 @@ def _shared_errors(means: np.ndarray, batch: Batch, rows: np.ndarray) -> tuple[n
     return common, np.sqrt((1 - (common**2).sum(axis=1)).clip(0))
 
 
-class _Directions:
-    """The training lines' dosages in the last kinship's eigenbasis, which the next trait often shares."""
-
-    _vectors: np.ndarray | None = None
-
-    def of(self, kinship: Kinship, training: Dosages) -> tuple[np.ndarray, np.ndarray]:
-        """Directions x markers, and their inner products."""
-        basis, training = kinship.basis, training.scaled(kinship.marker_scale)
-        if self._vectors is not basis.vectors:
-            self._vectors, self._rotated = (
-                basis.vectors,
-                np.empty((len(basis.values), len(training.imputer)), np.float32),
-            )
-            for block in training.blocks():
-                rows = training.centred(block)  # on the called lines' means, which imputing shifts a little
-                self._rotated[:, as_slice(block)] = basis.vectors @ basis.centred(rows - rows.mean(axis=1)[:, None]).T
-            self._products = self._rotated @ self._rotated.T
-        return self._rotated, self._products
-
-
-def _left_unknown(normal: np.ndarray, term: KinshipTerm, rotated: np.ndarray, products: np.ndarray) -> np.ndarray:
+def _left_unknown(normal: np.ndarray, term: KinshipTerm, training: Dosages) -> np.ndarray:
     """Turn standard `normal` numbers (draws x markers) into errors of the effects in a kinship term's additive part.
 
-    Their covariance is s (I - F'F), where F is `rotated` with each direction scaled by what it taught. With
-    L L' = I - F F', a square root of that is I - F' inv(I + L) F.
+    Their covariance is s (I - F'F), where F holds the markers along the term's directions, each scaled by what it
+    taught. With L L' = I - F F', a square root of that is I - F' inv(I + L) F.
     """
-    slope, identity = term.kinship.additive_slope, np.eye(len(products), dtype=np.float32)
-    taught = np.sqrt(term.learned.clip(0) * slope / term.variance).astype(np.float32)
-    inner, seen = taught[:, None] * products * taught, taught[:, None] * (rotated @ normal.T)
+    assert term.directions and term.learned is not None
+    kernel, blocks = term.kernel, training.blocks(term.coefficients.shape[1])
+    scale = np.ones(normal.shape[1], np.float32) if kernel.marker_scale is None else kernel.marker_scale
+    taught = np.vstack([term.directions.project(kernel.by_marker(training, block)) for block in blocks])
+    taught *= np.sqrt(term.learned.clip(0) / kernel.additive_slope / term.variance).astype(np.float32)
+    taught /= scale[:, None]
+    inner, seen, identity = taught.T @ taught, normal @ taught, np.eye(taught.shape[1], dtype=np.float32)
     try:
-        solved = solve_triangular(identity + np.linalg.cholesky(identity - inner), seen, lower=True, check_finite=False)
-    except (
-        np.linalg.LinAlgError
-    ):  # among very unlike lines, a radial kernel can be a little less than its additive part
+        solved = solve_triangular(cholesky(identity - inner) + identity, seen)
+    except TraitError:  # among very unlike lines, a radial kernel can be a little less than its additive part
         sizes, vectors = symmetric_eigen(inner)
-        weights = 1 / (sizes.clip(1) + np.sqrt((1 - sizes).clip(0)))
-        solved = vectors.T @ (weights.astype(np.float32)[:, None] * (vectors @ seen))
-    scale = 1 if term.kinship.marker_scale is None else term.kinship.marker_scale
-    return np.float32(np.sqrt(slope * term.variance)) * scale * (normal - (taught[:, None] * solved).T @ rotated)
+        solved = seen @ vectors.T / (sizes.clip(1) + np.sqrt((1 - sizes).clip(0))).astype(np.float32) @ vectors
+    return np.float32(np.sqrt(kernel.additive_slope * term.variance)) * scale * (normal - solved @ taught.T)

@@ -1,6 +1,6 @@
-"""The symmetric eigenproblem in single precision, without the GIL.
+"""LAPACK in single precision, without the GIL.
 
-NumPy's is in double precision, three times slower; SciPy's wrapper holds the GIL, so folds could not overlap.
+NumPy's is in double precision, three times slower; SciPy's wrappers hold the GIL, so folds could not overlap.
 """
 
 import ctypes
@@ -9,19 +9,44 @@ import numpy as np
 
 from qtlcli.errors import TraitError
 
+LARGEST_EIGENPROBLEM = 32_752  # rows, beyond which the size of the workspace overflows LAPACK's integers
+
 
 def symmetric_eigen(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Ascending eigenvalues, and the eigenvectors as rows. Overwrites `matrix`, a contiguous float32 array."""
-    from numba.extending import get_cython_function_address
-
-    n = len(matrix)
-    address = get_cython_function_address("scipy.linalg.cython_lapack", "ssyevd")
+    if (n := len(matrix)) > LARGEST_EIGENPROBLEM:
+        raise TraitError(f"a kinship matrix of over {LARGEST_EIGENPROBLEM:,} lines cannot be decomposed")
     values, work = np.empty(n, np.float32), np.empty(1 + 64 * n + 2 * n * n, np.float32)
     indices, status = np.empty(3 + 5 * n, np.intc), np.zeros(1, np.intc)
-    size, work_size, index_size = (np.array([count], np.intc) for count in (n, len(work), len(indices)))
-    job, triangle = np.array([b"V"]), np.array([b"L"])
-    arguments = job, triangle, size, matrix, size, values, work, work_size, indices, index_size, status
-    ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * len(arguments))(address)(*(array.ctypes.data for array in arguments))
+    _call("lapack", "ssyevd", "V", "L", n, matrix, n, values, work, len(work), indices, len(indices), status)
     if status[0]:
         raise TraitError("the eigenvalues of the kinship matrix did not converge")
     return values.astype(float), matrix
+
+
+def cholesky(matrix: np.ndarray) -> np.ndarray:
+    """Overwrites half of `matrix`, a contiguous float32 array, with its factor, for `solve_triangular`."""
+    status = np.zeros(1, np.intc)
+    _call("lapack", "spotrf", "L", len(matrix), matrix, len(matrix), status)
+    if status[0]:
+        raise TraitError("the kinship matrix is not positive definite")
+    return matrix
+
+
+def solve_triangular(factor: np.ndarray, rows: np.ndarray, *, transposed: bool = False) -> np.ndarray:
+    """The inverse of that lower `factor`, or of its transpose, times each of the `rows`, in their precision."""
+    result, n = np.array(rows, order="C"), len(factor)
+    name, side = "strsm" if rows.dtype == np.float32 else "dtrsm", "T" if transposed else "N"
+    one, factor = np.ones(1, rows.dtype), factor.astype(rows.dtype, copy=False)
+    _call("blas", name, "L", "L", side, "N", n, len(rows), one, factor, n, result, n)
+    return result
+
+
+def _call(library: str, name: str, *arguments: np.ndarray | int | str) -> None:
+    from numba.extending import get_cython_function_address
+
+    arrays = [
+        np.asarray(own, "S1" if isinstance(own, str) else "i" if isinstance(own, int) else None) for own in arguments
+    ]
+    address = get_cython_function_address(f"scipy.linalg.cython_{library}", name)
+    ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * len(arrays))(address)(*(array.ctypes.data for array in arrays))

@@ -38,7 +38,7 @@ def sum_of_products(parts: Iterable[np.ndarray], lines: int) -> np.ndarray:
 
 def cross_products(new: Dosages, training: Dosages, precision: type) -> np.ndarray:
     """New lines x training lines, multiplied in the given `precision`."""
-    products = np.zeros((new.lines, training.lines))
+    products: np.ndarray = np.zeros((new.lines, training.lines), precision)
     for block in new.blocks(training.lines):
         theirs: np.ndarray = new.centred(block).astype(precision, copy=False)
         products += theirs.T @ training.centred(block).astype(precision, copy=False)

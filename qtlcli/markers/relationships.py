@@ -1,17 +1,22 @@
 """The kinship matrices of one set of training lines, and new lines beside them."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from qtlcli.lazy import lazy
 from qtlcli.markers.dosages import Dosages
 from qtlcli.markers.gram import cross_products, gram_matrix
-from qtlcli.markers.kinship import Kinship
+from qtlcli.markers.kinship import Kernel, Kinship, decomposition
+from qtlcli.markers.line_kernel import Kind, LineKernel
+from qtlcli.markers.marker_kernel import MarkerKernel
+from qtlcli.mixed.eigenbasis import Eigenbasis
 from qtlcli.runs import as_slice
 
 Shortcut = Callable[[], np.ndarray | None]  # gives inner products that are known already, if they are
+Value = TypeVar("Value")
 
 
 class Relationships:
@@ -32,11 +37,19 @@ class Relationships:
 
     @lazy
     def additive(self) -> Kinship:
-        return Kinship.of(self.gram, "additive", self._weights)
+        return self._kinship("additive")
 
     @lazy
     def radial(self) -> Kinship:
-        return replace(Kinship.of(self.gram, "radial", self._weights), marker_scale=self._dosages.scale)
+        return self._kinship("radial")
+
+    def _kinship(self, kind: Kind) -> Kinship:
+        dosages, weights = self._dosages, self._weights
+        if (way := decomposition(kind, dosages.lines, len(dosages.imputer))) == "features":
+            return Kinship(*MarkerKernel.of(dosages, kind, weights).decompose(dosages))
+        kernel = LineKernel.of(self.gram, kind, weights, dosages.scale)
+        decompose = Eigenbasis.of if way == "whole" else Eigenbasis.leading
+        return Kinship(kernel, decompose(kernel.matrix(self.gram), weights=weights))
 
     def loadings(self, count: int) -> np.ndarray:
         """Markers x `count`: the leading principal components, on which `project` places any line."""
@@ -66,40 +79,48 @@ class NewLines:
         tested: np.ndarray | None = None,
         may_be_training: bool = False,
     ) -> None:
-        self.may_be_training, self._scaled = may_be_training, dict[int, NewLines]()
-        self.tested, self._extended = tested, dict[tuple[int, bool], tuple[np.ndarray, np.ndarray]]()
-        self.dosages, self._training, self._shortcut, self._precision = dosages, training, shortcut, precision
+        self.dosages, self._training, self._shortcut, self.precision = dosages, training, shortcut, precision
+        self.tested, self.may_be_training = tested, may_be_training
+        self._known: WeakKeyDictionary[Any, dict[Hashable, Any]] = WeakKeyDictionary()
 
-    def kinship(self, kinship: Kinship, *, additive: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """Their kinship with the training lines (new x directions) and with themselves, or its `additive` part."""
-        additive &= kinship.kernel != "additive"
-        if (key := (id(kinship.basis.vectors), additive)) not in self._extended:
-            own = self._as_in(kinship)
-            self._extended[key] = (kinship.extend_additive if additive else kinship.extend)(own.products, own.norms)
-        return self._extended[key]
+    def once(self, owner: object, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """What `compute` gives for these lines, kept for as long as its `owner` lives."""
+        known = self._known.setdefault(owner, {})
+        if key not in known:
+            known[key] = compute()
+        return known[key]
 
-    def is_training(self, kinship: Kinship) -> np.ndarray:
-        """Whether each has a training line's genotypes, give or take a few calls."""
-        own = self._as_in(kinship)
-        return (own.norms[:, None] + kinship.norms - 2 * own.products).min(axis=1) < 0.1 * kinship.norms.mean()
+    def features(self, kernel: Kernel, *, additive: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Lines x features, and their kinships with themselves; or only the `additive` part of both."""
+        additive &= kernel.kind != "additive"
+        if isinstance(kernel, MarkerKernel):
+            return self.once(kernel, additive, lambda: kernel.features(self._rows(kernel), additive=additive))
+        return self.once(kernel, additive, lambda: kernel.features(*self._inner(kernel), additive=additive))
 
-    def _as_in(self, kinship: Kinship) -> "NewLines":
-        """With the markers scaled as that kinship has them."""
-        if (scale := kinship.marker_scale) is None or not self._training:
-            return self
-        scaled = NewLines(self.dosages.scaled(scale), self._training.scaled(scale), precision=self._precision)
-        return self._scaled.setdefault(id(scale), scaled)
+    def is_training(self, kernel: Kernel) -> np.ndarray:
+        """Whether each has the genotypes, give or take a few calls, of a line that the kernel compares it with."""
+        if isinstance(kernel, LineKernel):
+            (products, own), norms = self._inner(kernel), kernel.norms
+        else:
+            assert kernel.radial
+            x, norms = self._rows(kernel), kernel.radial.norms
+            products, own = x @ kernel.landmarks, np.einsum("ij,ij->i", x, x)
+        return self.once(kernel, "nearest", lambda: own + (norms - 2 * products).min(axis=1) < 0.1 * kernel.mean_norm)
 
-    @lazy
-    def products(self) -> np.ndarray:
-        """New x training: inner products of the centred dosages."""
-        if self._shortcut and (known := self._shortcut()) is not None:
-            return known.astype(float)
-        assert self._training is not None
-        return cross_products(self.dosages, self._training, self._precision)
+    def _rows(self, kernel: MarkerKernel) -> np.ndarray:
+        return (
+            self.dosages.scaled(kernel.marker_scale).centred(range(len(self.dosages.imputer))).T.astype(self.precision)
+        )
 
-    @lazy
-    def norms(self) -> np.ndarray:
-        """Each new line's inner product with itself."""
-        blocks = map(self.dosages.centred, self.dosages.blocks())
-        return np.sum([np.einsum("ij,ij->j", x, x, dtype=float) for x in blocks], axis=0)
+    def _inner(self, kernel: LineKernel) -> tuple[np.ndarray, np.ndarray]:
+        """Their inner products with the training lines and with themselves, on markers scaled as in that kernel."""
+
+        def compute() -> tuple[np.ndarray, np.ndarray]:
+            assert self._training is not None
+            ours, theirs = self.dosages.scaled(scale), self._training.scaled(scale)
+            known = self._shortcut() if self._shortcut and scale is None else None
+            norms = np.sum([np.einsum("ij,ij->j", x, x, dtype=float) for x in map(ours.centred, ours.blocks())], axis=0)
+            return cross_products(ours, theirs, self.precision) if known is None else known, norms
+
+        scale = kernel.marker_scale
+        return self.once(NewLines if scale is None else kernel, "inner products", compute)

@@ -5,47 +5,114 @@ from dataclasses import dataclass
 import numpy as np
 
 from qtlcli.kernels.lapack import symmetric_eigen
+from qtlcli.lazy import lazy
 from qtlcli.mixed.fixed import orthonormal_basis
+from qtlcli.mixed.reflection import Reflection
+from qtlcli.runs import slices
+from qtlcli.threads import product, spread
+
+LINES_A_DIRECTION = 8  # where only the leading directions are found
+_NEGLIGIBLE = 1e-3  # of the mean eigenvalue
+_COLUMNS = 2048
 
 
 @dataclass(frozen=True)
 class Eigenbasis:
-    """The eigendecomposition of a centred covariance matrix. To predict, the directions with variance are enough.
+    """The eigendecomposition of a centred covariance matrix, with as many directions as lines.
 
-    With weights, it is that of the matrix with each row and column times its line's root weight, and the vectors hold
-    those roots too. So they take a trait to directions along which its residuals have one variance.
+    Where there are fewer vectors than that, they are the last directions, and all others have one eigenvalue. With
+    weights, each row and column of the matrix is times its line's root weight, so that residuals have one variance.
     """
 
     values: np.ndarray  # directions, ascending
-    vectors: np.ndarray  # float32, directions x lines
+    vectors: np.ndarray  # float32, rank x lines, orthonormal
     weights: np.ndarray | None = None  # lines: relative residual precisions, with mean 1
+    matrix: np.ndarray | None = None  # lines x lines, kept where the basis only approximates it
 
     @classmethod
-    def of(cls, matrix: np.ndarray, scale: float, weights: np.ndarray | None = None) -> "Eigenbasis":
-        """Of `matrix` / `scale`. Overwrites `matrix`, which is float32, lines x lines, and centred by the weights."""
-        if weights is not None:
-            roots = np.sqrt(weights, dtype=np.float32)
-            matrix *= roots
-            matrix *= roots[:, None]
+    def of(cls, matrix: np.ndarray, scale: float = 1.0, weights: np.ndarray | None = None) -> "Eigenbasis":
+        """Of `matrix` / `scale`, exactly. Overwrites `matrix`, which is float32, lines x lines."""
         values, vectors = symmetric_eigen(matrix)
-        if weights is not None:
-            vectors *= roots
         return cls(np.maximum(values / scale, 0), vectors, weights)
 
-    def centred(self, rows: np.ndarray) -> np.ndarray:
-        """`rows` (... x lines), which have mean 0, with a weighted mean of 0 instead."""
+    @classmethod
+    def leading(cls, matrix: np.ndarray, weights: np.ndarray | None = None) -> "Eigenbasis":
+        """Near the leading directions, by subspace iteration from some of its rows; the others get their mean.
+
+        However near they are, each value is its direction's true variance, so variances are estimated without bias.
+        """
+        rows = _orthonormal(product(_orthonormal(matrix[::LINES_A_DIRECTION]), matrix))
+        values, turn = symmetric_eigen(product(product(rows, matrix), rows.T))
+        rest = max(matrix.trace(dtype=float) - values.sum(), 0) / (len(matrix) - len(values))
+        kept = values > rest
+        values = np.concatenate([np.full(len(matrix) - kept.sum(), rest), values[kept]])
+        return cls(values, product(turn[kept], rows), weights, matrix)
+
+    @classmethod
+    def of_features(
+        cls, features: np.ndarray, diagonal: float, weights: np.ndarray | None = None
+    ) -> tuple["Eigenbasis", np.ndarray]:
+        """Of the lines' inner products, plus `diagonal`, from `features` (few x lines, float32), which it overwrites.
+
+        Also returns the features' loadings: rank x features, their products with the vectors.
+        """
+        columns, products = slices(features.shape[1], _COLUMNS), np.zeros((len(features),) * 2)
+        for pair in slices(len(columns), 2):
+            products += sum(spread(lambda own: features[:, own] @ features[:, own].T, columns[pair]))
+        values, turn = symmetric_eigen(products.astype(np.float32))
+        kept = values > max(_NEGLIGIBLE * values.mean(), 1e-6 * values[-1])
+        values, turn = values[kept], turn[kept]
+        sizes, vectors = np.sqrt(values, dtype=np.float32)[:, None], features[: len(values)]
+
+        def overwrite(own: slice) -> None:
+            vectors[:, own] = turn @ features[:, own] / sizes
+
+        spread(overwrite, columns)
+        return cls(diagonal + np.pad(values, (vectors.shape[1] - len(values), 0)), vectors, weights), turn * sizes
+
+    @lazy
+    def _reflection(self) -> Reflection | None:
+        return Reflection(self.vectors) if len(self.vectors) < len(self.values) else None
+
+    def to_directions(self, rows: np.ndarray) -> np.ndarray:
+        """From ... x lines, weighted already, to ... x directions, in float32."""
+        rows = rows.astype(np.float32, copy=False)
+        return self._reflection.to_directions(rows) if self._reflection else rows @ self.vectors.T
+
+    def to_lines(self, rows: np.ndarray) -> np.ndarray:
+        """The inverse of that."""
+        rows = rows.astype(np.float32, copy=False)
+        return self._reflection.to_lines(rows) if self._reflection else rows @ self.vectors
+
+    def times(self, rows: np.ndarray) -> np.ndarray:
+        """`rows` (... x lines) times the matrix."""
+        if self.matrix is None:
+            return self.to_lines(self.values * self.to_directions(rows))
+        return rows.astype(np.float32) @ self.matrix
+
+    def weighted(self, rows: np.ndarray) -> np.ndarray:
+        """`rows` (... x lines), which have mean 0, less their weighted mean and times the root weights."""
         if self.weights is None:
             return rows
-        return rows - (rows @ self.weights.astype(rows.dtype) / rows.shape[-1])[..., None]
+        weights = self.weights.astype(rows.dtype)
+        return (rows - (rows @ weights / len(weights))[..., None]) * np.sqrt(weights)
 
     def rotate(self, values: np.ndarray) -> np.ndarray:
-        """From one value a line, with mean 0, to one a direction."""
-        return (self.vectors @ self.centred(values).astype(np.float32)).astype(float)
+        """From one value a line (... x lines), with mean 0, to one a direction."""
+        return self.to_directions(self.weighted(values)).astype(float)
 
     def fixed_df(self, fixed: np.ndarray) -> np.ndarray:
         """By direction, the degrees of freedom that the orthonormal columns of `fixed` (lines x rank) take.
 
         A trait with those regressed out is 0 along them by force, which says nothing about its variances.
         """
-        rotated = self.vectors @ self.centred(fixed.T).T.astype(np.float32)
-        return ((rotated if self.weights is None else orthonormal_basis(rotated)) ** 2).sum(axis=1, dtype=float)
+        rotated = self.rotate(fixed.T).T
+        return ((rotated if self.weights is None else orthonormal_basis(rotated)) ** 2).sum(axis=1)
+
+
+def _orthonormal(rows: np.ndarray) -> np.ndarray:
+    """Rows that span the same, less any that only rounding tells from the others."""
+    exact = rows.astype(float)
+    sizes, turn = np.linalg.eigh(exact @ exact.T)
+    kept = sizes > 1e-9 * sizes[-1]
+    return product((turn[:, kept] / np.sqrt(sizes[kept])).T, exact).astype(np.float32)

@@ -17,23 +17,32 @@ class KinshipModel:
     genetic: float
     residual: float
 
+    def _precision(self) -> tuple[float, np.ndarray]:
+        """The inverse of the lines' covariance is the first, less the second along each of the basis's vectors."""
+        return 1 / self.variances[0], (1 / self.variances[0] - 1 / self.variances[-len(self.basis.vectors) :]).clip(0)
+
     def leave_one_out(self) -> np.ndarray:
         """Each line's error when it is predicted from all the others, over its standard deviation."""
-        vectors = self.basis.vectors
-        precision = np.einsum("i,ij,ij->j", (1 / self.variances).astype(np.float32), vectors, vectors)
-        return (self.rotated / self.variances).astype(np.float32) @ vectors / np.sqrt(precision, dtype=float)
+        (most, less), vectors = self._precision(), self.basis.vectors
+        precision = most - np.einsum("i,ij,ij->j", less.astype(np.float32), vectors, vectors)
+        return self.basis.to_lines(self.rotated / self.variances) / np.sqrt(precision.clip(1e-5 * most), dtype=float)
 
     def excess_variance(self, folds: np.ndarray) -> float:
         """By how much squared errors pass what the model expects, when each of the lines' `folds` is left out."""
-        whitened = self.basis.vectors / np.sqrt(self.variances, dtype=np.float32)[:, None]
-        weighted, excess = (self.rotated / np.sqrt(self.variances)) @ whitened, 0.0
+        (most, less), duals, excess = self._precision(), self.basis.to_lines(self.rotated / self.variances), 0.0
         weights = np.ones(len(folds)) if self.basis.weights is None else self.basis.weights
-        for fold in np.unique(folds):
-            out = folds == fold
-            of_mean = np.outer(weights[out], weights[out]) / (len(folds) * self.residual)
-            covariance = np.linalg.inv(whitened[:, out].T @ whitened[:, out] - of_mean)
-            excess += ((covariance @ weighted[out]) ** 2).sum() - covariance.trace()
-        return max(excess, 0.0) / len(folds)
+        # The mean is estimated too, which takes all the precision along the root weights.
+        of_mean = np.sqrt(weights / len(folds) / self.variances[0])
+        for out in (folds == fold for fold in np.unique(folds)):
+            rows = np.vstack([np.sqrt(less)[:, None] * self.basis.vectors[:, out], of_mean[out]]) / np.sqrt(most)
+            if len(rows) > out.sum():
+                inverse = np.linalg.inv(np.eye(out.sum()) - rows.T @ rows)
+                errors, expected = inverse @ duals[out], inverse.diagonal()
+            else:  # by Woodbury's identity
+                solved = np.linalg.solve(np.eye(len(rows)) - rows @ rows.T, rows)
+                errors, expected = duals[out] + rows @ duals[out] @ solved, 1 + (rows * solved).sum(axis=0)
+            excess += ((errors / most) ** 2 - expected / most) @ (1 / weights[out])
+        return max(float(excess), 0.0) / len(folds)
 
 
 def reml(values: np.ndarray, basis: Eigenbasis, fixed: np.ndarray) -> KinshipModel:

@@ -14,7 +14,7 @@ def cell_duals(
     That covariance is kinship x `genetic` + identity x `residual` (both traits x traits), and `extra` (lines x traits)
     on its diagonal. It is never formed: conjugate gradients need only its products.
     """
-    seen, vectors = ~np.isnan(values), basis.vectors
+    seen = ~np.isnan(values)
 
     def table(cells: np.ndarray) -> np.ndarray:
         result = np.zeros(seen.shape)
@@ -23,8 +23,7 @@ def cell_duals(
 
     def product(cells: np.ndarray) -> np.ndarray:
         own = table(cells)
-        rotated = basis.values[:, None] * (vectors @ own.astype(np.float32)) @ genetic
-        return (vectors.T @ rotated.astype(np.float32) + own @ residual + own * extra)[seen]
+        return (basis.times(own.T).T @ genetic + own @ residual + own * extra)[seen]
 
     covariance = LinearOperator((seen.sum(),) * 2, product, dtype=float)
     return table(cg(covariance, values[seen], rtol=1e-4, maxiter=500)[0])

@@ -10,15 +10,18 @@ from qtlcli.errors import TraitError
 from qtlcli.kernels.calls import REACH
 from qtlcli.markers.dosages import Dosages
 from qtlcli.markers.imputation import Imputer
+from qtlcli.markers.marker_kernel import MarkerKernel
 from qtlcli.prediction.genomic.fit import GenomicFit
 from qtlcli.prediction.model import Batch, TraitModel
 from qtlcli.prediction.models import MODELS, TOGETHER
-from qtlcli.prediction.novelty import GenotypeFrequencies
+from qtlcli.prediction.novelty import GenotypeFrequencies, reference_lines
 from qtlcli.prediction.prediction import Fit
 from qtlcli.prediction.stand_ins import stand_ins
 from qtlcli.prediction.study.linear import LinearFit
 from qtlcli.prediction.trainer import Trainer, Trainers, TraitTrainer, trait_trainers
+from qtlcli.prediction.training_calls import TrainingCalls, compacted
 
+_SLOW = 1e11  # multiplications. A matrix that takes more is kept, unless it is much larger than the calls
 _BACKGROUND = 500  # markers that a sparse model keeps, to tell whether a new line is like its training lines
 
 
@@ -35,25 +38,39 @@ def fit_batch(shared: tuple[Trainers, str], traits: list[str]) -> BatchResult:
         trainer = trainers.on(traits)
         if model in TOGETHER:
             own = dict(trait_trainers(trainer, failures))
-            return BatchResult(_together(trainer, model, own) if own else None, failures)
+            return BatchResult(_together(trainers, trainer, model, own) if own else None, failures)
     except TraitError as error:
         return BatchResult(None, dict.fromkeys(traits, str(error)))
     for name, trait in trait_trainers(trainer, failures):
         try:
-            models.append(TraitModel(name, trait.distribution, MODELS[model](trait)))
+            models.append(_trait_model(name, trait, MODELS[model](trait)))
         except TraitError as error:
             failures[name] = str(error)
-    return BatchResult(_keep(trainer, models) if models else None, failures)
+    return BatchResult(_keep(trainers, trainer, models) if models else None, failures)
 
 
-def _together(trainer: Trainer, model: str, traits: dict[str, TraitTrainer]) -> Batch:
+def on_one_table(batches: list[Batch]) -> list[Batch]:
+    """With the training lines' calls held once, whichever lines each trait has."""
+    kept = iter(compacted([batch.kept for batch in batches if batch.kept]))
+    return [replace(batch, kept=next(kept)) if batch.kept else batch for batch in batches]
+
+
+def _together(trainers: Trainers, trainer: Trainer, model: str, traits: dict[str, TraitTrainer]) -> Batch:
     fitted = TOGETHER[model](trainer, traits)
-    models = [TraitModel(name, own.distribution, fit) for (name, own), fit in zip(traits.items(), fitted.fits)]
+    models = [_trait_model(name, own, fit) for (name, own), fit in zip(traits.items(), fitted.fits)]
     ids = trainer.training.values.ids if fitted.covariance else None
-    return replace(_keep(trainer, models), ids=ids, covariance=fitted.covariance)
+    return replace(_keep(trainers, trainer, models, ids), covariance=fitted.covariance)
 
 
-def _keep(trainer: Trainer, models: list[TraitModel]) -> Batch:
+def _trait_model(name: str, trait: TraitTrainer, fit: Fit) -> TraitModel:
+    if isinstance(fit, GenomicFit) and (term := fit.term):
+        is_slow = len(trait.values) * term.coefficients.shape[1] ** 2 > _SLOW
+        if not (isinstance(term.kernel, MarkerKernel) and is_slow):
+            fit = replace(fit, term=term.without_directions())
+    return TraitModel(name, trait.distribution, fit)
+
+
+def _keep(trainers: Trainers, trainer: Trainer, models: list[TraitModel], ids: list[str] | None = None) -> Batch:
     imputer, whole = trainer.dosages.imputer, trainer.training.population.genotypes
     kept = np.unique(np.concatenate([_useful(imputer, model.fit) for model in models]))
     genotypes = whole.take_markers(imputer.source[kept])
@@ -64,12 +81,18 @@ def _keep(trainer: Trainer, models: list[TraitModel]) -> Batch:
         for model in models
     ]
     places, alleles = genotypes.map or GeneticMap.unplaced(genotypes.markers), genotypes.alleles.tolist()
-    batch = Batch(places, alleles, imputer.subset(kept), heterozygosity(genotypes.calls), renumbered)
-    if not models[0].fit.is_panel:
-        return replace(batch, calls=genotypes.calls)
-    # A panel is handed to genotyping labs, so it holds no line's calls.
-    frequencies = GenotypeFrequencies.of(Dosages(batch.imputer, genotypes.calls))
-    return replace(batch, frequencies=frequencies, stand_ins=stand_ins(whole, trainer.dosages, kept))
+    batch = Batch(places, alleles, imputer.subset(kept), heterozygosity(genotypes.calls), renumbered, ids=ids)
+    if models[0].fit.is_panel:  # it is handed to genotyping labs, so it holds no line's calls
+        frequencies = GenotypeFrequencies.of(Dosages(batch.imputer, genotypes.calls))
+        return replace(batch, frequencies=frequencies, stand_ins=stand_ins(whole, trainer.dosages, kept))
+    lines, gram = trainers.lines_of(list(trainer.training.values.traits)), None
+    terms = [model.fit.term for model in models if isinstance(model.fit, GenomicFit) and model.fit.term]
+    if not ids and all(isinstance(term.kernel, MarkerKernel) and term.directions for term in terms):
+        lines = lines[reference_lines(len(lines))]
+    elif not ids and len(kept) > 4 * len(lines) and len(lines) ** 2 * len(kept) > _SLOW:
+        gram = trainer.relationships.gram
+    table = trainers.cohort.population.genotypes.calls
+    return replace(batch, kept=TrainingCalls(table, imputer.source[kept], lines, gram))
 
 
 def _useful(imputer: Imputer, fit: Fit) -> np.ndarray:

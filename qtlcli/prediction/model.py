@@ -1,5 +1,6 @@
 """What `fit` keeps, so that `predict` needs genotypes alone."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,14 +11,16 @@ from qtlcli.data.genotypes import UNNAMED
 from qtlcli.markers.dosages import Dosages
 from qtlcli.markers.imputation import Imputer
 from qtlcli.markers.phase import LinkedPairs
-from qtlcli.markers.relationships import NewLines
+from qtlcli.markers.relationships import NewLines, Relationships
 from qtlcli.prediction.genomic.fit import GenomicFit
 from qtlcli.prediction.novelty import GenotypeFrequencies, far_from_training, missing_share, same_genotypes
 from qtlcli.prediction.prediction import Fit, TraitCovariance
 from qtlcli.prediction.ranks import Distribution
 from qtlcli.prediction.stand_ins import StandIn
+from qtlcli.prediction.training_calls import TrainingCalls
+from qtlcli.runs import slices
 
-_LINES_AT_ONCE = 4000
+_LINES_AT_ONCE = 2000
 ANOTHER_LINE = "not the training line of this id"
 
 
@@ -37,7 +40,7 @@ class Batch:
     imputer: Imputer
     heterozygosity: float  # of the training calls
     models: list[TraitModel]
-    calls: np.ndarray | None = None  # markers x training lines. A marker panel has `frequencies` instead
+    kept: TrainingCalls | None = None  # a marker panel has `frequencies` instead
     frequencies: GenotypeFrequencies | None = None
     ids: list[str] | None = None  # of those lines, only for a model that looks a line's own records up
     covariance: TraitCovariance | None = None
@@ -49,7 +52,17 @@ class Batch:
 
     @property
     def training(self) -> Dosages | None:
-        return None if self.calls is None else Dosages(self.imputer, self.calls)
+        return None if self.kept is None else Dosages(self.imputer, self.kept.calls())
+
+    def ready(self) -> Iterator[TraitModel]:
+        """The models, each with the large matrices that a file leaves out."""
+        kept, training = self.kept, self.training
+        related = Relationships(training, lambda: kept.gram) if kept and training else None
+        for model in self.models:
+            if isinstance(fit := model.fit, GenomicFit) and fit.term and training and related:
+                yield replace(model, fit=replace(fit, term=fit.term.with_directions(training, related)))
+            else:
+                yield model
 
     def new_lines(self, calls: np.ndarray, ids: list[str], present: np.ndarray) -> tuple[NewLines, np.ndarray]:
         """Lines to predict, from their `calls` (markers x lines) in a file with those `present`; and their flags."""
@@ -138,10 +151,10 @@ class FittedModel:
     ) -> dict[str, pd.DataFrame]:
         """A table for each trait of the batch. `calls` are its markers x lines, and the file had those `present`."""
         parts: dict[str, list[pd.DataFrame]] = {model.trait: [] for model in batch.models}
-        for start in range(0, len(ids), _LINES_AT_ONCE):
-            lines = slice(start, start + _LINES_AT_ONCE)
+        models = list(batch.ready())
+        for lines in slices(len(ids), _LINES_AT_ONCE):
             new, flags = batch.new_lines(calls[:, lines], ids[lines], present)
-            for model in batch.models:
+            for model in models:
                 fit, distribution = model.fit, model.distribution
                 columns = fit.predict(new, distribution, level).columns(distribution, self.beta, self.max_width)
                 sparse = missing_share(new.dosages.calls, batch.needed(model)) > 0.3

@@ -1,6 +1,6 @@
 """Lines for which a model's intervals may not hold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,6 +8,12 @@ from qtlcli.data.genotypes import FULL, MISSING
 from qtlcli.markers.dosages import Dosages
 
 _MOST_MARKERS, _MOST_LINES = 1000, 2000
+_MOST_KNOWN = 10_000
+
+
+def reference_lines(lines: int) -> np.ndarray:
+    """The training lines that new ones are compared with: all, or an even sample of very many."""
+    return np.unique(np.linspace(0, lines - 1, _MOST_KNOWN).round().astype(int))
 
 
 def far_from_training(training: Dosages, new: Dosages, markers: np.ndarray) -> np.ndarray:
@@ -15,7 +21,7 @@ def far_from_training(training: Dosages, new: Dosages, markers: np.ndarray) -> n
     if not len(markers):
         return np.zeros(new.lines, bool)
     markers = _some(markers)
-    known = training.centred(markers)
+    known = replace(training, calls=training.calls.take(reference_lines(training.lines), axis=1)).centred(markers)
     usual = _nearest(known[:, :_MOST_LINES], known, itself=True)
     # On a few markers most lines have an exact twin, so a single new combination must not count.
     return _nearest(new.centred(markers), known) > max(1.05 * np.quantile(usual, 0.995), 1.5)

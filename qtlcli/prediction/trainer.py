@@ -162,6 +162,10 @@ class Trainers:
         self.cohort, self.options = cohort, options
         self.gram = SharedGram(cohort.population.genotypes.calls)
 
+    def lines_of(self, traits: list[str]) -> np.ndarray:
+        """Those that have a value of any."""
+        return np.flatnonzero(np.any([self.cohort.values.measured(trait) for trait in traits], axis=0))
+
     def on(
         self,
         traits: list[str],
@@ -170,7 +174,6 @@ class Trainers:
         hidden: Mapping[str, np.ndarray] | None = None,
     ) -> Trainer:
         """On the lines at `rows`, or else all that have a value, less any `hidden` cells. `fold` varies the seed."""
-        if rows is None:
-            rows = np.flatnonzero(np.any([self.cohort.values.measured(trait) for trait in traits], axis=0))
+        rows = self.lines_of(traits) if rows is None else rows
         training = self.cohort.training_set(rows, traits, (self.options.seed, *fold), hidden)
         return Trainer(training, self.options, partial(self.gram.centred, rows, rows))

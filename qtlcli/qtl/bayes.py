@@ -3,6 +3,7 @@
 import numpy as np
 
 from qtlcli.markers.kinship import Kinship
+from qtlcli.markers.line_kernel import LineKernel
 from qtlcli.mixed.eigenbasis import Eigenbasis
 from qtlcli.mixed.fixed import residuals
 from qtlcli.prediction.genomic.posterior import Prior, RotatedMarkers, sample
@@ -26,7 +27,7 @@ def rotated_markers(background: Background) -> RotatedMarkers:
     grid, lines, x = background.grid, background.lines, background.dosages
     basis = background.blocks[0].rotation.basis if background.kinship == "all" else None
     basis = basis or Eigenbasis(np.zeros(lines), np.eye(lines, dtype=np.float32))
-    kinship = Kinship("additive", np.einsum("ij,ij->j", x, x, dtype=float), np.zeros(lines), 1.0, basis)
+    kinship = Kinship(LineKernel("additive", np.einsum("ij,ij->j", x, x, dtype=float), np.zeros(lines), 1.0), basis)
     rotate = background.blocks[0].rotation.rotate if basis.values.any() else np.copy
     return RotatedMarkers.of_rows(lambda rows: rotate(x[rows]), kinship, grid.markers)
 

@@ -82,7 +82,7 @@ def model(lines):
 def test_effects_are_drawn_from_the_ridge_posterior(lines, model):
     batch, x = model.fitted.batches[0], (lines[0][:120] == "B").to_numpy(float)
     fit, x = batch.models[0].fit, x - x.mean(axis=0)
-    prior, residual = fit.term.variance / fit.term.kinship.scale, fit.unexplained / (1 + 1 / 120)
+    prior, residual = fit.term.variance / fit.term.kernel.scale, fit.unexplained / (1 + 1 / 120)
     covariance = np.linalg.inv(x.T @ x / residual + np.eye(80) / prior)
     _, mean, errors = next(effect_draws(model.fitted, batch.map.markers, (1,)))
     y = lines[1]["yield"].to_numpy()

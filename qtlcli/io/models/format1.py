@@ -1,6 +1,5 @@
 """The migration from format 1, in which qtlcli 0.1.0 wrote the fields of its own classes."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,8 @@ from qtlcli.markers.phase import LinkedPairs
 Old = dict[str, Any]
 
 
-def migrate(index: Old, arrays: Mapping[str, np.ndarray]) -> schema.Index:
-    """The same model in format 2, on the same arrays."""
+def migrate(index: Old, arrays: dict[str, np.ndarray]) -> schema.Index:
+    """The same model in format 2. The `arrays` gain the few that it needs."""
     old = index["content"]
     same = {name: old[name] for name in ("model", "coding", "beta", "max_width", "adjusted_for", "traits", "scores")}
     batches = [_batch(batch, arrays) for batch in old["batches"]]
@@ -23,7 +22,7 @@ def migrate(index: Old, arrays: Mapping[str, np.ndarray]) -> schema.Index:
     return schema.Index(format=2, qtlcli=index["qtlcli"], batches=batches, linked=linked, **same)
 
 
-def _batch(old: Old, arrays: Mapping[str, np.ndarray]) -> schema.Batch:
+def _batch(old: Old, arrays: dict[str, np.ndarray]) -> schema.Batch:
     panel, calls = old["panel"], old["calls"]["$array"]
     markers = schema.Markers(
         names=old["markers"],
@@ -43,13 +42,15 @@ def _batch(old: Old, arrays: Mapping[str, np.ndarray]) -> schema.Batch:
         schema.Trait(
             name=model["trait"],
             ranks=model["distribution"]["k"],
-            fit=(_linear if model["fit"]["$record"] == "LinearFit" else _genomic)(model["fit"]),
+            fit=_linear(model["fit"]) if model["fit"]["$record"] == "LinearFit" else _genomic(model["fit"], arrays),
             caution=model["fit"]["caution"],
             **_arrays(model["distribution"], "values"),
         )
         for model in old["models"]
     ]
-    return schema.Batch(markers=markers, imputation=imputation, traits=traits, lines=schema.TrainingLines(calls=calls))
+    rows, columns = (_add(arrays, np.arange(count)) for count in arrays[calls].shape)
+    lines = schema.TrainingLines(calls=calls, markers=rows, lines=columns)
+    return schema.Batch(markers=markers, imputation=imputation, traits=traits, lines=lines)
 
 
 def _linear(old: Old) -> schema.LinearFit:
@@ -57,7 +58,7 @@ def _linear(old: Old) -> schema.LinearFit:
     return schema.LinearFit(**same, **_arrays(old, "markers", "weights", "residuals"))
 
 
-def _genomic(old: Old) -> schema.GenomicFit:
+def _genomic(old: Old, arrays: dict[str, np.ndarray]) -> schema.GenomicFit:
     scale, spectrum = old["scale"], old["spectrum"]
     transformation = schema.Transformation(
         mean=scale["mean"],
@@ -66,18 +67,29 @@ def _genomic(old: Old) -> schema.GenomicFit:
         log_mean=scale["bent_mean"],
         log_sd=scale["bent_spread"],
     )
-    kinship = schema.KinshipTerm(
-        kernel="radial" if spectrum["radial"] else "additive",
+    kernel = schema.LineKernel(
+        kind="radial" if spectrum["radial"] else "additive",
         scale=spectrum["scale"],
+        **_arrays(spectrum, "norms", "means"),
+    )
+    by_line = arrays[old["duals"]["$array"]] @ arrays[spectrum["vectors"]["$array"]]
+    kinship = schema.KinshipTerm(
+        kernel=kernel,
         variance=old["genetic"],
-        **_arrays(spectrum, "norms", "means", eigenvalues="values", eigenvectors="vectors"),
-        **_arrays(old, "duals", "learned"),
+        coefficients=_add(arrays, by_line.astype(np.float32)),
+        **_arrays(spectrum, directions="vectors"),
+        **_arrays(old, "learned"),
     )
     named = _arrays(old, "effects", errors="shape")
     # The trait has variance 1 on the model's scale, so the marker effects have what the other terms leave.
     left = max(1 - old["noise"] - old["genetic"], 0) if named["effects"] else 0
     variances = {"unexplained": old["noise"], "unmarked": 0, "marker_variance": left}
     return schema.GenomicFit(transformation=transformation, kinship=kinship, **variances, **named)
+
+
+def _add(arrays: dict[str, np.ndarray], array: np.ndarray) -> schema.Array:
+    arrays[name := f"migrated {len(arrays)}"] = array
+    return name
 
 
 def _arrays(old: Old, *same: str, **renamed: str) -> dict[str, Any]:

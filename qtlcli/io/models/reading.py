@@ -1,6 +1,7 @@
 """From the entries of a file to a fitted model. Kernels check no bounds, so shapes and indices are checked here."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,11 +9,14 @@ from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.data.genotypes import FULL
 from qtlcli.io.models import schema
 from qtlcli.markers.imputation import Imputer
-from qtlcli.markers.kinship import Kinship
+from qtlcli.markers.kinship import Kernel
+from qtlcli.markers.line_kernel import LineKernel
+from qtlcli.markers.marker_kernel import MarkerKernel
 from qtlcli.markers.phase import LinkedPairs
-from qtlcli.mixed.eigenbasis import Eigenbasis
-from qtlcli.prediction.genomic.fit import GenomicFit, KinshipTerm, TestedLines
+from qtlcli.mixed.directions import Loadings
+from qtlcli.prediction.genomic.fit import GenomicFit, TestedLines
 from qtlcli.prediction.genomic.predictive import Predictive
+from qtlcli.prediction.genomic.term import KinshipTerm
 from qtlcli.prediction.genomic.transformation import Transformation
 from qtlcli.prediction.model import Batch, FittedModel, TraitModel
 from qtlcli.prediction.novelty import GenotypeFrequencies
@@ -20,6 +24,7 @@ from qtlcli.prediction.prediction import TraitCovariance
 from qtlcli.prediction.ranks import Distribution
 from qtlcli.prediction.stand_ins import StandIn
 from qtlcli.prediction.study.linear import LEARNERS, LinearFit
+from qtlcli.prediction.training_calls import TrainingCalls
 
 
 class Reader:
@@ -27,6 +32,8 @@ class Reader:
 
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
         self._arrays = arrays
+        # Traits that have the same of these objects share the work on new lines.
+        self._kernels, self._loadings = dict[Hashable, Kernel](), dict[schema.Array, Loadings]()
 
     def model(self, index: schema.Index) -> FittedModel:
         batches = [self._batch(batch) for batch in index.batches]
@@ -46,8 +53,8 @@ class Reader:
         _require(np.shape(markers.alleles) == (count, 2) and len(markers.chromosome) == count)
         places = np.array(markers.chromosome), get(markers.position, float, count)
         imputer = self._imputer(entry.imputation, count)
-        calls = get(entry.lines.calls, np.uint8, count, None) if entry.lines else None
-        lines, seen, joint = 0 if calls is None else calls.shape[1], entry.frequencies, entry.covariance
+        kept = self._kept(entry.lines, count) if entry.lines else None
+        lines, seen, joint = len(kept.lines) if kept else 0, entry.frequencies, entry.covariance
         _require(
             len(entry.stand_ins or markers.names) == count
             and len((entry.lines and entry.lines.ids) or range(lines)) == lines
@@ -58,7 +65,7 @@ class Reader:
             imputer=imputer,
             heterozygosity=markers.heterozygosity,
             models=[self._trait(trait, count, lines) for trait in entry.traits],
-            calls=calls,
+            kept=kept,
             frequencies=GenotypeFrequencies(
                 get(seen.frequencies, float, count, FULL // imputer.step + 1), seen.most_surprise
             )
@@ -98,13 +105,13 @@ class Reader:
             return TraitModel(entry.name, distribution, self._linear(entry.fit, count, entry.caution))
         return TraitModel(entry.name, distribution, self._genomic(entry.fit, count, lines, entry.caution))
 
-    def _markers(self, name: schema.Array, count: int) -> np.ndarray:
-        markers = self._get(name, np.int64, None)
-        _require(((markers >= 0) & (markers < count)).all())
-        return markers
+    def _indices(self, name: schema.Array, count: int) -> np.ndarray:
+        indices = self._get(name, np.int64, None)
+        _require(((indices >= 0) & (indices < count)).all())
+        return indices
 
     def _linear(self, entry: schema.LinearFit, count: int, caution: str) -> LinearFit:
-        markers, residuals = self._markers(entry.markers, count), self._get(entry.residuals, float, None)
+        markers, residuals = self._indices(entry.markers, count), self._get(entry.residuals, float, None)
         _require(entry.learner in LEARNERS)
         weights = self._get(entry.weights, float, None, len(markers) + 1)
         return LinearFit(entry.learner, entry.selected, entry.cost, entry.epsilon, markers, weights, residuals, caution)
@@ -112,8 +119,8 @@ class Reader:
     def _genomic(self, entry: schema.GenomicFit, count: int, lines: int, caution: str) -> GenomicFit:
         own, term = entry.transformation, self._term(entry.kinship, count, lines) if entry.kinship else None
         _require(bool(term or entry.effects))
-        get, draws, tested = self._get, len(term.duals) if term else None, entry.tested
-        markers = self._markers(entry.markers, count) if entry.markers else None
+        get, draws, tested = self._get, len(term.coefficients) if term else None, entry.tested
+        markers = self._indices(entry.markers, count) if entry.markers else None
         width = count if markers is None else len(markers)
         scale = Transformation(own.mean, own.sd, own.curvature, own.log_mean, own.log_sd)
         thresholds = get(entry.thresholds, float, None) if entry.thresholds else None
@@ -136,16 +143,38 @@ class Reader:
         )
 
     def _term(self, entry: schema.KinshipTerm, count: int, lines: int) -> KinshipTerm:
-        get = self._get
-        rank = len(values := get(entry.eigenvalues, float, None))
-        weights = get(entry.weights, float, lines) if entry.weights else None
-        basis = Eigenbasis(values, get(entry.eigenvectors, np.float32, rank, lines), weights)
-        centring = get(entry.norms, float, lines), get(entry.means, float, lines), entry.scale
+        get, own = self._get, entry.kernel
         scale = get(entry.marker_scale, np.float32, count) if entry.marker_scale else None
-        coefficients = get(entry.duals, float, None, rank), get(entry.learned, float, rank)
-        return KinshipTerm(
-            Kinship(entry.kernel, *centring, basis, scale), entry.variance, *coefficients, entry.confirmed
-        )
+        is_sample = isinstance(own, schema.MarkerKernel) and entry.directions  # the lines that the batch keeps
+        weights = get(entry.weights, float, None if is_sample else lines) if entry.weights else None
+        kernel: Kernel
+        if isinstance(own, schema.LineKernel):
+            kernel, features = replace(self._line_kernel(own, lines), weights=weights, marker_scale=scale), lines
+        else:
+            features = len(centre := get(own.centre, np.float32, None))
+            landmarks = get(own.landmarks, np.float32, count, features - count) if own.landmarks else None
+            radial = self._line_kernel(own.radial, features - count) if own.radial else None
+            _require(bool(own.landmarks) == bool(radial) == (features != count))
+            kernel = MarkerKernel(own.mean_norm, centre, weights, scale, landmarks, radial)
+        kernel = self._kernels.setdefault((own, entry.weights, entry.marker_scale), kernel)
+        term = KinshipTerm(kernel, entry.variance, get(entry.coefficients, np.float32, None, features), entry.ratio)
+        if entry.directions and entry.learned:
+            matrix = get(entry.directions, np.float32, None, features)
+            directions = self._loadings.setdefault(entry.directions, Loadings(matrix))
+            term = replace(term, directions=directions, learned=get(entry.learned, float, len(matrix)))
+        _require(bool(term.directions or (lines and term.ratio)))
+        return replace(term, confirmed=entry.confirmed)
+
+    def _line_kernel(self, entry: schema.LineKernel, lines: int) -> LineKernel:
+        norms, means = (self._get(name, float, lines) for name in (entry.norms, entry.means))
+        return LineKernel(entry.kind, norms, means, entry.scale)
+
+    def _kept(self, entry: schema.TrainingLines, count: int) -> TrainingCalls:
+        table = self._get(entry.calls, np.uint8, None, None)
+        markers, lines = map(self._indices, (entry.markers, entry.lines), table.shape)
+        _require(len(markers) == count)
+        gram = self._get(entry.gram, np.float32, len(lines), len(lines)) if entry.gram else None
+        return TrainingCalls(table, markers, lines, gram)
 
 
 def _require(holds: bool | np.bool_) -> None:

@@ -41,7 +41,10 @@ class Imputation(Entry, frozen=True, kw_only=True):
 
 
 class TrainingLines(Entry, frozen=True, kw_only=True):
-    calls: Array  # uint8, markers x lines; 255 is missing
+    calls: Array  # uint8, markers x lines; 255 is missing. Batches share it, and each has these rows and columns
+    markers: Array  # int64
+    lines: Array  # int64
+    gram: Array | None = None  # float32, its lines x the same: inner products of their centred dosages
     ids: list[str] | None = None  # only where predicting looks a line's own records up
 
 
@@ -68,19 +71,34 @@ class Transformation(Entry, frozen=True, kw_only=True):
     log_sd: float
 
 
-class KinshipTerm(Entry, frozen=True, kw_only=True):
-    """It is of low rank where it has fewer directions than there are training lines."""
+class LineKernel(Entry, frozen=True, kw_only=True, tag="lines", tag_field="by"):
+    """A line's features are its centred kinships with the training lines, times their root weights."""
 
-    kernel: Literal["additive", "radial"]
+    kind: Literal["additive", "radial"]
     norms: Array  # float64, lines
     means: Array  # float64, lines
     scale: float
-    eigenvalues: Array  # float64, directions
-    eigenvectors: Array  # float32, directions x lines
+
+
+class MarkerKernel(Entry, frozen=True, kw_only=True, tag="markers", tag_field="by"):
+    """A line's features are its dosages, and then the non-additive part of its kinships with any landmark lines."""
+
+    mean_norm: float
+    centre: Array  # float32, features
+    landmarks: Array | None = None  # float32, markers x landmarks
+    radial: LineKernel | None = None  # among those
+
+
+class KinshipTerm(Entry, frozen=True, kw_only=True):
+    """Without directions, they follow from the training lines' calls and the ratio."""
+
+    kernel: LineKernel | MarkerKernel
     variance: float
-    duals: Array  # float64, draws x directions
-    learned: Array  # float64, directions
-    weights: Array | None = None  # float64, lines: by which the means are weighted, and whose roots the vectors hold
+    coefficients: Array  # float32, draws x features
+    ratio: float | None = None  # of the residual variance to that one
+    directions: Array | None = None  # float32, directions x features
+    learned: Array | None = None  # float64, directions
+    weights: Array | None = None  # float64, training lines
     marker_scale: Array | None = None  # float32, markers: by which the centred dosages are multiplied
     confirmed: float = 0.0  # the share of the non-additive part that replicates show to be genetic
 

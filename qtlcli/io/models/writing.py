@@ -6,10 +6,15 @@ import numpy as np
 
 from qtlcli import __version__
 from qtlcli.io.models import schema
+from qtlcli.markers.line_kernel import LineKernel
+from qtlcli.markers.marker_kernel import MarkerKernel
 from qtlcli.markers.phase import LinkedPairs
-from qtlcli.prediction.genomic.fit import GenomicFit, KinshipTerm
+from qtlcli.mixed.directions import Whitening
+from qtlcli.prediction.genomic.fit import GenomicFit
+from qtlcli.prediction.genomic.term import KinshipTerm
 from qtlcli.prediction.model import Batch, FittedModel, TraitModel
 from qtlcli.prediction.study.linear import LinearFit
+from qtlcli.prediction.training_calls import TrainingCalls
 
 
 def linked_entry(pairs: LinkedPairs) -> schema.LinkedPairs:
@@ -23,6 +28,7 @@ class Writer:
 
     def __init__(self) -> None:
         self.arrays: dict[str, np.ndarray] = {}
+        self._names: dict[int, schema.Array] = {}  # by id, of the arrays kept there, so that none is hashed twice
 
     def index(self, model: FittedModel) -> schema.Index:
         return schema.Index(
@@ -40,10 +46,13 @@ class Writer:
         )
 
     def _put(self, array: np.ndarray) -> schema.Array:
+        if id(array) in self._names:
+            return self._names[id(array)]
         array = np.ascontiguousarray(array)
         digest = hashlib.sha256(f"{array.dtype}{array.shape}".encode())
         digest.update(array.reshape(-1).view(np.uint8).data)
-        self.arrays[name := digest.hexdigest()[:20]] = array
+        name = digest.hexdigest()[:20]
+        self._names[id(self.arrays.setdefault(name, array))] = name
         return name
 
     def _put_any(self, array: np.ndarray | None) -> schema.Array | None:
@@ -74,7 +83,7 @@ class Writer:
             markers=markers,
             imputation=imputation,
             traits=[self._trait(model) for model in batch.models],
-            lines=None if batch.calls is None else schema.TrainingLines(calls=put(batch.calls), ids=batch.ids),
+            lines=self._lines(batch.kept, batch.ids) if batch.kept else None,
             frequencies=schema.GenotypeFrequencies(frequencies=put(seen.frequencies), most_surprise=seen.most_surprise)
             if seen
             else None,
@@ -137,19 +146,33 @@ class Writer:
             else None,
         )
 
+    def _lines(self, kept: TrainingCalls, ids: list[str] | None) -> schema.TrainingLines:
+        calls, markers, lines = map(self._put, (kept.table, kept.markers, kept.lines))
+        return schema.TrainingLines(calls=calls, markers=markers, lines=lines, gram=self._put_any(kept.gram), ids=ids)
+
     def _term(self, term: KinshipTerm) -> schema.KinshipTerm:
-        put, kinship = self._put, term.kinship
+        kernel, directions = term.kernel, term.directions
+        assert not isinstance(directions, Whitening)
         return schema.KinshipTerm(
-            kernel=kinship.kernel,
-            norms=put(kinship.norms),
-            means=put(kinship.means),
-            scale=kinship.scale,
-            eigenvalues=put(kinship.basis.values),
-            eigenvectors=put(kinship.basis.vectors),
+            kernel=self._line_kernel(kernel) if isinstance(kernel, LineKernel) else self._marker_kernel(kernel),
             variance=term.variance,
-            marker_scale=self._put_any(kinship.marker_scale),
+            coefficients=self._put(term.coefficients),
+            ratio=term.ratio,
+            directions=self._put(directions.matrix) if directions else None,
+            learned=self._put_any(term.learned),
+            weights=self._put_any(kernel.weights),
+            marker_scale=self._put_any(kernel.marker_scale),
             confirmed=term.confirmed,
-            duals=put(term.duals),
-            learned=put(term.learned),
-            weights=self._put_any(kinship.basis.weights),
+        )
+
+    def _line_kernel(self, kernel: LineKernel) -> schema.LineKernel:
+        norms, means = self._put(kernel.norms), self._put(kernel.means)
+        return schema.LineKernel(kind=kernel.kind, norms=norms, means=means, scale=kernel.scale)
+
+    def _marker_kernel(self, kernel: MarkerKernel) -> schema.MarkerKernel:
+        return schema.MarkerKernel(
+            mean_norm=kernel.mean_norm,
+            centre=self._put(kernel.centre),
+            landmarks=self._put_any(kernel.landmarks),
+            radial=self._line_kernel(kernel.radial) if kernel.radial else None,
         )

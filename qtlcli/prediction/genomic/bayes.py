@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from qtlcli.mixed.kinship_model import KinshipModel
-from qtlcli.prediction.genomic.fit import GenomicFit, KinshipTerm, genomic_fit
+from qtlcli.prediction.genomic.fit import GenomicFit, genomic_fit
 from qtlcli.prediction.genomic.posterior import Prior, RotatedMarkers, sample
+from qtlcli.prediction.genomic.term import KinshipTerm
 from qtlcli.prediction.genomic.transformation import Transformation
 
 PRIOR = Prior(
@@ -37,7 +38,7 @@ def fit_bayes(
     means = drawn.residuals.mean(axis=0), drawn.variances.mean(axis=0)
     model = KinshipModel(kinship.basis, *means, float(drawn.genetic.mean()), float(drawn.noise.mean()))
     duals = np.vstack([drawn.mean_dual, drawn.genetic * drawn.residuals / drawn.variances])
-    term = KinshipTerm(kinship, model.genetic, duals, (drawn.genetic**2 / drawn.variances).mean(axis=0))
+    term = KinshipTerm.of(kinship, model.genetic, duals, model.residual / model.genetic)
     fit = genomic_fit(values, scale, model, term, fixed=fixed, errors=errors, group_folds=group_folds)
     offset = -float(markers.offsets @ drawn.mean_effect)  # new lines are centred without weights
     predictive = fit.predictive.shifted(offset)

@@ -75,7 +75,7 @@ class FactorModel:
         """Draw everything once."""
         self._sweeps += 1
         self.means = self.table.mean(axis=1, keepdims=True)
-        self._draw_series(self._basis.vectors @ (self.table - self.means).astype(np.float32).T)
+        self._draw_series(self._basis.rotate(self.table - self.means))
         self._draw_genetic_values()
         self._draw_cells()
 
@@ -105,10 +105,9 @@ class FactorModel:
         regress_on_factors(design, y, weight, np.full(shape, prior), self._random.standard_normal(shape), *result)
         return result
 
-    def _draw_series(self, rotated: np.ndarray) -> None:
-        """From the table (directions x traits): the factors, their loadings, and each series' effects and variances."""
-        k, series = self.factors, np.ascontiguousarray(rotated.T, float)
-        if k:
+    def _draw_series(self, series: np.ndarray) -> None:
+        """From the table (traits x directions): the factors, their loadings, and each series' effects and variances."""
+        if k := self.factors:
             weight, rest = 1 / self._by_direction[k:], series - self.sparse[k:]
             left = rest - self.loadings @ self.sparse[:k]
             factors = self.sparse[:k] + self._regress(self.loadings, left, weight, self._by_direction[:k]).draw
@@ -150,7 +149,7 @@ class FactorModel:
         noise = self.variances[1]
         share = 1 - noise / self._by_direction
         kernel = share * self.residuals + np.sqrt(share * noise) * self._random.standard_normal(share.shape, np.float32)
-        self.genetic = (self.mixing @ (self.sparse + kernel)).astype(np.float32) @ self._basis.vectors + self.means
+        self.genetic = self._basis.to_lines(self.mixing @ (self.sparse + kernel)) + self.means
 
     def _line_terms(self, spread: bool = False) -> tuple[np.ndarray, np.ndarray, Regressions]:
         """Each cell's weight and what the genetic values leave of it; and the factors' terms for the line."""

@@ -1,41 +1,21 @@
 """Models with a predictive distribution: what `gblup`, `nd-bayes` and those built on it share."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from qtlcli.data.genotypes import FULL, MISSING
 from qtlcli.markers.dosages import Dosages
 from qtlcli.markers.imputation import Imputer
-from qtlcli.markers.kinship import Kinship
 from qtlcli.markers.relationships import NewLines
 from qtlcli.mixed.kinship_model import KinshipModel
 from qtlcli.prediction.genomic.predictive import Predictive, error_shape
+from qtlcli.prediction.genomic.term import KinshipTerm
 from qtlcli.prediction.genomic.transformation import Transformation
 from qtlcli.prediction.prediction import Prediction
 from qtlcli.prediction.ranks import Distribution
 
 _LEAST_GENETIC = 1 / 3  # of a training line's non-additive part: loci that the markers tag badly end up there too
-
-
-@dataclass(frozen=True)
-class KinshipTerm:
-    """The part of a breeding value that is predicted from relatives."""
-
-    kinship: Kinship
-    variance: float
-    duals: np.ndarray  # draws x directions: its coefficients
-    learned: np.ndarray  # directions: how much of its variance the training lines remove
-    confirmed: float = 0.0  # the share of its non-additive part that replicates show to be no noise
-
-    @property
-    def rest(self) -> float:
-        """The variance of that part."""
-        return max(self.variance * (1 - self.kinship.additive_slope * float(self.kinship.norms.mean())), 0)
-
-    def confirmed_by(self, shortfall: float) -> "KinshipTerm":
-        """Where the records' error variance is known, and passes the model's residual variance by `shortfall`."""
-        return replace(self, confirmed=float(np.clip(1 - shortfall / max(self.rest, 1e-9), 0, 1)))
 
 
 @dataclass(frozen=True)
@@ -56,7 +36,7 @@ class TestedLines:
     genetic_error: np.ndarray  # the mean square by which `mean` misses the genetic value
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class GenomicFit:
     """On the model's scale: a kinship term, marker effects, or both. Row 0 of the draws is their posterior mean."""
 
@@ -79,12 +59,12 @@ class GenomicFit:
     def moments(self, new: NewLines, errors: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The mean and variance of each new line's value, on the model's scale, given any standard `errors`."""
         mean, variance = self.genetic_moments(new, additive=False)
-        variance += self.unexplained
+        variance = variance + self.unexplained
         if self.tested:
             mean, variance = _or_own(new, mean, self.tested.mean), _or_own(new, variance, self.tested.variance)
         if (term := self.term) and (doubted := self._doubted(new)).any():
             additive, error = self.genetic_moments(new, additive=True)
-            rest = (new.kinship(term.kinship)[1] - new.kinship(term.kinship, additive=True)[1]).clip(0)
+            rest = (new.features(term.kernel)[1] - new.features(term.kernel, additive=True)[1]).clip(0)
             mean = mean + doubted * (additive - mean)
             variance = variance + doubted * (error + term.variance * rest + self.unexplained - variance)
         if self.noise and errors is not None:
@@ -96,20 +76,27 @@ class GenomicFit:
 
         For a training line, that part is mostly its own record's residual, and so may be nothing but noise.
         """
-        if not (self.term and self.term.kinship.kernel == "radial" and new.may_be_training):
+        if not (self.term and self.term.kernel.kind == "radial" and new.may_be_training):
             return np.zeros(new.dosages.lines)
-        has_record = new.is_training(self.term.kinship)
+        has_record = new.is_training(self.term.kernel)
         if self.tested:
             has_record = _or_own(new, has_record, self.tested.measured)
         return has_record * (1 - max(self.term.confirmed, _LEAST_GENETIC))
 
     def genetic_moments(self, new: NewLines, *, additive: bool) -> tuple[np.ndarray, np.ndarray]:
         """The same for what the markers say of its genetic value, or only of the `additive` part of that."""
-        dosages, parts, variance = new.dosages, [], np.zeros(new.dosages.lines)
-        if term := self.term:
-            kinship, own = new.kinship(term.kinship, additive=additive)
-            parts.append(kinship @ term.duals.T)
-            variance += np.maximum(term.variance * own - kinship**2 @ term.learned, 0)
+        return new.once(self, additive, lambda: self._genetic_moments(new, additive))
+
+    def _genetic_moments(self, new: NewLines, additive: bool) -> tuple[np.ndarray, np.ndarray]:
+        draws, variance = new.once(self, "markers", lambda: self._from_markers(new.dosages))
+        if self.term:
+            of_term = self.term.moments(new, additive=additive)
+            draws, variance = draws + of_term[0], variance + of_term[1]
+        return draws[:, 0], variance + (draws[:, 1:].var(axis=1) if draws.shape[1] > 1 else 0)
+
+    def _from_markers(self, dosages: Dosages) -> tuple[np.ndarray, np.ndarray]:
+        """Lines x draws: the sums of their marker effects. And the variance that missing calls add on a panel."""
+        parts, variance = [], np.zeros(dosages.lines)
         if self.effects is not None and self.markers is not None:
             alone = dosages.unlinked()
             x = alone.centred(self.markers).T.astype(float)
@@ -122,18 +109,12 @@ class GenomicFit:
         elif self.effects is not None:
             blocks = dosages.blocks(len(self.effects))
             parts += (dosages.centred(block).T.astype(float) @ self.effects[:, block].T for block in blocks)
-        draws = sum(parts[1:], parts[0])
-        return draws[:, 0], variance + (draws[:, 1:].var(axis=1) if draws.shape[1] > 1 else 0)
+        return sum(parts, np.zeros((dosages.lines, 1))), variance
 
     def additive_effects(self, training: Dosages | None, draws: int | None = 1) -> np.ndarray:
         """Draws x markers: the effects, with the kinship term's additive part among them."""
         result = 0.0 if self.effects is None else self.effects[:draws]
-        if (term := self.term) and training:
-            by_line = (term.kinship.additive_slope * term.duals[:draws]).astype(np.float32) @ term.kinship.basis.vectors
-            scale = term.kinship.marker_scale
-            twice = training.scaled(None if scale is None else scale**2)
-            result = result + np.hstack([by_line @ twice.centred(block).T for block in twice.blocks()])
-        return np.asarray(result)
+        return np.asarray(result + self.term.effects(training, draws) if self.term and training else result)
 
     def slopes(self, imputer: Imputer, training: Dosages | None, distribution: Distribution) -> np.ndarray:
         """Of the posterior mean."""
@@ -161,7 +142,7 @@ class GenomicFit:
         if term := self.term:
             if term.confirmed:
                 error += term.confirmed * (self.genetic_moments(new, additive=False)[1] - error)
-            part, whole = (new.kinship(term.kinship, additive=own)[1] for own in (True, False))
+            part, whole = (new.features(term.kernel, additive=own)[1] for own in (True, False))
             prior += term.variance * (part + term.confirmed * (whole - part))
         error += self.unmarked
         if self.tested:

@@ -4,7 +4,8 @@ import numpy as np
 
 from qtlcli.markers.kinship import Kinship
 from qtlcli.mixed.kinship_model import reml
-from qtlcli.prediction.genomic.fit import GenomicFit, KinshipTerm, genomic_fit
+from qtlcli.prediction.genomic.fit import GenomicFit, genomic_fit
+from qtlcli.prediction.genomic.term import KinshipTerm
 from qtlcli.prediction.genomic.transformation import Transformation
 
 
@@ -23,5 +24,5 @@ def fit_gblup(
     scale = Transformation.standardising(values)
     model = reml(scale.to_model(values), kinship.basis, fixed)
     duals = (model.genetic * model.rotated / model.variances)[None]
-    term = KinshipTerm(kinship, model.genetic, duals, model.genetic**2 / model.variances)
+    term = KinshipTerm.of(kinship, model.genetic, duals, model.residual / model.genetic)
     return genomic_fit(values, scale, model, term, fixed=fixed, errors=errors, group_folds=group_folds)

@@ -12,9 +12,10 @@ from qtlcli.mixed.kinship_model import KinshipModel
 from qtlcli.mixed.several_traits import cell_duals
 from qtlcli.prediction.genomic.bayes import DRAWS, PRIOR
 from qtlcli.prediction.genomic.factor_model import FactorModel, Records
-from qtlcli.prediction.genomic.fit import GenomicFit, KinshipTerm, Noise, TestedLines
+from qtlcli.prediction.genomic.fit import GenomicFit, Noise, TestedLines
 from qtlcli.prediction.genomic.posterior import RotatedMarkers
 from qtlcli.prediction.genomic.predictive import Predictive, error_shape
+from qtlcli.prediction.genomic.term import KinshipTerm
 from qtlcli.prediction.genomic.transformation import Transformation
 from qtlcli.prediction.prediction import TraitCovariance
 
@@ -143,12 +144,12 @@ class _Sums:
     def settle(self, records: Records, basis: Eigenbasis) -> None:
         """Solve for the kernel term and the cells exactly, at the mean of all else. Draws would only approach that."""
         seen = np.isfinite(records.low) | np.isfinite(records.high)
-        base = self.mean("means") + self.mean("sparse").astype(np.float32) @ basis.vectors
+        base = self.mean("means") + basis.to_lines(self.mean("sparse"))
         left = np.where(seen, np.where(records.low == records.high, records.low, self.mean("table")) - base, np.nan)
         genetic, residual = self.mean("kernel covariance"), self.mean("residual covariance")
         by_cell = cell_duals(left.T, basis, genetic, residual, records.extra.T).T
-        self._mean_duals = genetic @ (by_cell.astype(np.float32) @ basis.vectors.T)
-        missing = (basis.values * self._mean_duals).astype(np.float32) @ basis.vectors + residual @ by_cell
+        self._by_line = genetic @ by_cell
+        missing = basis.times(self._by_line) + residual @ by_cell
         self._cells = base + np.where(seen, left - by_cell * (self.mean("doubt") + records.extra), missing)
 
     def fit(
@@ -160,7 +161,7 @@ class _Sums:
         basis, seen = markers.kinship.basis, ~np.isnan(trait.values)
         effects = np.empty((len(self.effects) + 1, len(markers.order)), np.float32)
         effects[:, markers.order] = [mean("effects"), *(draw[index] for draw in self.effects)]
-        duals = np.array([draw[index] for draw in (self._mean_duals, *self._duals)])
+        duals = np.array([basis.to_directions(self._by_line[index]), *(draw[index] for draw in self._duals)])
         genetic, residual = float(mean("kernel covariance")[index]), float(mean("residual covariance")[index])
         alone = KinshipModel(basis, self._residuals[index], genetic * basis.values + residual, genetic, residual)
         # Of the mean's error, the draws show only what the missing cells add.
@@ -180,7 +181,12 @@ class _Sums:
         predictive = column.predictive.shifted(centre)
         if predictive.thresholds is None:
             predictive = replace(predictive, shape=error_shape(alone.leave_one_out()[seen]))
-        term = KinshipTerm(markers.kinship, genetic, duals, self._learned[index] / len(self._duals))
+        if len(self._cells) == 1:
+            term = KinshipTerm.of(markers.kinship, genetic, duals, residual / genetic)
+        else:
+            term = KinshipTerm.among_traits(markers.kinship, genetic, duals, self._learned[index] / len(self._duals))
+        if basis.matrix is not None:  # these are exact already
+            term.coefficients[0] = self._by_line[index]
         return GenomicFit(
             predictive,
             term.confirmed_by(column.best - residual) if column.noise else term,

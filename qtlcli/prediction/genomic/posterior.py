@@ -9,6 +9,7 @@ from qtlcli.kernels.gibbs import advance_chain, quantise
 from qtlcli.markers.dosages import Dosages, marker_blocks
 from qtlcli.markers.kinship import Kinship
 from qtlcli.runs import as_slice
+from qtlcli.threads import spread
 
 _MARKERS_A_SWEEP = 2000
 _NO_SUMS = np.zeros(0), np.zeros(0)
@@ -31,24 +32,26 @@ class RotatedMarkers:
 
     @classmethod
     def of(cls, dosages: Dosages, kinship: Kinship, order: np.ndarray) -> "RotatedMarkers":
-        offsets = np.empty(len(order))
+        basis, offsets = kinship.basis, np.zeros(len(order))
 
         def rotated(rows: slice) -> np.ndarray:
             plain = dosages.centred(order[rows])
-            centred = kinship.basis.centred(plain)
-            offsets[rows] = plain[:, 0] - centred[:, 0]
-            return centred @ kinship.basis.vectors.T
+            if basis.weights is not None:
+                offsets[rows] = plain @ basis.weights / dosages.lines
+            return basis.to_directions(basis.weighted(plain))
 
         return replace(cls.of_rows(rotated, kinship, order), offsets=offsets)
 
     @classmethod
     def of_rows(cls, rotated: Callable[[slice], np.ndarray], kinship: Kinship, order: np.ndarray) -> "RotatedMarkers":
         """`rotated` gives any run of the markers as a new float32 array, markers x directions."""
-        lines = len(kinship.norms)
+        lines = len(kinship.basis.values)
         by_direction = np.sqrt(kinship.basis.values + 0.01)
         codes, by_marker = np.zeros((len(order), -(-lines // 32) * 32), np.int8), np.empty(len(order))
-        for rows in map(as_slice, marker_blocks(len(order), lines)):
-            quantise(rotated(rows), by_direction.astype(np.float32), codes[rows], by_marker[rows])
+        spread(
+            lambda rows: quantise(rotated(rows), by_direction.astype(np.float32), codes[rows], by_marker[rows]),
+            map(as_slice, marker_blocks(len(order), lines)),
+        )
         return cls(kinship, order, codes, by_marker, by_direction, np.zeros(len(order)))
 
     @classmethod
@@ -101,7 +104,7 @@ class Chain:
         markers = max(len(z.order), 1)
         expected = np.minimum(prior.expected, markers / (2 * len(prior.expected)))
         concentration = prior.firmness * np.array([markers - expected.sum(), *expected])
-        sizes = np.array([0, *prior.sizes]) / (z.kinship.norms.mean() / markers)
+        sizes = np.array([0, *prior.sizes]) / (z.kinship.kernel.mean_norm / markers)
         self._model = (
             z.codes,
             z.by_marker,

@@ -35,7 +35,7 @@ class Transformation:
         logs = np.array([_shifted_log(z, curvature) for curvature in options])
         rotated, relative, penalty = logs - logs.mean(axis=1, keepdims=True), np.ones((1, len(z))), 10
         if basis:
-            rotated, penalty = basis.centred(rotated).astype(np.float32) @ basis.vectors.T, 2
+            rotated, penalty = basis.rotate(rotated), 2
             relative = 1 + np.exp(np.linspace(-5, 5, 21))[:, None] * basis.values
         deviance = (len(z) - 1) * np.log(rotated**2 @ (1 / relative).T) + np.log(relative).sum(axis=1)
         deviance = deviance.min(axis=1) + 2 * np.log1p(options[:, None] * z).sum(axis=1) - penalty * (options == 0)
