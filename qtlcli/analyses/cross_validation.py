@@ -11,7 +11,7 @@ from qtlcli.data.cohort import Cohort
 from qtlcli.errors import InputError, counted, require_some
 from qtlcli.io.folds import read_folds
 from qtlcli.prediction.folds import Folds, assign_cell_folds, assign_folds
-from qtlcli.prediction.models import task_bytes
+from qtlcli.prediction.footprint import task_bytes
 from qtlcli.prediction.scores import families_of, score
 from qtlcli.prediction.trainer import Trainers
 from qtlcli.prediction.validation import Outcome, Validation, collect, validate_fold

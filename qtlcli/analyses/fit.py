@@ -13,9 +13,10 @@ from qtlcli.errors import InputError, known
 from qtlcli.markers.genome import genome_order
 from qtlcli.markers.phase import LinkedPairs
 from qtlcli.markers.quality import MarkerSums
-from qtlcli.prediction.fitting import fit_batch, on_one_table
+from qtlcli.prediction.fitting import Fitting, fit_batch, on_one_table
+from qtlcli.prediction.footprint import task_bytes
 from qtlcli.prediction.model import FittedModel
-from qtlcli.prediction.models import ALL_MODELS, TOGETHER, task_bytes
+from qtlcli.prediction.models import ALL_MODELS, TOGETHER
 from qtlcli.prediction.tables import EXTRA_SCORES
 
 
@@ -35,8 +36,8 @@ def fit(job: Job) -> FittedModel:
             logging.getLogger(__name__).warning("%s has no scores, as %s.", trait, why)
         scores = table.drop(columns=["model", *EXTRA_SCORES]).set_index("trait").to_dict("index")
     size = task_bytes(trainers, [name], len(traits)) + genotypes.calls.size
-    batches = [traits] if name in TOGETHER else cohort.values.batches(traits, 4)
-    results = job.runner.map("Fitting", fit_batch, (trainers, name), batches, size)
+    batches = [traits] if name in TOGETHER else cohort.values.batches(traits, len(traits))
+    results = job.runner.map("Fitting", fit_batch, Fitting(trainers, name, len(batches)), batches, size)
     traits = job.fail(traits, {trait: why for result in results for trait, why in result.failures.items()})
     model = FittedModel(
         name=name,

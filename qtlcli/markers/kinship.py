@@ -7,20 +7,23 @@ import numpy as np
 
 from qtlcli.lazy import lazy
 from qtlcli.markers.line_kernel import Kind, LineKernel
-from qtlcli.markers.marker_kernel import MarkerKernel, feature_count
+from qtlcli.markers.marker_kernel import MarkerKernel
 from qtlcli.mixed.directions import Loadings
 from qtlcli.mixed.eigenbasis import Eigenbasis
 
 Kernel = LineKernel | MarkerKernel
-_FEW_LINES = 2000
+_FEW, _VERY_MANY = 2000, 15_000  # lines
+LINES_A_DIRECTION = {"additive": 16, "radial": 8}  # REML only starts from the leading ones, and the sampler stays
 
 
-def decomposition(kind: Kind, lines: int, markers: int) -> Literal["whole", "leading", "features"]:
-    """A whole eigendecomposition of lines x lines; its leading directions; or that of features x features."""
-    count = feature_count(kind, markers)
-    if lines > 2 * count and (kind == "additive" or lines > 3 * _FEW_LINES):  # landmarks only approximate
-        return "features"
-    return "whole" if lines <= _FEW_LINES else "leading"
+def decomposition(kind: Kind, lines: int, markers: int) -> Literal["whole", "leading", "markers"]:
+    """A whole eigendecomposition of lines x lines; its leading directions; or that of markers x markers.
+
+    By markers, there is only the additive kernel. So the radial one is given up only for very many lines.
+    """
+    if lines > 2 * markers and (kind == "additive" or lines > _VERY_MANY):
+        return "markers"
+    return "whole" if lines <= _FEW else "leading"
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 from qtlcli.lazy import lazy
 from qtlcli.markers.dosages import Dosages
 from qtlcli.markers.gram import cross_products, gram_matrix
-from qtlcli.markers.kinship import Kernel, Kinship, decomposition
+from qtlcli.markers.kinship import LINES_A_DIRECTION, Kernel, Kinship, decomposition
 from qtlcli.markers.line_kernel import Kind, LineKernel
 from qtlcli.markers.marker_kernel import MarkerKernel
 from qtlcli.mixed.eigenbasis import Eigenbasis
@@ -45,11 +45,14 @@ class Relationships:
 
     def _kinship(self, kind: Kind) -> Kinship:
         dosages, weights = self._dosages, self._weights
-        if (way := decomposition(kind, dosages.lines, len(dosages.imputer))) == "features":
-            return Kinship(*MarkerKernel.of(dosages, kind, weights).decompose(dosages))
+        if (way := decomposition(kind, dosages.lines, len(dosages.imputer))) == "markers":
+            by_marker = MarkerKernel.of(dosages, weights)
+            return Kinship(by_marker, *by_marker.decompose(dosages))
         kernel = LineKernel.of(self.gram, kind, weights, dosages.scale)
-        decompose = Eigenbasis.of if way == "whole" else Eigenbasis.leading
-        return Kinship(kernel, decompose(kernel.matrix(self.gram), weights=weights))
+        matrix = kernel.matrix(self.gram)
+        if way == "whole":
+            return Kinship(kernel, Eigenbasis.of(matrix, weights=weights))
+        return Kinship(kernel, Eigenbasis.leading(matrix, LINES_A_DIRECTION[kind], weights))
 
     def loadings(self, count: int) -> np.ndarray:
         """Markers x `count`: the leading principal components, on which `project` places any line."""
@@ -79,7 +82,7 @@ class NewLines:
         tested: np.ndarray | None = None,
         may_be_training: bool = False,
     ) -> None:
-        self.dosages, self._training, self._shortcut, self.precision = dosages, training, shortcut, precision
+        self.dosages, self._training, self._shortcut, self._precision = dosages, training, shortcut, precision
         self.tested, self.may_be_training = tested, may_be_training
         self._known: WeakKeyDictionary[Any, dict[Hashable, Any]] = WeakKeyDictionary()
 
@@ -92,25 +95,17 @@ class NewLines:
 
     def features(self, kernel: Kernel, *, additive: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Lines x features, and their kinships with themselves; or only the `additive` part of both."""
-        additive &= kernel.kind != "additive"
         if isinstance(kernel, MarkerKernel):
-            return self.once(kernel, additive, lambda: kernel.features(self._rows(kernel), additive=additive))
+            x = self.once(kernel, "features", lambda: kernel.features(self.dosages, self._precision).T)
+            return x, self.once(kernel, "own", lambda: np.einsum("ij,ij->i", x, x, dtype=float))
+        additive &= kernel.kind != "additive"
         return self.once(kernel, additive, lambda: kernel.features(*self._inner(kernel), additive=additive))
 
-    def is_training(self, kernel: Kernel) -> np.ndarray:
-        """Whether each has the genotypes, give or take a few calls, of a line that the kernel compares it with."""
-        if isinstance(kernel, LineKernel):
-            (products, own), norms = self._inner(kernel), kernel.norms
-        else:
-            assert kernel.radial
-            x, norms = self._rows(kernel), kernel.radial.norms
-            products, own = x @ kernel.landmarks, np.einsum("ij,ij->i", x, x)
-        return self.once(kernel, "nearest", lambda: own + (norms - 2 * products).min(axis=1) < 0.1 * kernel.mean_norm)
-
-    def _rows(self, kernel: MarkerKernel) -> np.ndarray:
-        return (
-            self.dosages.scaled(kernel.marker_scale).centred(range(len(self.dosages.imputer))).T.astype(self.precision)
-        )
+    def is_training(self, kernel: LineKernel) -> np.ndarray:
+        """Whether each has a training line's genotypes, give or take a few calls."""
+        products, own = self._inner(kernel)
+        nearest = self.once(kernel, "nearest", lambda: own + (kernel.norms - 2 * products).min(axis=1))
+        return nearest < 0.1 * kernel.mean_norm
 
     def _inner(self, kernel: LineKernel) -> tuple[np.ndarray, np.ndarray]:
         """Their inner products with the training lines and with themselves, on markers scaled as in that kernel."""
@@ -120,7 +115,7 @@ class NewLines:
             ours, theirs = self.dosages.scaled(scale), self._training.scaled(scale)
             known = self._shortcut() if self._shortcut and scale is None else None
             norms = np.sum([np.einsum("ij,ij->j", x, x, dtype=float) for x in map(ours.centred, ours.blocks())], axis=0)
-            return cross_products(ours, theirs, self.precision) if known is None else known, norms
+            return cross_products(ours, theirs, self._precision) if known is None else known, norms
 
         scale = kernel.marker_scale
         return self.once(NewLines if scale is None else kernel, "inner products", compute)

@@ -11,7 +11,6 @@ from qtlcli.mixed.reflection import Reflection
 from qtlcli.runs import slices
 from qtlcli.threads import product, spread
 
-LINES_A_DIRECTION = 8  # where only the leading directions are found
 _NEGLIGIBLE = 1e-3  # of the mean eigenvalue
 _COLUMNS = 2048
 
@@ -36,12 +35,12 @@ class Eigenbasis:
         return cls(np.maximum(values / scale, 0), vectors, weights)
 
     @classmethod
-    def leading(cls, matrix: np.ndarray, weights: np.ndarray | None = None) -> "Eigenbasis":
-        """Near the leading directions, by subspace iteration from some of its rows; the others get their mean.
+    def leading(cls, matrix: np.ndarray, every: int, weights: np.ndarray | None = None) -> "Eigenbasis":
+        """Near the leading directions, by subspace iteration from `every` nth row; the others get their mean.
 
         However near they are, each value is its direction's true variance, so variances are estimated without bias.
         """
-        rows = _orthonormal(product(_orthonormal(matrix[::LINES_A_DIRECTION]), matrix))
+        rows = _orthonormal(product(_orthonormal(matrix[::every]), matrix))
         values, turn = symmetric_eigen(product(product(rows, matrix), rows.T))
         rest = max(matrix.trace(dtype=float) - values.sum(), 0) / (len(matrix) - len(values))
         kept = values > rest
@@ -49,10 +48,8 @@ class Eigenbasis:
         return cls(values, product(turn[kept], rows), weights, matrix)
 
     @classmethod
-    def of_features(
-        cls, features: np.ndarray, diagonal: float, weights: np.ndarray | None = None
-    ) -> tuple["Eigenbasis", np.ndarray]:
-        """Of the lines' inner products, plus `diagonal`, from `features` (few x lines, float32), which it overwrites.
+    def of_features(cls, features: np.ndarray, weights: np.ndarray | None = None) -> tuple["Eigenbasis", np.ndarray]:
+        """Of the lines' inner products, from `features` (few x lines, float32), which it overwrites.
 
         Also returns the features' loadings: rank x features, their products with the vectors.
         """
@@ -68,7 +65,12 @@ class Eigenbasis:
             vectors[:, own] = turn @ features[:, own] / sizes
 
         spread(overwrite, columns)
-        return cls(diagonal + np.pad(values, (vectors.shape[1] - len(values), 0)), vectors, weights), turn * sizes
+        return cls(np.pad(values, (vectors.shape[1] - len(values), 0)), vectors, weights), turn * sizes
+
+    @property
+    def least_ratio(self) -> float:
+        """With less added to its diagonal, rounding could leave the matrix without a Cholesky factor."""
+        return 1e-5 * float(self.values[-1])
 
     @lazy
     def _reflection(self) -> Reflection | None:

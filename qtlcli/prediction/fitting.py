@@ -20,9 +20,23 @@ from qtlcli.prediction.stand_ins import stand_ins
 from qtlcli.prediction.study.linear import LinearFit
 from qtlcli.prediction.trainer import Trainer, Trainers, TraitTrainer, trait_trainers
 from qtlcli.prediction.training_calls import TrainingCalls, compacted
+from qtlcli.threads import spread
 
-_SLOW = 1e11  # multiplications. A matrix that takes more is kept, unless it is much larger than the calls
+_SLOW = 1e11  # multiplications. A matrix that takes more is kept, if that adds less than the calls take
 _BACKGROUND = 500  # markers that a sparse model keeps, to tell whether a new line is like its training lines
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """What all tasks share."""
+
+    trainers: Trainers
+    model: str
+    batches: int
+
+    def keeps(self, size: int, terms: int) -> bool:
+        """Whether the model keeps a square matrix of this `size`, each of whose entries sums so many `terms`."""
+        return size**2 * terms > _SLOW and terms > 4 * size * self.batches
 
 
 @dataclass(frozen=True)
@@ -31,22 +45,29 @@ class BatchResult:
     failures: dict[str, str]  # why, by trait
 
 
-def fit_batch(shared: tuple[Trainers, str], traits: list[str]) -> BatchResult:
-    """Fit the named model to traits that have the same lines, or to all if it fits them together."""
-    (trainers, model), models, failures = shared, [], dict[str, str]()
-    try:
-        trainer = trainers.on(traits)
-        if model in TOGETHER:
-            own = dict(trait_trainers(trainer, failures))
-            return BatchResult(_together(trainers, trainer, model, own) if own else None, failures)
-    except TraitError as error:
-        return BatchResult(None, dict.fromkeys(traits, str(error)))
-    for name, trait in trait_trainers(trainer, failures):
+def fit_batch(shared: Fitting, traits: list[str]) -> BatchResult:
+    """Fit the model to traits that have the same lines, or to all if it fits them together."""
+    failures: dict[str, str] = {}
+
+    def fitted(name: str) -> TraitModel | None:
         try:
-            models.append(_trait_model(name, trait, MODELS[model](trait)))
+            trait = TraitTrainer(trainer, name)
+            return _trait_model(shared, name, trait, MODELS[shared.model](trait))
         except TraitError as error:
             failures[name] = str(error)
-    return BatchResult(_keep(trainers, trainer, models) if models else None, failures)
+            return None
+
+    try:
+        trainer = shared.trainers.on(traits)
+        if shared.model in TOGETHER:
+            own = dict(trait_trainers(trainer, failures))
+            return BatchResult(_together(shared, trainer, own) if own else None, failures)
+    except TraitError as error:
+        return BatchResult(None, dict.fromkeys(traits, str(error)))
+    # The first trait does the work that they share, and spreads that.
+    models = [model for model in (fitted(traits[0]), *spread(fitted, traits[1:])) if model]
+    failures = {name: failures[name] for name in traits if name in failures}
+    return BatchResult(_keep(shared, trainer, models) if models else None, failures)
 
 
 def on_one_table(batches: list[Batch]) -> list[Batch]:
@@ -55,22 +76,21 @@ def on_one_table(batches: list[Batch]) -> list[Batch]:
     return [replace(batch, kept=next(kept)) if batch.kept else batch for batch in batches]
 
 
-def _together(trainers: Trainers, trainer: Trainer, model: str, traits: dict[str, TraitTrainer]) -> Batch:
-    fitted = TOGETHER[model](trainer, traits)
-    models = [_trait_model(name, own, fit) for (name, own), fit in zip(traits.items(), fitted.fits)]
+def _together(shared: Fitting, trainer: Trainer, traits: dict[str, TraitTrainer]) -> Batch:
+    fitted = TOGETHER[shared.model](trainer, traits)
+    models = [_trait_model(shared, name, own, fit) for (name, own), fit in zip(traits.items(), fitted.fits)]
     ids = trainer.training.values.ids if fitted.covariance else None
-    return replace(_keep(trainers, trainer, models, ids), covariance=fitted.covariance)
+    return replace(_keep(shared, trainer, models, ids), covariance=fitted.covariance)
 
 
-def _trait_model(name: str, trait: TraitTrainer, fit: Fit) -> TraitModel:
+def _trait_model(shared: Fitting, name: str, trait: TraitTrainer, fit: Fit) -> TraitModel:
     if isinstance(fit, GenomicFit) and (term := fit.term):
-        is_slow = len(trait.values) * term.coefficients.shape[1] ** 2 > _SLOW
-        if not (isinstance(term.kernel, MarkerKernel) and is_slow):
-            fit = replace(fit, term=term.without_directions())
+        is_kept = isinstance(term.kernel, MarkerKernel) and shared.keeps(len(term.kernel.centre), len(trait.values))
+        fit = fit if is_kept else replace(fit, term=term.without_directions())
     return TraitModel(name, trait.distribution, fit)
 
 
-def _keep(trainers: Trainers, trainer: Trainer, models: list[TraitModel], ids: list[str] | None = None) -> Batch:
+def _keep(shared: Fitting, trainer: Trainer, models: list[TraitModel], ids: list[str] | None = None) -> Batch:
     imputer, whole = trainer.dosages.imputer, trainer.training.population.genotypes
     kept = np.unique(np.concatenate([_useful(imputer, model.fit) for model in models]))
     genotypes = whole.take_markers(imputer.source[kept])
@@ -85,13 +105,13 @@ def _keep(trainers: Trainers, trainer: Trainer, models: list[TraitModel], ids: l
     if models[0].fit.is_panel:  # it is handed to genotyping labs, so it holds no line's calls
         frequencies = GenotypeFrequencies.of(Dosages(batch.imputer, genotypes.calls))
         return replace(batch, frequencies=frequencies, stand_ins=stand_ins(whole, trainer.dosages, kept))
-    lines, gram = trainers.lines_of(list(trainer.training.values.traits)), None
+    lines, gram = shared.trainers.lines_of(list(trainer.training.values.traits)), None
     terms = [model.fit.term for model in models if isinstance(model.fit, GenomicFit) and model.fit.term]
     if not ids and all(isinstance(term.kernel, MarkerKernel) and term.directions for term in terms):
         lines = lines[reference_lines(len(lines))]
-    elif not ids and len(kept) > 4 * len(lines) and len(lines) ** 2 * len(kept) > _SLOW:
+    elif not ids and shared.keeps(len(lines), len(kept)):
         gram = trainer.relationships.gram
-    table = trainers.cohort.population.genotypes.calls
+    table = shared.trainers.cohort.population.genotypes.calls
     return replace(batch, kept=TrainingCalls(table, imputer.source[kept], lines, gram))
 
 

@@ -122,16 +122,3 @@ MODELS: dict[str, Callable[[TraitTrainer], Fit]] = {
 TOGETHER: dict[str, Callable[[Trainer, Mapping[str, TraitTrainer]], Together]] = {JOINT: _joint, PANEL: _panel}
 ALL_MODELS = (*MODELS, *TOGETHER)
 ON_ALL_MARKERS = ("gblup", "nd-bayes", JOINT)
-
-
-def task_bytes(trainers: Trainers, models: Sequence[str], traits: int) -> float:
-    """About how much memory one training set takes."""
-    markers, lines = trainers.cohort.population.genotypes.calls.shape
-    needed, is_together = 1e8 + lines * markers * 11 / 8, bool(TOGETHER.keys() & set(models))
-    if trainers.options.pcs or is_together or set(ON_ALL_MARKERS) & set(models):
-        needed += 24.0 * lines**2
-    if is_together or "nd-bayes" in models:
-        needed += 1.0 * lines * markers + 1200.0 * markers
-    if JOINT in models:
-        needed += traits * (2000.0 * lines + 900.0 * markers)
-    return needed + (min(8.0 * lines * markers, 2.2e9) if PANEL in models else 0)

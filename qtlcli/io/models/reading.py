@@ -145,17 +145,15 @@ class Reader:
     def _term(self, entry: schema.KinshipTerm, count: int, lines: int) -> KinshipTerm:
         get, own = self._get, entry.kernel
         scale = get(entry.marker_scale, np.float32, count) if entry.marker_scale else None
-        is_sample = isinstance(own, schema.MarkerKernel) and entry.directions  # the lines that the batch keeps
-        weights = get(entry.weights, float, None if is_sample else lines) if entry.weights else None
+        features = lines if isinstance(own, schema.LineKernel) else count
         kernel: Kernel
         if isinstance(own, schema.LineKernel):
-            kernel, features = replace(self._line_kernel(own, lines), weights=weights, marker_scale=scale), lines
-        else:
-            features = len(centre := get(own.centre, np.float32, None))
-            landmarks = get(own.landmarks, np.float32, count, features - count) if own.landmarks else None
-            radial = self._line_kernel(own.radial, features - count) if own.radial else None
-            _require(bool(own.landmarks) == bool(radial) == (features != count))
-            kernel = MarkerKernel(own.mean_norm, centre, weights, scale, landmarks, radial)
+            weights = get(entry.weights, float, lines) if entry.weights else None
+            centring = get(own.norms, float, lines), get(own.means, float, lines), own.scale
+            kernel = LineKernel(own.kind, *centring, weights, scale)
+        else:  # with its directions, a batch may keep only a sample of the lines
+            weights = get(entry.weights, float, None if entry.directions else lines) if entry.weights else None
+            kernel = MarkerKernel(own.mean_norm, get(own.centre, np.float32, count), weights, scale)
         kernel = self._kernels.setdefault((own, entry.weights, entry.marker_scale), kernel)
         term = KinshipTerm(kernel, entry.variance, get(entry.coefficients, np.float32, None, features), entry.ratio)
         if entry.directions and entry.learned:
@@ -164,10 +162,6 @@ class Reader:
             term = replace(term, directions=directions, learned=get(entry.learned, float, len(matrix)))
         _require(bool(term.directions or (lines and term.ratio)))
         return replace(term, confirmed=entry.confirmed)
-
-    def _line_kernel(self, entry: schema.LineKernel, lines: int) -> LineKernel:
-        norms, means = (self._get(name, float, lines) for name in (entry.norms, entry.means))
-        return LineKernel(entry.kind, norms, means, entry.scale)
 
     def _kept(self, entry: schema.TrainingLines, count: int) -> TrainingCalls:
         table = self._get(entry.calls, np.uint8, None, None)

@@ -81,12 +81,10 @@ class LineKernel(Entry, frozen=True, kw_only=True, tag="lines", tag_field="by"):
 
 
 class MarkerKernel(Entry, frozen=True, kw_only=True, tag="markers", tag_field="by"):
-    """A line's features are its dosages, and then the non-additive part of its kinships with any landmark lines."""
+    """A line's features are its centred dosages less `centre`, over the root of `mean_norm`."""
 
     mean_norm: float
-    centre: Array  # float32, features
-    landmarks: Array | None = None  # float32, markers x landmarks
-    radial: LineKernel | None = None  # among those
+    centre: Array  # float32, markers
 
 
 class KinshipTerm(Entry, frozen=True, kw_only=True):

@@ -6,7 +6,7 @@ import numpy as np
 
 from qtlcli import __version__
 from qtlcli.io.models import schema
-from qtlcli.markers.line_kernel import LineKernel
+from qtlcli.markers.kinship import Kernel
 from qtlcli.markers.marker_kernel import MarkerKernel
 from qtlcli.markers.phase import LinkedPairs
 from qtlcli.mixed.directions import Whitening
@@ -154,7 +154,7 @@ class Writer:
         kernel, directions = term.kernel, term.directions
         assert not isinstance(directions, Whitening)
         return schema.KinshipTerm(
-            kernel=self._line_kernel(kernel) if isinstance(kernel, LineKernel) else self._marker_kernel(kernel),
+            kernel=self._kernel(kernel),
             variance=term.variance,
             coefficients=self._put(term.coefficients),
             ratio=term.ratio,
@@ -165,14 +165,8 @@ class Writer:
             confirmed=term.confirmed,
         )
 
-    def _line_kernel(self, kernel: LineKernel) -> schema.LineKernel:
+    def _kernel(self, kernel: Kernel) -> schema.LineKernel | schema.MarkerKernel:
+        if isinstance(kernel, MarkerKernel):
+            return schema.MarkerKernel(mean_norm=kernel.mean_norm, centre=self._put(kernel.centre))
         norms, means = self._put(kernel.norms), self._put(kernel.means)
         return schema.LineKernel(kind=kernel.kind, norms=norms, means=means, scale=kernel.scale)
-
-    def _marker_kernel(self, kernel: MarkerKernel) -> schema.MarkerKernel:
-        return schema.MarkerKernel(
-            mean_norm=kernel.mean_norm,
-            centre=self._put(kernel.centre),
-            landmarks=self._put_any(kernel.landmarks),
-            radial=self._line_kernel(kernel.radial) if kernel.radial else None,
-        )

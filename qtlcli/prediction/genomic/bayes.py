@@ -14,6 +14,7 @@ PRIOR = Prior(
     sizes=(0.005, 0.05, 0.5), expected=(30, 10, 3), firmness=0.1, scale=0.1, scale_shape=2, genetic=0.05, noise=0.03
 )
 DRAWS = 100
+_MARKERS_A_SWEEP = 400  # a prediction sums over linked markers, so it settles long before each one's effect does
 
 
 def fit_bayes(
@@ -32,7 +33,16 @@ def fit_bayes(
     """
     kinship = markers.kinship
     scale = Transformation.fitted(values, kinship.basis)
-    drawn = sample(scale.to_model(values), markers, PRIOR, fixed=fixed, draws=DRAWS, sweeps=sweeps, seed=seed)
+    drawn = sample(
+        scale.to_model(values),
+        markers,
+        PRIOR,
+        fixed=fixed,
+        draws=DRAWS,
+        sweeps=sweeps,
+        seed=seed,
+        markers_a_sweep=_MARKERS_A_SWEEP,
+    )
     effects = np.empty((len(drawn.effects) + 1, len(markers.order)), np.float32)
     effects[0, markers.order], effects[1:, markers.order] = drawn.mean_effect, drawn.effects
     means = drawn.residuals.mean(axis=0), drawn.variances.mean(axis=0)

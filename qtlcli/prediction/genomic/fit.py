@@ -7,6 +7,7 @@ import numpy as np
 from qtlcli.data.genotypes import FULL, MISSING
 from qtlcli.markers.dosages import Dosages
 from qtlcli.markers.imputation import Imputer
+from qtlcli.markers.line_kernel import LineKernel
 from qtlcli.markers.relationships import NewLines
 from qtlcli.mixed.kinship_model import KinshipModel
 from qtlcli.prediction.genomic.predictive import Predictive, error_shape
@@ -78,6 +79,7 @@ class GenomicFit:
         """
         if not (self.term and self.term.kernel.kind == "radial" and new.may_be_training):
             return np.zeros(new.dosages.lines)
+        assert isinstance(self.term.kernel, LineKernel)
         has_record = new.is_training(self.term.kernel)
         if self.tested:
             has_record = _or_own(new, has_record, self.tested.measured)
@@ -191,5 +193,6 @@ def genomic_fit(
     # To that come the errors of the mean and of the covariates' effects, and any that whole groups share.
     excess = 0.0 if group_folds is None else model.excess_variance(group_folds)
     unexplained = residual + model.residual / lines + fixed_df / (lines - fixed_df) + excess
-    predictive = Predictive(scale, error_shape(model.leave_one_out()))
+    exact = None if model.basis.matrix is None else term.coefficients[0] / term.variance
+    predictive = Predictive(scale, error_shape(model.leave_one_out(exact)))
     return GenomicFit(predictive, term, None, unexplained, unmarked + excess, noise=noise)

@@ -11,7 +11,6 @@ from qtlcli.markers.kinship import Kinship
 from qtlcli.runs import as_slice
 from qtlcli.threads import spread
 
-_MARKERS_A_SWEEP = 2000
 _NO_SUMS = np.zeros(0), np.zeros(0)
 
 
@@ -144,11 +143,12 @@ def sample(
     draws: int,
     sweeps: int,
     seed: tuple[int, ...],
+    markers_a_sweep: int = 2000,
 ) -> Posterior:
     """`trait` (lines) has mean 0 and variance 1, with the orthonormal `fixed` (lines x rank) regressed out."""
     basis, burn_in = z.kinship.basis, sweeps // 4
     y, draws = basis.rotate(trait), min(draws, sweeps - burn_in)
-    chain = Chain(y, z, prior, basis.fixed_df(fixed) if fixed.size else np.zeros(0), z.stride(_MARKERS_A_SWEEP, 12))
+    chain = Chain(y, z, prior, basis.fixed_df(fixed) if fixed.size else np.zeros(0), z.stride(markers_a_sweep, 12))
     chain.advance(burn_in, seed=np.random.default_rng((*seed, 3)))
     effects, residuals = np.empty((draws, len(z.order)), np.float32), np.empty((draws, len(y)))
     (genetic, noise), sums = np.empty((2, draws, 1)), (np.zeros(len(z.order)), np.zeros(len(y)))

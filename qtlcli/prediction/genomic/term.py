@@ -12,8 +12,6 @@ from qtlcli.markers.marker_kernel import MarkerKernel
 from qtlcli.markers.relationships import NewLines, Relationships
 from qtlcli.mixed.directions import Directions, Whitening
 
-_LEAST_RATIO = 1e-5  # of the largest eigenvalue, or rounding could leave the covariance without a Cholesky factor
-
 
 @dataclass(frozen=True)
 class KinshipTerm:
@@ -34,7 +32,7 @@ class KinshipTerm:
     def of(cls, kinship: Kinship, variance: float, duals: np.ndarray, ratio: float) -> "KinshipTerm":
         """From its `duals` (draws x directions) in the kinship's basis. An approximate one is then refined."""
         basis = kinship.basis
-        term = cls(kinship.kernel, variance, duals, max(ratio, _LEAST_RATIO * float(basis.values[-1])))
+        term = cls(kinship.kernel, variance, duals, max(ratio, basis.least_ratio))
         if basis.matrix is None:
             coefficients = duals[:, -len(basis.vectors) :].astype(np.float32) @ kinship.loadings.matrix
             return replace(term._along(kinship), coefficients=coefficients)
@@ -74,7 +72,7 @@ class KinshipTerm:
         if self.directions:
             return self
         if isinstance(kernel := self.kernel, MarkerKernel):
-            return self._along(Kinship(*kernel.decompose(training)))
+            return self._along(Kinship(kernel, *kernel.decompose(training)))
         gram = relationships.gram if kernel.marker_scale is None else gram_matrix(training.scaled(kernel.marker_scale))
         return self._whitened(kernel.matrix(gram))
 

@@ -1,0 +1,27 @@
+"""About how much memory the work on one training set takes, in bytes."""
+
+from collections.abc import Sequence
+
+from qtlcli.markers.kinship import decomposition
+from qtlcli.markers.line_kernel import Kind
+from qtlcli.prediction.models import JOINT, ON_ALL_MARKERS, PANEL
+from qtlcli.prediction.trainer import Trainers
+
+
+def task_bytes(trainers: Trainers, models: Sequence[str], traits: int) -> float:
+    """For these models, of so many traits."""
+    markers, lines = trainers.cohort.population.genotypes.calls.shape
+    cells, sampled = float(lines * markers), [name for name in models if name in ("nd-bayes", JOINT, PANEL)]
+    kinds: list[Kind] = ["additive"] if trainers.options.pcs or "gblup" in models else []
+    kinds += ["radial"] * bool(sampled)
+    needed = 2e7 + min(12 * cells, 6e7) + cells * (1 if set(models) <= {*ON_ALL_MARKERS, PANEL} else 11 / 8)
+    ways = [decomposition(kind, lines, markers) for kind in kinds]
+    if by_markers := ways.count("markers"):
+        needed += 4 * by_markers * cells + 24.0 * markers**2
+    if by_lines := len(ways) - by_markers:
+        needed += (12.0 + 4 * by_lines + 16 * (PANEL in models)) * lines**2
+    if sampled:
+        needed += cells + 5000.0 * lines + 1200.0 * markers
+    if JOINT in models:
+        needed += traits * (2000.0 * lines + 900.0 * markers)
+    return needed + (min(8 * cells, 2.2e9) if PANEL in models else 0)
