@@ -23,6 +23,7 @@ from qtlcli.io.tables.table import plain_name
 from qtlcli.memory import require_memory
 from qtlcli.prediction.model import FittedModel
 from qtlcli.prediction.models import ON_ALL_MARKERS
+from qtlcli.prediction.predicting import Predictor
 from qtlcli.report.decision import decision_report
 
 OUTPUTS = ("lines.csv", "gains.csv", "crosses.csv", "diversity.csv")
@@ -45,7 +46,7 @@ def choose(job: Job, fitted: FittedModel) -> ReportedResult:
     tables, calls = dict[str, pd.DataFrame](), []
     for batch in fitted.batches:
         own, present = aligned_calls(settings, new, fitted, batch)
-        tables |= fitted.predict(batch, own, new.ids, present=present, level=settings.level)
+        tables |= Predictor(fitted, batch, present, settings.level).tables(own, new.ids, job.runner.threads)
         calls.append(own)
     log_models(fitted)
     note_flags(pd.concat(tables.values()))

@@ -18,7 +18,8 @@ from qtlcli.io.genotypes.alignment import Aligned, align, expectation, names_its
 from qtlcli.io.genotypes.read import read_genotypes
 from qtlcli.io.tables.ids import respell
 from qtlcli.markers.phase import rare_alleles_turned
-from qtlcli.prediction.model import ANOTHER_LINE, Batch, FittedModel, TraitModel
+from qtlcli.prediction.model import Batch, FittedModel, TraitModel
+from qtlcli.prediction.predicting import ANOTHER_LINE, Predictor
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +31,7 @@ def predict(job: Job, fitted: FittedModel) -> FileResult:
     fitted = fitted.only(list(dict.fromkeys(traits)) or fitted.traits)
     for batch in fitted.batches:
         calls, present = aligned_calls(settings, new, fitted, batch)
-        tables |= fitted.predict(batch, calls, new.ids, present=present, level=settings.level)
+        tables |= Predictor(fitted, batch, present, settings.level).tables(calls, new.ids, job.runner.threads)
     log_models(fitted)
     table = pd.concat([tables[trait] for trait in fitted.traits], ignore_index=True)
     note_flags(table)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -12,18 +11,13 @@ from qtlcli.data.genotypes import UNNAMED
 from qtlcli.markers.dosages import Dosages
 from qtlcli.markers.imputation import Imputer
 from qtlcli.markers.phase import LinkedPairs
-from qtlcli.markers.relationships import NewLines, Relationships
-from qtlcli.memory import require_memory
+from qtlcli.markers.relationships import Relationships
 from qtlcli.prediction.genomic.fit import GenomicFit
-from qtlcli.prediction.novelty import GenotypeFrequencies, far_from_training, missing_share, same_genotypes
+from qtlcli.prediction.novelty import GenotypeFrequencies
 from qtlcli.prediction.prediction import Fit, TraitCovariance
 from qtlcli.prediction.ranks import Distribution
 from qtlcli.prediction.stand_ins import StandIn
 from qtlcli.prediction.training_calls import TrainingCalls
-from qtlcli.runs import slices
-
-_LINES_AT_ONCE, _BYTES_AT_ONCE = 2000, 1e9
-ANOTHER_LINE = "not the training line of this id"
 
 
 @dataclass(frozen=True)
@@ -56,13 +50,6 @@ class Batch:
     def training(self) -> Dosages | None:
         return None if self.kept is None else Dosages(self.imputer, self.kept.calls())
 
-    @property
-    def ready_bytes(self) -> float:
-        """About what one model takes that is ready, and at work on new lines."""
-        terms = (model.fit.term for model in self.models if isinstance(model.fit, GenomicFit))
-        size = max((term.coefficients.shape[1] for term in terms if term), default=1)
-        return size * (4.0 * size + 16 * _LINES_AT_ONCE)
-
     def ready(self) -> Iterator[TraitModel]:
         """The models, each with the large matrices that a file leaves out."""
         kept, training = self.kept, self.training
@@ -72,27 +59,6 @@ class Batch:
                 yield replace(model, fit=replace(fit, term=fit.term.with_directions(training, related)))
             else:
                 yield model
-
-    def new_lines(self, calls: np.ndarray, ids: list[str], present: np.ndarray) -> tuple[NewLines, np.ndarray]:
-        """Lines to predict, from their `calls` (markers x lines) in a file with those `present`; and their flags."""
-        dosages, training, flags = (
-            Dosages(self.imputer, np.ascontiguousarray(calls)),
-            self.training,
-            np.full(len(ids), ""),
-        )
-        unlike, tested = np.zeros(len(ids), bool), None
-        if training:
-            unlike = far_from_training(training, dosages, present)
-        elif self.frequencies:
-            unlike = self.frequencies.unusual(dosages)
-        if training and self.ids:
-            row_of = {name: row for row, name in enumerate(self.ids)}
-            tested = np.array([row_of.get(name, -1) for name in ids])
-            is_another = (tested >= 0) & ~same_genotypes(training, dosages, tested, present)
-            tested[is_another], flags = -1, np.where(is_another, ANOTHER_LINE, "")
-        return NewLines(dosages, training, tested=tested, may_be_training=True), np.where(
-            unlike, "unlike training", flags
-        )
 
     def marker_table(self, model: TraitModel) -> pd.DataFrame:
         """The markers that a trait's model needs. An effect is half the difference between the homozygotes."""
@@ -154,30 +120,3 @@ class FittedModel:
     def marker_table(self) -> pd.DataFrame:
         """The markers that each trait needs."""
         return pd.concat([batch.marker_table(model) for batch, model in self.in_order()], ignore_index=True)
-
-    def predict(
-        self, batch: Batch, calls: np.ndarray, ids: list[str], *, present: np.ndarray, level: float
-    ) -> dict[str, pd.DataFrame]:
-        """A table for each trait of the batch. `calls` are its markers x lines, and the file had those `present`."""
-        parts: dict[str, list[pd.DataFrame]] = {model.trait: [] for model in batch.models}
-        require_memory(4 * batch.ready_bytes, "Predict on a larger machine.")
-        ready, at_once = batch.ready(), max(int(_BYTES_AT_ONCE // batch.ready_bytes), 1)
-        while models := list(islice(ready, at_once)):
-            for lines in slices(len(ids), _LINES_AT_ONCE):
-                new, flags = batch.new_lines(calls[:, lines], ids[lines], present)
-                for model in models:
-                    columns = self._columns(batch, model, new, flags, level)
-                    parts[model.trait].append(pd.DataFrame({"id": ids[lines], "trait": model.trait} | columns))
-            del models, model  # before the next are made ready
-        return {trait: pd.concat(tables) for trait, tables in parts.items()}
-
-    def _columns(
-        self, batch: Batch, model: TraitModel, new: NewLines, flags: np.ndarray, level: float
-    ) -> dict[str, np.ndarray]:
-        fit, distribution = model.fit, model.distribution
-        columns = fit.predict(new, distribution, level).columns(distribution, self.beta, self.max_width)
-        sparse = missing_share(new.dosages.calls, batch.needed(model)) > 0.3
-        columns["flag"] = np.where(sparse, "many missing calls", flags)
-        unknown = np.full((2, len(flags)), np.nan)
-        uncertainty = fit.genetic_uncertainty(new, distribution) if isinstance(fit, GenomicFit) else unknown
-        return columns | dict(zip(("genetic_sd", "reliability"), uncertainty))

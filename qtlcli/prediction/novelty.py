@@ -8,7 +8,7 @@ from qtlcli.data.genotypes import FULL, MISSING
 from qtlcli.markers.dosages import Dosages
 
 _MOST_MARKERS, _MOST_LINES = 1000, 2000
-_MOST_KNOWN = 10_000
+_MOST_KNOWN = 5000
 
 
 def reference_lines(lines: int) -> np.ndarray:
@@ -16,15 +16,27 @@ def reference_lines(lines: int) -> np.ndarray:
     return np.unique(np.linspace(0, lines - 1, _MOST_KNOWN).round().astype(int))
 
 
-def far_from_training(training: Dosages, new: Dosages, markers: np.ndarray) -> np.ndarray:
-    """Whether each new line is further from all training lines than those are from their own nearest neighbours."""
-    if not len(markers):
-        return np.zeros(new.lines, bool)
-    markers = _some(markers)
-    known = replace(training, calls=training.calls.take(reference_lines(training.lines), axis=1)).centred(markers)
-    usual = _nearest(known[:, :_MOST_LINES], known, itself=True)
-    # On a few markers most lines have an exact twin, so a single new combination must not count.
-    return _nearest(new.centred(markers), known) > max(1.05 * np.quantile(usual, 0.995), 1.5)
+@dataclass(frozen=True)
+class Neighbours:
+    """What tells an unusual line: it is further from all training lines than those are from their own nearest."""
+
+    markers: np.ndarray
+    known: np.ndarray  # those markers x training lines
+    limit: float
+
+    @classmethod
+    def of(cls, training: Dosages, markers: np.ndarray) -> "Neighbours":
+        """By some of these `markers`."""
+        markers, calls = _some(markers), training.calls.take(reference_lines(training.lines), axis=1)
+        known = replace(training, calls=calls).centred(markers)
+        distances = _distances(known[:, :_MOST_LINES], known)
+        np.fill_diagonal(distances, np.inf)
+        # On a few markers most lines have an exact twin, so a single new combination must not count.
+        return cls(markers, known, max(1.05 * float(np.quantile(distances.min(axis=1), 0.995)), 1.5))
+
+    def unusual(self, new: Dosages) -> np.ndarray:
+        """One entry a line."""
+        return _distances(new.centred(self.markers), self.known).min(axis=1) > self.limit
 
 
 def same_genotypes(training: Dosages, new: Dosages, rows: np.ndarray, markers: np.ndarray) -> np.ndarray:
@@ -40,15 +52,11 @@ def _some(markers: np.ndarray) -> np.ndarray:
     return markers[np.unique(np.linspace(0, len(markers) - 1, _MOST_MARKERS).astype(int))]
 
 
-def _nearest(lines: np.ndarray, known: np.ndarray, itself: bool = False) -> np.ndarray:
-    nearest = []
-    for start in range(0, lines.shape[1], _MOST_LINES):
-        part = lines[:, start : start + _MOST_LINES]
-        distances = (part**2).sum(axis=0)[:, None] + (known**2).sum(axis=0) - 2 * part.T @ known
-        if itself:
-            np.fill_diagonal(distances, np.inf)
-        nearest.append(distances.min(axis=1))
-    return np.concatenate(nearest)
+def _distances(lines: np.ndarray, known: np.ndarray) -> np.ndarray:
+    distances = -2 * lines.T @ known
+    distances += np.einsum("ij,ij->j", known, known)
+    distances += np.einsum("ij,ij->j", lines, lines)[:, None]
+    return distances
 
 
 @dataclass(frozen=True)

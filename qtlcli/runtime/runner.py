@@ -23,10 +23,13 @@ class Runner:
     store: Path | None = None  # named after everything that the results depend on
     timings: dict[str, float] = field(default_factory=dict)
 
+    @property
+    def threads(self) -> int:
+        return self.jobs or default_jobs()
+
     def check_memory(self, task_bytes: float, advice: str = "Use a larger machine, or fewer markers.") -> int:
         """Refuse tasks that cannot fit even one at a time. Returns how many may run at once."""
-        jobs = self.jobs or default_jobs()
-        return jobs if self.scheduler else affordable_jobs(jobs, task_bytes, advice)
+        return self.threads if self.scheduler else affordable_jobs(self.threads, task_bytes, advice)
 
     def map(
         self, label: str, work: Work[Record], shared: Any, tasks: Sequence[Any], task_bytes: float = 0
