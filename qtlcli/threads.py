@@ -25,6 +25,15 @@ class Pool(ThreadPoolExecutor):
         self.threads = threads
 
 
+def on_pool(threads: int, function: Callable[[], Value]) -> Value:
+    """The result of a lone task, with that many threads to spread its work on."""
+    pool = Pool(threads)
+    try:
+        return pool.submit(function).result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
 def spread(function: Callable[[Part], Value], parts: Iterable[Part]) -> list[Value]:
     """`function` of each part, in order. The parts must not depend on the number of threads, nor on each other.
 

@@ -53,9 +53,9 @@ def _shift(
 
 @helper
 def _log_posterior(
-    residual: np.ndarray, eigenvalues: np.ndarray, fixed_df: np.ndarray, genetic: float, noise: float, prior: np.ndarray
+    residual: np.ndarray, eigenvalues: np.ndarray, extra: np.ndarray, genetic: float, noise: float, prior: np.ndarray
 ) -> float:
-    """Of the two log variances. The mean takes one degree of freedom, and covariates their `fixed_df`."""
+    """Of the two log variances. The mean takes one degree of freedom, and `extra` are the basis's corrections."""
     squares, log_determinant = 0.0, -np.log(noise)
     for start in range(0, len(residual), 16):  # one logarithm for sixteen terms
         determinant = 1.0
@@ -64,8 +64,10 @@ def _log_posterior(
             squares += residual[i] * residual[i] / variance
             determinant *= variance
         log_determinant += np.log(determinant)
-    for i in range(len(fixed_df)):
-        log_determinant -= fixed_df[i] * np.log(genetic * eigenvalues[i] + noise)
+    for i in range(extra.shape[1]):
+        variance = genetic * extra[0, i] + noise
+        squares += extra[1, i] / variance
+        log_determinant += extra[2, i] * np.log(variance)
     return (
         -0.5 * (squares + log_determinant) - prior[0] * np.log(genetic * noise) - prior[1] / genetic - prior[2] / noise
     )
@@ -77,7 +79,7 @@ def advance_chain(
     by_marker: np.ndarray,
     by_direction: np.ndarray,
     eigenvalues: np.ndarray,
-    fixed_df: np.ndarray,
+    extra: np.ndarray,
     sizes: np.ndarray,
     concentration: np.ndarray,
     stride: int,
@@ -109,13 +111,13 @@ def advance_chain(
     weight, weighted = np.zeros(z.shape[1], np.float32), np.zeros(z.shape[1], np.float32)
     genetic, noise, scale = variances[0], variances[1], variances[2]
     for sweep in range(first, last):
-        current = _log_posterior(residual, eigenvalues, fixed_df, genetic, noise, prior)
+        current = _log_posterior(residual, eigenvalues, extra, genetic, noise, prior)
         for _ in range(3):
             # The data tell the sum of the variances well and their ratio badly, so the two get their own steps.
             whole = (genetic + noise) * np.exp(np.random.normal() * 1.5 / np.sqrt(n))
             ratio = genetic / noise * np.exp(np.random.normal() * min(1.0, 8 / np.sqrt(n)))
             proposed = _log_posterior(
-                residual, eigenvalues, fixed_df, whole * ratio / (1 + ratio), whole / (1 + ratio), prior
+                residual, eigenvalues, extra, whole * ratio / (1 + ratio), whole / (1 + ratio), prior
             )
             if np.log(np.random.random()) < proposed - current:
                 genetic, noise, current = whole * ratio / (1 + ratio), whole / (1 + ratio), proposed

@@ -13,7 +13,7 @@ from qtlcli.mixed.eigenbasis import Eigenbasis
 
 Kernel = LineKernel | MarkerKernel
 _FEW, _VERY_MANY = 2000, 15_000  # lines
-LINES_A_DIRECTION = {"additive": 16, "radial": 8}  # REML only starts from the leading ones, and the sampler stays
+LINES_A_DIRECTION = {"additive": 16, "radial": 8}  # where only the leading ones are found
 
 
 def decomposition(kind: Kind, lines: int, markers: int) -> Literal["whole", "leading", "markers"]:

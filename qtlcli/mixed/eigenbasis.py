@@ -7,12 +7,14 @@ import numpy as np
 from qtlcli.kernels.lapack import symmetric_eigen
 from qtlcli.lazy import lazy
 from qtlcli.mixed.fixed import orthonormal_basis
+from qtlcli.mixed.quadrature import spectra
 from qtlcli.mixed.reflection import Reflection
 from qtlcli.runs import slices
 from qtlcli.threads import product, spread
 
 _NEGLIGIBLE = 1e-3  # of the mean eigenvalue
 _COLUMNS = 2048
+_PROBES = 16  # rows of random signs, which spread evenly over all directions
 
 
 @dataclass(frozen=True)
@@ -103,13 +105,37 @@ class Eigenbasis:
         """From one value a line (... x lines), with mean 0, to one a direction."""
         return self.to_directions(self.weighted(values)).astype(float)
 
-    def fixed_df(self, fixed: np.ndarray) -> np.ndarray:
-        """By direction, the degrees of freedom that the orthonormal columns of `fixed` (lines x rank) take.
+    def corrections(self, trait: np.ndarray, fixed: np.ndarray) -> np.ndarray:
+        """What the likelihood of a `trait` (directions) needs besides one square and one degree of freedom for each.
 
-        A trait with those regressed out is 0 along them by force, which says nothing about its variances.
+        3 x any: eigenvalues, and the squares and degrees of freedom to add at them. The trait has the orthonormal
+        `fixed` (lines x rank) regressed out, so it is 0 along those by force, which says nothing about its variances.
+        And where the basis is approximate, the directions that share one eigenvalue really spread over many.
         """
-        rotated = self.rotate(fixed.T).T
-        return ((rotated if self.weights is None else orthonormal_basis(rotated)) ** 2).sum(axis=1)
+        rest, parts = len(self.values) - len(self.vectors), [np.zeros((3, 0))]
+        if fixed.size:
+            rotated = self.rotate(fixed.T).T
+            spent = ((rotated if self.weights is None else orthonormal_basis(rotated)) ** 2).sum(axis=1)
+            spent = np.append(spent[:rest].sum(), spent[rest:])
+            parts.append(np.array([np.append(self.values[0], self.values[rest:]), 0 * spent, -spent]))
+        if self.matrix is not None:
+            (at, squares), (freedom_at, freedom) = self._spread(self.to_lines(trait[None])), self._freedom
+            parts += np.array([at, squares, 0 * at]), np.array([freedom_at, 0 * freedom, freedom])
+            parts.append(np.array([[self.values[0]], [-squares.sum()], [-freedom.sum()]]))
+        return np.hstack(parts)
+
+    @lazy
+    def _freedom(self) -> tuple[np.ndarray, np.ndarray]:
+        at, masses = self._spread(np.random.default_rng(0).choice(np.array([-1, 1], "f4"), (_PROBES, len(self.values))))
+        return at, masses * (len(self.values) - len(self.vectors)) / masses.sum()
+
+    def _spread(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of what the vectors leave of these rows, over the eigenvalues of what they leave of the matrix."""
+
+        def left(rows: np.ndarray) -> np.ndarray:
+            return rows - rows @ self.vectors.T @ self.vectors
+
+        return spectra(lambda own: left((self.matrix @ own.T).T), left(rows))
 
 
 def _orthonormal(rows: np.ndarray) -> np.ndarray:

@@ -5,10 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from qtlcli.mixed.eigenbasis import Eigenbasis
-from qtlcli.mixed.fixed import orthonormal_basis
-from qtlcli.mixed.quadrature import spectra
-
-_PROBES = 15
 
 
 @dataclass(frozen=True)
@@ -56,28 +52,15 @@ class KinshipModel:
 def reml(values: np.ndarray, basis: Eigenbasis, fixed: np.ndarray) -> KinshipModel:
     """Estimate both variances. `values` (lines) are centred, with the orthonormal `fixed` (lines x rank) removed."""
     y = basis.rotate(values)
-    ratio, residual = _likeliest(basis.values, y**2, basis.values, 1 - basis.fixed_df(fixed), -9, 6)
-    if basis.matrix is not None:  # the basis was only near the eigenvectors, and so that is only near the answer
-        signs = np.random.default_rng(0).choice([-1, 1], (_PROBES, len(y))) / _PROBES**0.5  # they spread evenly
-        rows = np.vstack([basis.weighted(values), signs, orthonormal_basis(basis.weighted(fixed.T).T).T])
-        at, masses = spectra(basis.matrix, max(1 / ratio, basis.least_ratio), rows)
-        masses[1 + _PROBES :] *= -1
-        near = np.log(ratio) - 1.5, min(np.log(ratio) + 1.5, 6)
-        ratio, residual = _likeliest(at[0], masses[0], at[1:].ravel(), masses[1:].ravel(), *near)
-    return KinshipModel(basis, y, residual * (ratio * basis.values + 1), ratio * residual, residual)
-
-
-def _likeliest(
-    at: np.ndarray, squares: np.ndarray, freedom_at: np.ndarray, freedom: np.ndarray, low: float, high: float
-) -> tuple[float, float]:
-    """The genetic variance over the residual one, with its logarithm from `low` to `high`; and the residual variance.
-
-    The trait's `squares` and its degrees of `freedom` are each spread over some eigenvalues. The mean takes one.
-    """
-    total = freedom.sum() - 1
-    for _ in range(4):  # a grid, narrowed each time; the likelihood can have two peaks
-        ratios = np.exp(grid := np.linspace(low, high, 31))[:, None]
-        residuals = (squares / (1 + ratios * at)).sum(axis=1) / total
-        best = int(np.argmin(total * np.log(residuals) + np.log(1 + ratios * freedom_at) @ freedom))
+    rest = len(y) - len(basis.vectors)  # directions with one eigenvalue
+    alike, others = [[basis.values[0]], [y[:rest] @ y[:rest]], [rest]], [basis.values, y**2, np.ones(len(y))]
+    at, squares, freedom = np.hstack([alike, np.array(others)[:, rest:], basis.corrections(y, fixed)])
+    low, high, total = -9.0, 6.0, freedom.sum() - 1
+    for _ in range(4):  # a grid of log ratios, narrowed each time; the likelihood can have two peaks
+        grid = np.linspace(low, high, 31)
+        relative = 1 + np.exp(grid)[:, None] * at
+        residuals = (squares / relative).sum(axis=1) / total
+        best = int(np.argmin(total * np.log(residuals) + np.log(relative) @ freedom))
         low, high = grid[max(best - 1, 0)], grid[min(best + 1, 30)]
-    return float(ratios[best, 0]), float(residuals[best])
+    genetic, residual = float(np.exp(grid[best]) * residuals[best]), float(residuals[best])
+    return KinshipModel(basis, y, genetic * basis.values + residual, genetic, residual)

@@ -1,26 +1,29 @@
-"""How vectors spread over a kinship's eigenvalues, without its eigenvectors: Gauss quadrature by Lanczos's method."""
+"""How vectors spread over a matrix's eigenvalues, without its eigenvectors: quadrature by Lanczos's method."""
+
+from collections.abc import Callable
 
 import numpy as np
 
-from qtlcli.mixed.directions import Whitening
-
-_STEPS = 6
+_STEPS = 10
 
 
-def spectra(kinship: np.ndarray, ratio: float, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each of the `rows` (any x lines), a few values and masses (both rows x steps).
+def spectra(times: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A few values and masses for the `rows` (any x lines) together. `times` multiplies rows by a covariance matrix.
 
-    row' f(kinship) row is the sum of the masses times f(values), where f(v) is 1 / (v + r) or log(v + r), and r is
-    near `ratio`. The steps are with the inverse of the kinship plus that ratio, so a few are enough.
+    For a smooth f, the sum of row' f(matrix) row is that of the masses times f(values). One value is held at 0, as in
+    Gauss-Radau rules, so that the error is never in favour of a small residual variance.
     """
-    covariance, sizes = Whitening.of(kinship, ratio), np.linalg.norm(rows, axis=1)
-    krylov, tridiagonal = np.zeros((len(rows), _STEPS + 1, len(kinship))), np.zeros((len(rows), _STEPS + 1, _STEPS + 1))
+    sizes, tridiagonal = np.linalg.norm(rows, axis=1).clip(1e-30), np.zeros((len(rows), _STEPS + 1, _STEPS + 1))
+    krylov = np.zeros((len(rows), _STEPS + 1, rows.shape[1]))
     krylov[:, 0] = rows / sizes[:, None]
     for step in range(_STEPS):
-        earlier, left = krylov[:, : step + 1], ratio * covariance.solve(krylov[:, step].astype(np.float32))[:, None]
+        earlier, left = krylov[:, : step + 1], times(krylov[:, step].astype(np.float32))[:, None]
         along = left @ earlier.mT
         left = (left - along @ earlier)[:, 0]
-        tridiagonal[:, step, step], tridiagonal[:, step + 1, step] = along[:, 0, -1], np.linalg.norm(left, axis=1)
-        krylov[:, step + 1] = left / tridiagonal[:, step + 1, step, None].clip(1e-6)
-    values, vectors = np.linalg.eigh(tridiagonal[:, :-1, :-1])
-    return ratio / values.clip(1e-9, 1) - ratio, (sizes[:, None] * vectors[:, 0]) ** 2
+        length = np.linalg.norm(left, axis=1)
+        tridiagonal[:, step, step], tridiagonal[:, step + 1, step] = along[:, 0, -1], length
+        krylov[:, step + 1] = left / np.where(length > 1e-4, length, np.inf)[:, None]
+    inverse = np.linalg.pinv(tridiagonal[:, :-1, :-1], hermitian=True)
+    tridiagonal[:, -1, -1] = tridiagonal[:, -1, -2] ** 2 * inverse[:, -1, -1]
+    values, vectors = np.linalg.eigh(tridiagonal)
+    return values.clip(0).ravel(), ((sizes[:, None] * vectors[:, 0]) ** 2).ravel()

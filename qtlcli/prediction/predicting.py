@@ -14,7 +14,7 @@ from qtlcli.prediction.genomic.fit import GenomicFit
 from qtlcli.prediction.model import Batch, FittedModel, TraitModel
 from qtlcli.prediction.novelty import Neighbours, missing_share, same_genotypes
 from qtlcli.runs import slices
-from qtlcli.threads import Pool, spread
+from qtlcli.threads import on_pool, spread
 
 ANOTHER_LINE = "not the training line of this id"
 _LINES_AT_ONCE, _BYTES_AT_ONCE = 1000, 1e9
@@ -36,9 +36,9 @@ class Predictor:
         of_model, of_thread = size * (4.0 * size + 16 * _LINES_AT_ONCE), size * (8.0 * size + 32 * _LINES_AT_ONCE)
         ready, at_once = self._batch.ready(), max(int(_BYTES_AT_ONCE // of_model), 1)
         tables: dict[str, pd.DataFrame] = {}
-        with Pool(affordable_jobs(jobs, of_model + of_thread, "Predict on a larger machine.")) as pool:
-            while some := pool.submit(self._of_next, islice(ready, at_once), calls, ids).result():
-                tables |= some
+        threads = affordable_jobs(jobs, of_model + of_thread, "Predict on a larger machine.")
+        while some := on_pool(threads, partial(self._of_next, islice(ready, at_once), calls, ids)):
+            tables |= some
         return tables
 
     def _of_next(self, ready: Iterator[TraitModel], calls: np.ndarray, ids: list[str]) -> dict[str, pd.DataFrame]:

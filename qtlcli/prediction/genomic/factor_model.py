@@ -63,7 +63,7 @@ class FactorModel:
         # Classes say little about the noise, which would otherwise dwindle until every line seemed certain.
         of_score, self._is_score = replace(prior, noise=0.3), np.isin(np.arange(traits), self._bounded[0])
         kinds = [genetic] * pairs + [of_line] * pairs + [(z, of_score if own else prior) for own in self._is_score]
-        self.chains = [Chain(np.zeros(lines), *kind, np.zeros(0), stride) for kind in kinds]
+        self.chains = [Chain(np.zeros(lines), *kind, stride) for kind in kinds]
         for index, chain in enumerate(self.chains[:k]):
             chain.variances[:2] = (1, 0.005) if index < pairs else (0.005, 1)
         self.sparse = np.zeros((k + traits, lines))  # by direction: what the marker effects explain

@@ -97,23 +97,15 @@ class Posterior:
 
 
 class Chain:
-    """The sampler's state for one trait `y` (directions), of which covariates have taken `fixed_df`."""
+    """The sampler's state for one trait `y` (directions)."""
 
-    def __init__(self, y: np.ndarray, z: RotatedMarkers, prior: Prior, fixed_df: np.ndarray, stride: int) -> None:
+    def __init__(self, y: np.ndarray, z: RotatedMarkers, prior: Prior, stride: int) -> None:
         markers = max(len(z.order), 1)
         expected = np.minimum(prior.expected, markers / (2 * len(prior.expected)))
         concentration = prior.firmness * np.array([markers - expected.sum(), *expected])
         sizes = np.array([0, *prior.sizes]) / (z.kinship.kernel.mean_norm / markers)
-        self._model = (
-            z.codes,
-            z.by_marker,
-            z.by_direction,
-            z.kinship.basis.values,
-            fixed_df,
-            sizes,
-            concentration,
-            stride,
-        )
+        self._data = z.codes, z.by_marker, z.by_direction, z.kinship.basis.values
+        self._model, self.corrections = (sizes, concentration, stride), np.zeros((3, 0))
         self._sweeps, self._component, self._share = 0, np.zeros(len(z.order), np.int64), concentration.copy()
         self.rates = np.array(
             [prior.shape, prior.genetic, prior.noise, prior.scale_shape, prior.scale * prior.scale_shape]
@@ -130,7 +122,9 @@ class Chain:
         """
         state = self.residual, self.effect, self._component, self._share, self.variances
         start = -1 if seed is None else int(seed.integers(2**31))
-        advance_chain(*self._model, start, self._sweeps, until, self.rates, *state, *sums)
+        advance_chain(
+            *self._data, self.corrections, *self._model, start, self._sweeps, until, self.rates, *state, *sums
+        )
         self._sweeps = until
 
 
@@ -148,8 +142,11 @@ def sample(
     """`trait` (lines) has mean 0 and variance 1, with the orthonormal `fixed` (lines x rank) regressed out."""
     basis, burn_in = z.kinship.basis, sweeps // 4
     y, draws = basis.rotate(trait), min(draws, sweeps - burn_in)
-    chain = Chain(y, z, prior, basis.fixed_df(fixed) if fixed.size else np.zeros(0), z.stride(markers_a_sweep, 12))
-    chain.advance(burn_in, seed=np.random.default_rng((*seed, 3)))
+    chain = Chain(y, z, prior, z.stride(markers_a_sweep, 12))
+    chain.advance(0, seed=np.random.default_rng((*seed, 3)))
+    for until in (burn_in // 3, burn_in * 2 // 3, burn_in):  # the corrections barely change from then on
+        chain.corrections = basis.corrections(chain.residual, fixed)
+        chain.advance(until)
     effects, residuals = np.empty((draws, len(z.order)), np.float32), np.empty((draws, len(y)))
     (genetic, noise), sums = np.empty((2, draws, 1)), (np.zeros(len(z.order)), np.zeros(len(y)))
     for draw in range(draws):
