@@ -19,6 +19,7 @@ from qtlcli.data.line_values import LineValues
 from qtlcli.data.population import Population
 
 ROOT = Path(__file__).parents[1]
+WAYS = ["whole", "leading", "markers"]
 QUICK = ["--set=cv.folds=4", "--set=cv.inner_folds=4", "--set=sweeps=300", "--set=loci.permutations=100"]
 
 
@@ -60,3 +61,8 @@ def start(*arguments, environment=None, **options):
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL} | options
     command = [sys.executable, "-m", "qtlcli", *map(str, arguments)]
     return subprocess.Popen(command, env=environment, text=True, **options)
+
+
+def decompose_by(way, monkeypatch):
+    """Treat small data as large ones would be."""
+    monkeypatch.setattr("qtlcli.markers.relationships.decomposition", lambda *_: way)

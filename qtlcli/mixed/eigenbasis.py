@@ -23,6 +23,9 @@ class Eigenbasis:
 
     Where there are fewer vectors than that, they are the last directions, and all others have one eigenvalue. With
     weights, each row and column of the matrix is times its line's root weight, so that residuals have one variance.
+
+    A trait's likelihood has one square and one degree of freedom at each eigenvalue. A correction to it is 3 x any:
+    more eigenvalues, and the squares and degrees of freedom to add at them.
     """
 
     values: np.ndarray  # directions, ascending
@@ -105,24 +108,28 @@ class Eigenbasis:
         """From one value a line (... x lines), with mean 0, to one a direction."""
         return self.to_directions(self.weighted(values)).astype(float)
 
-    def corrections(self, trait: np.ndarray, fixed: np.ndarray) -> np.ndarray:
-        """What the likelihood of a `trait` (directions) needs besides one square and one degree of freedom for each.
+    def spent(self, fixed: np.ndarray) -> np.ndarray:
+        """A correction for the degrees of freedom that the orthonormal columns of `fixed` (lines x rank) take.
 
-        3 x any: eigenvalues, and the squares and degrees of freedom to add at them. The trait has the orthonormal
-        `fixed` (lines x rank) regressed out, so it is 0 along those by force, which says nothing about its variances.
-        And where the basis is approximate, the directions that share one eigenvalue really spread over many.
+        A trait with those regressed out is 0 along them by force, which says nothing about its variances.
         """
-        rest, parts = len(self.values) - len(self.vectors), [np.zeros((3, 0))]
-        if fixed.size:
-            rotated = self.rotate(fixed.T).T
-            spent = ((rotated if self.weights is None else orthonormal_basis(rotated)) ** 2).sum(axis=1)
-            spent = np.append(spent[:rest].sum(), spent[rest:])
-            parts.append(np.array([np.append(self.values[0], self.values[rest:]), 0 * spent, -spent]))
-        if self.matrix is not None:
-            (at, squares), (freedom_at, freedom) = self._spread(self.to_lines(trait[None])), self._freedom
-            parts += np.array([at, squares, 0 * at]), np.array([freedom_at, 0 * freedom, freedom])
-            parts.append(np.array([[self.values[0]], [-squares.sum()], [-freedom.sum()]]))
-        return np.hstack(parts)
+        if not fixed.size:
+            return np.zeros((3, 0))
+        rotated, rest = self.rotate(fixed.T), len(self.values) - len(self.vectors)
+        rotated = rotated if self.weights is None else orthonormal_basis(rotated.T).T
+        squares = (rotated**2).sum(axis=0)
+        lumped = self.values[:1], squares[:rest].sum(keepdims=True)
+        at, spent = lumped if self.matrix is None else self._spread(self.to_lines(rotated))
+        at, spent = np.append(at, self.values[rest:]), np.append(spent, squares[rest:])
+        return np.array([at, 0 * at, -spent])
+
+    def unlumped(self, trait: np.ndarray) -> np.ndarray:
+        """A correction for a `trait` (directions), where those that share one eigenvalue really spread over many."""
+        if self.matrix is None:
+            return np.zeros((3, 0))
+        (at, squares), (freedom_at, freedom) = self._spread(self.to_lines(trait[None])), self._freedom
+        lumped = [[self.values[0]], [-squares.sum()], [-freedom.sum()]]
+        return np.hstack([[at, squares, 0 * at], [freedom_at, 0 * freedom, freedom], lumped])
 
     @lazy
     def _freedom(self) -> tuple[np.ndarray, np.ndarray]:

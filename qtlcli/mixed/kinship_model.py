@@ -54,7 +54,7 @@ def reml(values: np.ndarray, basis: Eigenbasis, fixed: np.ndarray) -> KinshipMod
     y = basis.rotate(values)
     rest = len(y) - len(basis.vectors)  # directions with one eigenvalue
     alike, others = [[basis.values[0]], [y[:rest] @ y[:rest]], [rest]], [basis.values, y**2, np.ones(len(y))]
-    at, squares, freedom = np.hstack([alike, np.array(others)[:, rest:], basis.corrections(y, fixed)])
+    at, squares, freedom = np.hstack([alike, np.array(others)[:, rest:], basis.spent(fixed), basis.unlumped(y)])
     low, high, total = -9.0, 6.0, freedom.sum() - 1
     for _ in range(4):  # a grid of log ratios, narrowed each time; the likelihood can have two peaks
         grid = np.linspace(low, high, 31)

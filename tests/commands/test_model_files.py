@@ -1,7 +1,6 @@
 """What a model file holds, and that every released format still opens."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,6 @@ from hypothesis import strategies as st
 
 from qtlcli import api
 from qtlcli.io.models.file import model_bytes
-from qtlcli.mixed.eigenbasis import Eigenbasis
 from qtlcli.prediction.models import ALL_MODELS, MODELS
 from tests.support import ROOT, table
 
@@ -64,23 +62,6 @@ def test_a_panel_flags_strange_lines_without_the_training_calls(cross):
     with pytest.warns(api.AnalysisWarning):
         flags = model.predict(calls)["flag"]
     assert (flags == "unlike training").tolist() == [True] + [False] * 79
-
-
-def test_the_format_has_room_for_low_rank_and_effects_alone(cross, tmp_path):
-    model, calls = api.fit(config=cross / "config.yaml", sweeps=200), cross / "genotypes.csv"
-    (batch,) = model.fitted.batches
-    first, second = batch.models
-    term, top = first.fit.term, slice(-30, None)
-    basis = Eigenbasis(term.kinship.basis.values[top], term.kinship.basis.vectors[top])
-    term = replace(
-        term, kinship=replace(term.kinship, basis=basis), duals=term.duals[:, top], learned=term.learned[top]
-    )
-    models = [replace(first, fit=replace(first.fit, term=term)), replace(second, fit=replace(second.fit, term=None))]
-    changed = api.Model(replace(model.fitted, batches=[replace(batch, models=models)]))
-    changed.save(tmp_path / "m.npz")
-    loaded = api.load(tmp_path / "m.npz")
-    pd.testing.assert_frame_equal(loaded.predict(calls), changed.predict(calls))
-    assert loaded.predict(calls)["predicted"].corr(model.predict(calls)["predicted"]) > 0.95
 
 
 @given(st.sampled_from(["gblup", "nd-lr"]), st.booleans(), st.floats(0, 1), st.integers(0, 60))

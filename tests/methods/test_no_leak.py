@@ -13,6 +13,7 @@ from qtlcli.markers.gram import SharedGram
 from qtlcli.prediction.folds import Folds, assign_cell_folds, assign_folds
 from qtlcli.prediction.models import ALL_MODELS
 from qtlcli.prediction.validation import Validation, collect, validate_fold
+from tests.support import decompose_by
 
 OBSERVED = ["observed", "observed_percentile", "observed_rank"]
 
@@ -59,6 +60,18 @@ def test_held_out_values_and_covariates_change_no_prediction(study):
     assert set(before["model"]) == set(ALL_MODELS) and before["lower"].notna().all()
     assert (before["observed"] != after["observed"]).all()
     pd.testing.assert_frame_equal(before.drop(columns=OBSERVED), after.drop(columns=OBSERVED), check_exact=True)
+
+
+@pytest.mark.parametrize("way", ["leading", "markers"])
+def test_nothing_held_out_reaches_the_ways_for_large_data(way, cross, monkeypatch):
+    decompose_by(way, monkeypatch)
+    study = Study(cross, "weights")
+    before, changed = study.first_fold().drop(columns=OBSERVED), study.held_out[3:]
+    study.calls[:, changed] = np.random.default_rng(1).choice(study.codes, (60, len(changed)))
+    for own in study.cohort.values.traits.values():
+        own[study.held_out] += 1e4
+    others = ~before["id"].isin([study.cohort.values.ids[line] for line in changed])
+    pd.testing.assert_frame_equal(before[others], study.first_fold().drop(columns=OBSERVED)[others], check_exact=True)
 
 
 def test_held_out_cells_change_no_prediction(study):

@@ -142,10 +142,10 @@ def sample(
     """`trait` (lines) has mean 0 and variance 1, with the orthonormal `fixed` (lines x rank) regressed out."""
     basis, burn_in = z.kinship.basis, sweeps // 4
     y, draws = basis.rotate(trait), min(draws, sweeps - burn_in)
-    chain = Chain(y, z, prior, z.stride(markers_a_sweep, 12))
+    chain, spent = Chain(y, z, prior, z.stride(markers_a_sweep, 12)), basis.spent(fixed)
     chain.advance(0, seed=np.random.default_rng((*seed, 3)))
     for until in (burn_in // 3, burn_in * 2 // 3, burn_in):  # the corrections barely change from then on
-        chain.corrections = basis.corrections(chain.residual, fixed)
+        chain.corrections = np.hstack([spent, basis.unlumped(chain.residual)])
         chain.advance(until)
     effects, residuals = np.empty((draws, len(z.order)), np.float32), np.empty((draws, len(y)))
     (genetic, noise), sums = np.empty((2, draws, 1)), (np.zeros(len(z.order)), np.zeros(len(y)))
