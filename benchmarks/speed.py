@@ -5,8 +5,6 @@ Peers are found on the PATH, or through JX, RSCRIPT, WEKA_JAR and MERLIN.
 
 import importlib.util
 import logging
-import os
-import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -14,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks import decisions, families, loci, prediction
+from benchmarks import decisions, families, large, loci, prediction
 from benchmarks.measure import QTLCLI, chosen, flags, in_process, process, r_seconds, real, row, shared
 from benchmarks.trials import trials
 from qtlcli.analyses.inputs import load_cohort, trainers_for
@@ -61,34 +59,6 @@ def study():
     ]
 
 
-def mice():
-    jx, folder = shutil.which(os.environ.get("JX", "jx")), shared() / "real" / "mice"
-    pd.read_csv(folder / "phenotypes.csv")[["id", "hdl"]].to_csv(HERE / "hdl.tsv", sep="\t", index=False, na_rep="NA")
-    for file in folder.glob("mice.*"):
-        shutil.copyfile(file, HERE / file.name)  # JanusX writes beside its input
-    rows = []
-    for model, flag in (("nd-bayes", "-BayesB"), ("gblup", "-BLUP")):
-        ours, peak = evaluate("mice", [model], cores=2)
-        command = [
-            jx,
-            "gs",
-            "-bfile",
-            HERE / "mice",
-            "-p",
-            HERE / "hdl.tsv",
-            flag,
-            "-cv",
-            10,
-            "-t",
-            2,
-            "-o",
-            HERE / "jx",
-        ]
-        theirs, their_peak = process(command, repeats=2) if jx else (None, None)
-        rows.append(row(f"`{model}`, mice `hdl`, 10 folds, two cores", f"jx gs {flag}", ours, theirs, peak, their_peak))
-    return rows
-
-
 def bglr():
     ours, peak = evaluate("barley", ["nd-bayes"], cores=1)
     return [row("`nd-bayes`, barley, 8 traits, 10 folds, one core", "BGLR BayesB", ours, bglr_seconds(), peak)]
@@ -133,7 +103,7 @@ def start_up():
 def main():
     logging.basicConfig(handlers=[logging.NullHandler()])
     one_blas_thread()
-    parts = (study, mice, bglr, prediction.joint, decisions.crosses, fcbf, trials, *loci.TIMINGS)
+    parts = (study, *large.TIMINGS, bglr, prediction.joint, decisions.crosses, fcbf, trials, *loci.TIMINGS)
     parts += (families.adtree, families.linkage, reading, start_up)
     print("| Work | Ours (s) | MB | Peer | Peer (s) | MB | Ratio |\n|---|--:|--:|---|--:|--:|--:|")
     for part in chosen({part.__name__: part for part in parts}):

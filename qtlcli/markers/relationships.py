@@ -111,11 +111,12 @@ class NewLines:
         """Their inner products with the training lines and with themselves, on markers scaled as in that kernel."""
 
         def compute() -> tuple[np.ndarray, np.ndarray]:
-            assert self._training is not None
-            ours, theirs = self.dosages.scaled(scale), self._training.scaled(scale)
-            known = self._shortcut() if self._shortcut and scale is None else None
+            ours, products = self.dosages.scaled(scale), self._shortcut() if self._shortcut and scale is None else None
+            if products is None:
+                assert self._training is not None
+                products = cross_products(ours, self._training.scaled(scale), self._precision)
             norms = np.sum([np.einsum("ij,ij->j", x, x, dtype=float) for x in map(ours.centred, ours.blocks())], axis=0)
-            return cross_products(ours, theirs, self._precision) if known is None else known, norms
+            return products, norms
 
         scale = kernel.marker_scale
         return self.once(NewLines if scale is None else kernel, "inner products", compute)

@@ -153,7 +153,9 @@ def test_the_sampler_matches_enumeration():
     z, rotated = (dosages - dosages.mean(axis=0)).T / 2 @ kinship.basis.vectors.T, kinship.basis.rotate(y)
     models, weights = np.array(list(product([False, True], repeat=4))), []
     for model in models:
-        covariance = np.diag(0.3 * kinship.basis.values + 0.4) + 0.2 * 4 / kinship.norms.mean() * z[model].T @ z[model]
+        covariance = (
+            np.diag(0.3 * kinship.basis.values + 0.4) + 0.2 * 4 / kinship.kernel.mean_norm * z[model].T @ z[model]
+        )
         density = np.exp(-0.5 * (rotated @ np.linalg.solve(covariance, rotated) + np.linalg.slogdet(covariance)[1]))
         weights.append(density * 3.0 ** -model.sum())
     np.testing.assert_allclose((drawn.effects != 0).mean(axis=0), np.array(weights) @ models / sum(weights), atol=0.03)

@@ -106,7 +106,7 @@ def test_a_training_line_does_not_get_its_own_noise_back(model):
     true = ((true - true.mean()) / true.std()).add_prefix("t").rename_axis("id")
     measured = true + random.normal(size=true.shape)
     measured["total"] = measured["t0"] + measured["t1"]
-    rows = beside(api.fit(genotypes, measured, model=model, sweeps=400).predict(genotypes), true=true)
+    rows = beside(api.fit(genotypes, measured, model=model).predict(genotypes), true=true)
     assert np.polyfit(rows["predicted"], rows["true"], 1)[0] > 0.85
     assert ((rows["true"] - rows["predicted"]) / rows["genetic_sd"]).std() == pytest.approx(1, abs=0.25)
     assert (3.2 * rows["genetic_sd"] < rows["upper"] - rows["lower"]).all()
