@@ -11,7 +11,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qtlcli.estimators.inputs import DosageRange, Seed, seed_of
 from qtlcli.markers.dosages import Dosages
-from qtlcli.markers.gram import SharedGram
 from qtlcli.markers.imputation import learn_imputer
 from qtlcli.markers.relationships import NewLines, Relationships
 from qtlcli.prediction.genomic.bayes import fit_bayes
@@ -36,13 +35,13 @@ class NDBayesRegressor(RegressorMixin, BaseEstimator):
         x, values = validate_data(
             self, X, y, dtype=float, ensure_all_finite="allow-nan", ensure_min_samples=2, y_numeric=True
         )
-        values, self.range_, lines = values.astype(float), DosageRange.of(x), np.arange(len(x))
+        values, self.range_ = values.astype(float), DosageRange.of(x)
         if not np.ptp(values):
             raise ValueError("y is constant, as with one class, so there is nothing to learn.")
         genotypes = self.range_.genotypes(x)
         self.training_ = Dosages(learn_imputer(genotypes), genotypes.calls)
         with one_blas_thread():
-            related = Relationships(self.training_, lambda: SharedGram(genotypes.calls).centred(lines, lines))
+            related = Relationships(self.training_)
             markers = RotatedMarkers.of(self.training_, related.radial, np.arange(len(self.training_.imputer)))
             seed = seed_of(self.random_state)
             self.fit_ = fit_bayes(values, markers, fixed=np.zeros((len(x), 0)), sweeps=int(self.sweeps), seed=seed)

@@ -45,7 +45,7 @@ class Eigenbasis:
 
         However near they are, each value is its direction's true variance, so variances are estimated without bias.
         """
-        rows = _orthonormal(product(_orthonormal(matrix[::every]), matrix))
+        rows = _orthonormal(product(matrix[::every], matrix))
         values, turn = symmetric_eigen(product(product(rows, matrix), rows.T))
         rest = max(matrix.trace(dtype=float) - values.sum(), 0) / (len(matrix) - len(values))
         kept = values > rest
@@ -149,5 +149,5 @@ def _orthonormal(rows: np.ndarray) -> np.ndarray:
     """Rows that span the same, less any that only rounding tells from the others."""
     exact = rows.astype(float)
     sizes, turn = np.linalg.eigh(exact @ exact.T)
-    kept = sizes > 1e-9 * sizes[-1]
+    kept = sizes > 1e-12 * sizes[-1]
     return product((turn[:, kept] / np.sqrt(sizes[kept])).T, exact).astype(np.float32)

@@ -1,6 +1,6 @@
 """The work on one training set that its traits and models share."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,9 +11,9 @@ from qtlcli.errors import TraitError
 from qtlcli.lazy import lazy
 from qtlcli.markers.dosages import Dosages
 from qtlcli.markers.genome import genome_order
-from qtlcli.markers.gram import SharedGram
 from qtlcli.markers.imputation import learn_imputer
-from qtlcli.markers.relationships import Relationships, Shortcut, project
+from qtlcli.markers.relationships import Relationships, project
+from qtlcli.markers.shared_gram import SharedGram
 from qtlcli.mixed.fixed import CovariateEffects, covariate_basis
 from qtlcli.prediction.folds import assign_folds
 from qtlcli.prediction.genomic.posterior import RotatedMarkers
@@ -40,11 +40,13 @@ class ModelOptions:
 class Trainer:
     """Holds the work on the genotypes that traits and models share. Each part is done on first use."""
 
-    def __init__(self, training: TrainingSet, options: ModelOptions, shortcut: Shortcut | None = None) -> None:
+    def __init__(
+        self, training: TrainingSet, options: ModelOptions, gram: Callable[[Dosages], np.ndarray | None] | None = None
+    ) -> None:
         self.training, self.options = training, options
         genotypes = training.population.genotypes
         self.dosages = Dosages(learn_imputer(genotypes), genotypes.calls)
-        self.relationships = Relationships(self.dosages, shortcut)
+        self.relationships = Relationships(self.dosages, partial(gram, self.dosages) if gram else None)
 
     @lazy
     def weighted(self) -> Relationships:
@@ -160,7 +162,7 @@ class Trainers:
 
     def __init__(self, cohort: Cohort, options: ModelOptions) -> None:
         self.cohort, self.options = cohort, options
-        self.gram = SharedGram(cohort.population.genotypes.calls)
+        self.gram = SharedGram(cohort.population.genotypes)
 
     def lines_of(self, traits: list[str]) -> np.ndarray:
         """Those that have a value of any."""
@@ -174,6 +176,9 @@ class Trainers:
         hidden: Mapping[str, np.ndarray] | None = None,
     ) -> Trainer:
         """On the lines at `rows`, or else all that have a value, less any `hidden` cells. `fold` varies the seed."""
-        rows = self.lines_of(traits) if rows is None else rows
-        training = self.cohort.training_set(rows, traits, (self.options.seed, *fold), hidden)
-        return Trainer(training, self.options, partial(self.gram.centred, rows, rows))
+        lines = self.lines_of(traits) if rows is None else rows
+        training = self.cohort.training_set(lines, traits, (self.options.seed, *fold), hidden)
+        return Trainer(training, self.options, None if rows is None else partial(self._shared_gram, rows))
+
+    def _shared_gram(self, rows: np.ndarray, dosages: Dosages) -> np.ndarray | None:
+        return self.gram.centred(dosages, rows, dosages, rows)

@@ -112,7 +112,8 @@ class _HeldOut:
         self._lines = lines = np.flatnonzero(np.any(list(cells.values()), axis=0))
         self._cells = {trait: own[lines] for trait, own in cells.items()}
         calls = shared.trainers.cohort.population.genotypes.calls.take(lines, axis=1)
-        dosages, products = Dosages(trainer.dosages.imputer, calls), partial(shared.trainers.gram.centred, lines, rows)
+        dosages = Dosages(trainer.dosages.imputer, calls)
+        products = partial(shared.trainers.gram.centred, dosages, lines, trainer.dosages, rows)
         tested = np.where(np.isin(lines, rows), np.searchsorted(rows, lines), -1)
         self._new = NewLines(dosages, trainer.dosages, products, np.float32, tested)
         self._covariates = trainer.with_components(self._values.covariates[lines], dosages)

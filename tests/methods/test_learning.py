@@ -12,8 +12,9 @@ from scipy.stats import entropy, rankdata
 from sklearn.metrics import roc_auc_score
 
 from qtlcli.markers.dosages import Dosages
-from qtlcli.markers.gram import SharedGram
+from qtlcli.markers.gram import cross_products
 from qtlcli.markers.relationships import NewLines
+from qtlcli.markers.shared_gram import SharedGram
 from qtlcli.prediction.genomic.posterior import Prior, _split_r_hat, sample
 from qtlcli.prediction.genomic.transformation import Transformation
 from qtlcli.prediction.intervals import best_intervals, conformal_bounds
@@ -132,12 +133,22 @@ def test_gblup_solves_the_mixed_model(is_weighted):
 
     best = minimize_scalar(lambda v: solve(v)[0], bounds=(-8, 3), method="bounded").x
     np.testing.assert_allclose(ours.predicted, solve(best)[1], atol=2e-3)
-    shared = SharedGram(calls).centred(np.arange(60, 70), np.arange(60))
-    held_out = NewLines(Dosages(imputer, calls[:, 60:].copy()), None, lambda: shared)
-    in_a_fold = MODELS["gblup"](trait).predict(held_out, trait.distribution, 0.9)
-    np.testing.assert_allclose(
-        [in_a_fold.predicted, in_a_fold.upper], [ours.predicted[60:], ours.upper[60:]], atol=1e-4
-    )
+
+
+@given(seeds, st.sampled_from([0, 0.03, 0.07]), st.booleans())
+def test_folds_get_their_own_inner_products_from_the_shared_ones(seed, missing, has_map):
+    random = np.random.default_rng(seed)
+    dosages = random.integers(0, 3, (70, 60)).astype(float)
+    dosages[:55, 0], dosages[:29, 1], dosages[:25, 2], dosages[55:, 2] = 2, np.nan, np.nan, np.nan  # usable in one set
+    dosages[random.random(dosages.shape) < missing / 2] = 0.7
+    dosages[random.random(dosages.shape) < missing / 2] = np.nan
+    cohort, rows, new = cohort_of(dosages, np.arange(60) if has_map else None), np.arange(55), np.arange(50, 70)
+    training, genotypes = trainer_of(cohort, rows).dosages, cohort.population.genotypes
+    for ours, lines in ((training, rows), (Dosages(training.imputer, genotypes.calls.take(new, axis=1)), new)):
+        if (shared := SharedGram(genotypes).centred(ours, lines, training, rows)) is None:
+            assert missing > 0.05
+        else:
+            np.testing.assert_allclose(shared, cross_products(ours, training, float), atol=1e-4)
 
 
 def test_the_sampler_matches_enumeration():

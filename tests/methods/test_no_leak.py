@@ -9,7 +9,6 @@ import pytest
 from qtlcli.analyses.inputs import load_cohort, trainers_for
 from qtlcli.config import load_settings
 from qtlcli.data.cohort import Cohort
-from qtlcli.markers.gram import SharedGram
 from qtlcli.prediction.folds import Folds, assign_cell_folds, assign_folds
 from qtlcli.prediction.models import ALL_MODELS
 from qtlcli.prediction.validation import Validation, collect, validate_fold
@@ -40,8 +39,8 @@ class Study:
     def first_fold(self, folds=None):
         trainers, traits = trainers_for(self.cohort, self.settings), list(self.cohort.values.traits)
         shared = Validation(trainers, list(ALL_MODELS), folds or Folds(self.folds[None]), 0.9, 1.0, 2)
-        is_shared = SharedGram(self.calls).centred(self.held_out, np.flatnonzero(self.folds > 1)) is not None
-        assert is_shared == (255 not in self.codes)
+        training = trainers.on(traits, rows := np.flatnonzero(self.folds > 1)).dosages
+        assert trainers.gram.centred(training, rows, training, rows) is not None  # so the shared products are tested
         results = [validate_fold(shared, task) for task in shared.tasks(traits) if task.number == 1]
         return collect(shared, traits, results).predictions
 
