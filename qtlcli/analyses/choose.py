@@ -96,8 +96,8 @@ def _with_map(candidates: Candidates, settings: Settings) -> Candidates:
 
 def _check_memory(fitted: FittedModel, lines: int, crossing: CrossOptions) -> None:
     markers = max(len(batch.imputer) for batch in fitted.batches)
-    training = max(len(batch.kept.lines) if batch.kept else 0 for batch in fitted.batches)
+    features = max(batch.features for batch in fitted.batches)
     parents = min(lines, crossing.parents) if crossing.pairs is None else len(set(crossing.pairs.ravel().tolist()))
-    needed = markers * (28.0 * DRAWS + 8 * lines + 4 * training + 8 * parents) + 40.0 * DRAWS * lines
-    needed += 24.0 * training**2 + (64.0 + 2 * len(fitted.traits)) * parents**2
+    needed = markers * (28.0 * DRAWS + 8 * lines + 8 * features + 8 * parents) + 40.0 * DRAWS * lines
+    needed += 24.0 * features**2 + (64.0 + 2 * len(fitted.traits)) * parents**2
     require_memory(needed, "Use a larger machine, fewer markers or candidates, or lower choose.parents.")

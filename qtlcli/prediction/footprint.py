@@ -17,11 +17,12 @@ def task_bytes(trainers: Trainers, models: Sequence[str], traits: int) -> float:
     needed = 2e7 + min(12 * cells, 6e7) + cells * (1 if set(models) <= {*ON_ALL_MARKERS, PANEL} else 11 / 8)
     ways = [decomposition(kind, lines, markers) for kind in kinds]
     if by_markers := ways.count("markers"):
-        needed += 4 * by_markers * cells + 24.0 * markers**2
+        needed += (4 * by_markers + 20 * (PANEL in models)) * cells + 24.0 * markers**2
     if by_lines := len(ways) - by_markers:
         needed += (12.0 + 4 * by_lines + 16 * (PANEL in models)) * lines**2
-    if sampled:
-        needed += cells + 5000.0 * lines + 1200.0 * markers
+    needed += cells * bool(sampled)
+    if set(sampled) - {JOINT}:
+        needed += 5000.0 * lines + 1200.0 * markers
     if JOINT in models:
-        needed += traits * (2000.0 * lines + 900.0 * markers)
+        needed += traits * (1500.0 * lines + 900.0 * markers)
     return needed + (min(8 * cells, 2.2e9) if PANEL in models else 0)

@@ -50,6 +50,12 @@ class Batch:
     def training(self) -> Dosages | None:
         return None if self.kept is None else Dosages(self.imputer, self.kept.calls())
 
+    @property
+    def features(self) -> int:
+        """Of its kinship terms: the side of the square matrices that predicting takes."""
+        terms = (model.fit.term for model in self.models if isinstance(model.fit, GenomicFit))
+        return max((term.coefficients.shape[1] for term in terms if term), default=1)
+
     def ready(self) -> Iterator[TraitModel]:
         """The models, each with the large matrices that a file leaves out."""
         kept, training = self.kept, self.training

@@ -31,8 +31,7 @@ class Predictor:
 
     def tables(self, calls: np.ndarray, ids: list[str], jobs: int) -> dict[str, pd.DataFrame]:
         """One for each trait. `calls` are the batch's markers x lines."""
-        terms = (model.fit.term for model in self._batch.models if isinstance(model.fit, GenomicFit))
-        size = max((term.coefficients.shape[1] for term in terms if term), default=1)
+        size = self._batch.features
         of_model, of_thread = size * (4.0 * size + 16 * _LINES_AT_ONCE), size * (8.0 * size + 32 * _LINES_AT_ONCE)
         ready, at_once = self._batch.ready(), max(int(_BYTES_AT_ONCE // of_model), 1)
         tables: dict[str, pd.DataFrame] = {}
