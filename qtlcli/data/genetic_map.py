@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,6 +26,7 @@ class GeneticMap:
     chromosome: np.ndarray  # text
     position: np.ndarray
     unit: str  # "cM" or "bp"; "" if no marker is placed
+    is_unit_assumed: bool = False  # the file did not state it, nor show it
 
     @classmethod
     def unplaced(cls, markers: list[str]) -> "GeneticMap":
@@ -40,7 +41,7 @@ class GeneticMap:
         row_of = {marker: row for row, marker in enumerate(self.markers)}
         rows = np.array([row_of.get(marker, -1) for marker in markers], dtype=int)
         chromosome, position = np.append(self.chromosome, ""), np.append(self.position, np.nan)
-        return GeneticMap(list(markers), chromosome[rows], position[rows], self.unit)
+        return replace(self, markers=list(markers), chromosome=chromosome[rows], position=position[rows])
 
     @property
     def placed(self) -> np.ndarray:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted, listing
 from qtlcli.io.genotypes.columns import find_column
 from qtlcli.io.genotypes.formats.raw import Request
+from qtlcli.io.genotypes.map_unit import is_in_megabases
 from qtlcli.io.tables import headers
 from qtlcli.io.tables.numbers import has_digits_only
 from qtlcli.io.tables.table import Row, Table, finish_table, make_table, open_table, plain_name, rows_of
@@ -69,7 +71,7 @@ def plink_map(
 ) -> GeneticMap:
     """PLINK gives both kinds of position, with 0 for one that is unknown. Its genetic one may be in Morgans."""
     genetic, bp = np.nan_to_num(genetic), np.nan_to_num(bp)
-    if not genetic.any() or genetic.max() > _LONGEST_CM or (options.map_unit == "bp" and bp.any()):
+    if not genetic.any() or genetic.max() > _LONGEST_CM or (options.map_unit in ("bp", "Mb") and bp.any()):
         return placed(markers, chromosome, np.where(bp < 0, np.nan, bp), "bp")
     chromosomes = list(placed(markers, chromosome, bp, "bp").chromosomes().values())
     for rows in chromosomes:
@@ -132,8 +134,8 @@ def _from_table(table: Table, marker: str, options: Data, physical: bool = False
     position, name = table.numbers(column), plain_name(column)
     known = position[~np.isnan(position)]
     longest, whole = known.max(initial=0), bool((known % 1 == 0).all())
-    if name in headers.MEGABASES + headers.KILOBASES:
-        position, unit = np.rint(position * (1e6 if name in headers.MEGABASES else 1e3)), "bp"
+    if name in headers.MEGABASES + headers.KILOBASES or options.map_unit == "Mb":
+        position, unit = np.rint(position * (1e3 if name in headers.KILOBASES else 1e6)), "bp"
     elif options.map_unit == "M":
         position, longest, unit = 100 * position, 100 * longest, "cM"
     elif options.map_unit:
@@ -150,7 +152,13 @@ def _from_table(table: Table, marker: str, options: Data, physical: bool = False
             "Correct it, or use --set data.map_unit=bp."
         )
     chromosome = table.labels(table.find(*headers.CHROMOSOME) or "")
-    return placed(_unique_markers(table, marker), chromosome, position, unit)
+    places = placed(_unique_markers(table, marker), chromosome, position, unit)
+    if unit != "cM" or options.map_unit or name in headers.CENTIMORGANS:
+        return places
+    if is_in_megabases(table.path, places):
+        NOTES.info("%s: its positions are in Mb. If they are in cM, set data.map_unit=cM.", table.path)
+        return replace(places, position=np.rint(1e6 * places.position), unit="bp")
+    return replace(places, is_unit_assumed=True)
 
 
 def placed(markers: list[str], chromosome: Sequence[str], position: np.ndarray, unit: str) -> GeneticMap:

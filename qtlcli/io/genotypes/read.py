@@ -17,6 +17,7 @@ from qtlcli.io.genotypes.formats import arrays, dart, frame, hapmap, long, plain
 from qtlcli.io.genotypes.formats.qtl2_control import SUFFIXES, named_files
 from qtlcli.io.genotypes.formats.raw import RawCalls, Request
 from qtlcli.io.genotypes.genetic_map import note_map, read_map
+from qtlcli.io.genotypes.map_unit import confirm_centimorgans
 from qtlcli.io.genotypes.names import check_names, without_control_wells
 from qtlcli.io.genotypes.source import first_lines, is_pipe, open_calls, whole_file
 from qtlcli.io.tables.frame import Frame
@@ -56,9 +57,10 @@ def read_genotypes(
         100 * missing / genotypes.calls.size,
     )
     genetic_map = genetic_map or raw.map
-    return replace(
-        genotypes, map=_attached(genetic_map, raw.markers, options) if genetic_map and not expected else None
-    )
+    places = _attached(genetic_map, raw.markers, options) if genetic_map and not expected else None
+    if places and places.is_unit_assumed:
+        confirm_centimorgans(options.map or path, places, genotypes.calls)
+    return replace(genotypes, map=places)
 
 
 def embedded_phenotypes(path: str, options: Data) -> Table | None:

@@ -140,7 +140,7 @@ def _calls(cross: Cross, name: str, options: Data) -> RawCalls:
 def _map(cross: Cross, request: Request) -> GeneticMap | None:
     """The genetic map, or else the physical one, which is in Mb."""
     control = cross.control
-    physical = not control.gmap or (request.options.map_unit == "bp" and bool(control.pmap))
+    physical = not control.gmap or (request.options.map_unit in ("bp", "Mb") and bool(control.pmap))
     names = as_list(control.pmap if physical else control.gmap)
     if not names or not request.wants_map:
         return None
