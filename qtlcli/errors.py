@@ -63,4 +63,8 @@ def listing(names: Iterable[object], most: int = 5) -> str:
 
 def counted(number: int, noun: str) -> str:
     """'1 line', '2 lines'."""
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+    return f"{number:,} {noun if number == 1 else plural(noun)}"
+
+
+def plural(noun: str) -> str:
+    return f"{noun[:-1]}ies" if noun.endswith(("ry", "ty")) else f"{noun}s"

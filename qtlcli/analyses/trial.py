@@ -28,4 +28,4 @@ def trial(job: Job) -> ReportedResult:
         )
     tables = TrialTables.joined(parts)
     outputs = {name: getattr(tables, name.removesuffix(".csv")) for name in OUTPUTS}
-    return job.reported("trial", outputs, trial_report(tables))
+    return job.reported("trial", outputs, trial_report(tables, plots.noun))

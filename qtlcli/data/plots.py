@@ -18,6 +18,7 @@ Hint = Literal[
     "sex",
     "direction",
     "genetic",
+    "plot",
     "bookkeeping",
     "",
 ]
@@ -83,6 +84,7 @@ class PlotTable:
     line: Factor
     columns: dict[str, Column]
     origin: Origin
+    id_header: str  # the name of the column of ids
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,7 @@ class Plots:
     origin: Origin
     covariates: dict[str, np.ndarray]  # those that are fixed for a line, one entry a line: floats, or labels
     labels: LineLabels
+    noun: str  # for one of the lines, as far as the file shows what they are
 
 
 def present(values: np.ndarray) -> np.ndarray:

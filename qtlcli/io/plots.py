@@ -40,7 +40,7 @@ def stack(tables: Sequence[Table], options: Data, known: Collection[str] = (), s
     line = np.concatenate([table.lines for table in tables])
     origin = Origin([str(table.path) for table in tables], file[rows_with_id], line[rows_with_id])
     columns = {name: _column(name, tables, own, rows_with_id) for name, own in own_names.items()}
-    return PlotTable(_factor(list(filter(None, ids)), str), columns, origin)
+    return PlotTable(_factor(list(filter(None, ids)), str), columns, origin, key)
 
 
 def joined(plots: PlotTable, extra: PlotTable) -> dict[str, Column]:

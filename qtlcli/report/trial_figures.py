@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from qtlcli.report.style import shorten
+from qtlcli.report.style import GREY, shorten
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -14,31 +14,29 @@ _COLOURS = "RdBu_r"
 
 
 def field_maps(plots: pd.DataFrame, environments: list[str], canvas: "Canvas") -> None:
-    across = min(len(environments), 2)
-    panels = canvas.subplots(-(-len(environments) // across), 2 * across, squeeze=False).reshape(-1, 2)
-    for name, pair in zip(environments, panels):
+    """The panels are placed by hand and have no ticks, because laying those out takes seconds."""
+    from matplotlib import colormaps
+
+    canvas.set_layout_engine("none")
+    across, colours = min(len(environments), 2), colormaps[_COLOURS].with_extremes(bad="#d0d4da")
+    down, margin = -(-len(environments) // across), 0.25 / canvas.get_figheight()
+    for index, name in enumerate(environments):
         own = plots[plots["environment"] == name]
         own = own.assign(value=own["value"] - own["value"].mean())
-        reach = own["value"].abs().quantile(0.98) or 1
-        for kind, axes in zip(("value", "trend"), pair):
+        reach, (row, column) = own["value"].abs().quantile(0.98) or 1, divmod(index, across)
+        for side, kind in enumerate(("value", "trend")):
+            left, bottom = (column + 0.04 + 0.47 * side) / across, 1 - (row + 1) / down + margin
+            axes = canvas.add_axes((left, bottom, 0.45 / across, 1 / down - 2 * margin))
+            axes.set_axis_off()
             grid = own.pivot_table(kind, "row", "column")
-            colours = {"cmap": _COLOURS, "vmin": -reach, "vmax": reach}
-            mesh = axes.pcolormesh(_edges(grid.columns), _edges(grid.index), grid, rasterized=True, **colours)
-            title = f"{shorten(name, 20)}: {kind}" if name != "1" or environments[1:] else kind
-            axes.set_title(title, loc="left", fontsize=8.5)
-            axes.locator_params(integer=True, nbins=4)
-            axes.tick_params(labelsize=7, length=2, labelleft=kind == "value")
-            axes.set_facecolor("#d0d4da")
-        canvas.colorbar(mesh, ax=pair[1], aspect=14, pad=0.03).ax.tick_params(labelsize=7)
-    for axes in panels[len(environments) :].ravel():
-        axes.set_axis_off()
-    canvas.supxlabel("column", fontsize=9)
-    canvas.supylabel("row", fontsize=9)
-
-
-def _edges(centres: pd.Index) -> np.ndarray:
-    at = centres.to_numpy(float)
-    return np.concatenate([[at[0] - 0.5], (at[1:] + at[:-1]) / 2, [at[-1] + 0.5]])
+            axes.imshow(grid, colours, vmin=-reach, vmax=reach, aspect="auto", interpolation="none", origin="lower")
+            label = f"{shorten(name, 20)}: " * (name != "1" or len(environments) > 1) + f"values, \u00b1{reach:.3g}"
+            canvas.text(left, 1 - row / down - 0.8 * margin, "trend" if side else label, fontsize=8.5)
+            spans = (
+                f"columns {grid.columns[0]:g} to {grid.columns[-1]:g} across",
+                f"rows {grid.index[0]:g} to {grid.index[-1]:g} upwards",
+            )
+            canvas.text(left, bottom - 0.5 * margin, "" if side else ", ".join(spans), fontsize=7, color=GREY)
 
 
 def correlations(matrix: pd.DataFrame, canvas: "Canvas") -> None:

@@ -13,6 +13,7 @@ from qtlcli.trials.patterns import levels
 
 OF_ENVIRONMENT = ("environment", "time", "place")
 OF_LINES = ("family", "sex", "direction", "genetic")
+OF_RECORDS = ("plot", "bookkeeping")
 _WHOLE = re.compile(r"-?\d{1,15}(\.0*)?")
 _FEW_LEVELS, _MOST_AXES = 12, 10
 
@@ -51,12 +52,13 @@ class Discovery:
         while assigned := next((name for name in self._coarsest_first(self.waiting) if self._is_assigned(name)), None):
             labels = self._place([*labels, *self._take([assigned])])
         self._find_grid([*labels, *self.waiting])
+        self._take([name for name in self.roles.traits if name in self.waiting and self._restates_the_layout(name)])
         for name in self._coarsest_first([name for name in labels if name not in (self.roles.position or ())]):
             self._judge_grouping(name)
 
     def _belies_its_name(self, column: Column) -> bool:
         """Whether each line meets its levels by plan, as with sowing dates or a pathogen's strains."""
-        if column.hint not in (*OF_LINES, "bookkeeping") or column.name in self.roles.traits:
+        if column.hint not in (*OF_LINES, *OF_RECORDS) or column.name in self.roles.traits:
             return False
         codes = self._codes(column.name)
         if codes.min() < 0 or 4 * levels(codes) > len(codes) or patterns.follows_lines(codes, self.line):
@@ -69,7 +71,7 @@ class Discovery:
         for name in names:
             del self.waiting[name]
         self.roles.traits = [name for name in self.roles.traits if name not in names]
-        groupings = (name for name in names if self.table.columns[name].hint != "bookkeeping")
+        groupings = (name for name in names if self.table.columns[name].hint not in OF_RECORDS)
         return [name for name in groupings if (self._codes(name) >= 0).mean() > 0.5 or self._is_named(name)]
 
     def _is_named(self, name: str) -> bool:
@@ -89,7 +91,15 @@ class Discovery:
             return False
         if len(self.roles.traits) == 1:
             return True
-        return not (is_whole(column) and (column.hint in (*OF_ENVIRONMENT, "design") or is_years(column)))
+        named = (*OF_ENVIRONMENT, "design", "row", "column")
+        return not (is_whole(column) and (column.hint in named or is_years(column) or self._dates_the_lines(column)))
+
+    def _dates_the_lines(self, column: Column) -> bool:
+        """Whether its whole numbers could be years, and are the same in all plots of a line, as no measurement is."""
+        numbers, codes = column.numbers()[self.rows], self._codes(column.name)
+        years = numbers[codes >= 0]
+        is_fixed = 0 < 2 * levels(self.line[codes >= 0]) <= len(years) and patterns.is_nested(self.line, codes)
+        return is_fixed and bool(((years >= 1700) & (years <= 2100)).all())
 
     def _place_by_name(self, column: Column) -> bool:
         """Whether the name, or a column of years, settles it."""
@@ -125,6 +135,20 @@ class Discovery:
         sizes = np.bincount(combined(environment, codes))
         is_coarse = len(sizes) <= len(codes) / 2 and sizes.std() < 0.7 * sizes.mean()
         return is_coarse and patterns.is_balanced(codes, self.line, environment)
+
+    def _restates_the_layout(self, name: str) -> bool:
+        """Whether one column of the layout fixes its value within each site, as with a centred row number."""
+        roles, codes = self.roles, self._codes(name)
+        if len(roles.traits) == 1 or levels(codes) < 3:
+            return False
+        sites = [self._codes(own) + 1 for own in roles.environment] or [np.zeros(len(codes), int)]
+        for axis in (*(roles.position or ()), *roles.design):
+            for site in (*sites, self._environment()):
+                place = np.where(codes < 0, -1, combined(site, self._codes(axis)))
+                is_shared = 2 * levels(place) <= (place >= 0).sum() and not patterns.is_nested(place, self.line)
+                if is_shared and levels(place) >= 10 and patterns.is_nested(place, codes):
+                    return True
+        return False
 
     def _place(self, names: list[str]) -> list[str]:
         """Model the labels that say where a plot was: coarse ones first, but weak ones last. Returns the others."""
@@ -181,14 +205,14 @@ class Discovery:
         axes = [
             name
             for name, own in columns.items()
-            if name in (*self.roles.design, *undecided) and own.hint != "design" and is_whole(own)
+            if name in (*self.roles.design, *undecided) and own.hint not in ("design", *OF_RECORDS) and is_whole(own)
             if name in self.roles.design or self._may_be_an_axis(name, environment)
         ]
         axes.sort(key=lambda name: (columns[name].hint not in ("row", "column"), columns[name].hint == "column"))
         for pair in combinations(axes[:_MOST_AXES], 2):
             row, column = map(self._codes, pair)
             is_known, traits = set(pair) <= set(self.roles.design), [n for n in self.roles.traits if n not in pair]
-            if traits and patterns.is_grid(row, column, environment, least_filled=0 if is_known else 0.8):
+            if traits and patterns.is_grid(row, column, environment, self.line, least_filled=0 if is_known else 0.8):
                 self.roles.position, self.roles.traits = pair, traits
                 self.roles.design = [name for name in self.roles.design if name not in pair]
                 return

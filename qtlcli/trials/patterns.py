@@ -71,14 +71,19 @@ def is_even(numbers: np.ndarray, environment: np.ndarray) -> bool:
     return bool(freedom >= 4 and statistic < 0.5 * freedom and gammainc(freedom / 2, (statistic + 0.2) / 2) < 2e-4)
 
 
-def is_grid(row: np.ndarray, column: np.ndarray, environment: np.ndarray, least_filled: float) -> bool:
-    """Whether the two give nearly every plot a place of its own in its environment, and fill that share of them."""
+def is_grid(
+    row: np.ndarray, column: np.ndarray, environment: np.ndarray, line: np.ndarray, least_filled: float
+) -> bool:
+    """Whether the two give nearly every plot a place of its own in its environment, and fill that share of them.
+
+    Rows of one line in one place are readings of one plot.
+    """
     place = combined(environment, row, column)
     rows, columns = (
         np.bincount(environment[np.unique(combined(environment, own + 1), return_index=True)[1]])
         for own in (row, column)
     )
-    return levels(place) >= max(0.9 * int((place >= 0).sum()), least_filled * int(rows @ columns), 1)
+    return levels(place) >= max(0.9 * levels(combined(place, line)), least_filled * int(rows @ columns), 1)
 
 
 def separate_sets(environment: np.ndarray, line: np.ndarray) -> int:

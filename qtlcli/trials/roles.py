@@ -12,10 +12,12 @@ from qtlcli.data.plots import Column, Design, Factor, LineLabels, Plots, PlotTab
 from qtlcli.errors import InputError, counted, listing
 from qtlcli.mixed.fixed import indicators
 from qtlcli.trials import patterns
-from qtlcli.trials.discovery import OF_ENVIRONMENT, Discovery, Roles, is_years
+from qtlcli.trials.discovery import OF_ENVIRONMENT, OF_RECORDS, Discovery, Roles, is_years
 from qtlcli.trials.patterns import levels
+from qtlcli.trials.readings import one_row_a_plot
 
 _MOST_FIXED_LEVELS = 50
+_NOUNS = ("line", "hybrid", "clone", "variety", "cultivar", "accession", "genotype", "animal", "individual")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +67,10 @@ def assign_roles(table: PlotTable, stated: Stated) -> Plots:
     if covariates is not None and (lost := int((np.isnan(covariates).any(axis=1) & measured).sum())):
         NOTES.info("Left out, with a covariate missing: %s.", counted(lost, "row"))
     labels = _line_labels(table, stated, [*roles.of_lines, *stated.ignored], list(traits))
-    return Plots(line, traits, Design(environment, factors, position, covariates), table.origin, of_lines, labels)
+    noun = next((own for own in _NOUNS if table.id_header.casefold().startswith(own)), None)
+    noun = noun or ("entry" if labels.sex is None else "individual")
+    design = Design(environment, factors, position, covariates)
+    return one_row_a_plot(Plots(line, traits, design, table.origin, of_lines, labels, noun), table)
 
 
 def _may_be_a_trait(column: Column, line: np.ndarray) -> bool:
@@ -92,7 +97,7 @@ def _split_covariates(
     of_plots, of_lines, line = {}, {}, table.line.codes
     for column in (table.columns[name] for name in stated.covariates):
         name, factor = column.name, column.factor()
-        is_label = not column.is_numeric or name in stated.categorical or column.hint not in ("", "bookkeeping")
+        is_label = not column.is_numeric or name in stated.categorical or column.hint not in ("", *OF_RECORDS)
         values = factor.labels() if is_label else column.measurements()
         codes = factor.codes if is_label else np.where(np.isnan(values), -1, np.unique(values, return_inverse=True)[1])
         if not patterns.spanning(codes, line).any():

@@ -8,9 +8,10 @@ import pandas as pd
 from qtlcli.data.plots import Plots
 from qtlcli.trials.analysis import TraitTrial, TrialFit
 from qtlcli.trials.environments import ALL, cell_values, environment_names, own_models
-from qtlcli.trials.estimates import LineEstimates, cell_means
-from qtlcli.trials.model import INTERACTION, LINE, PlotModel
-from qtlcli.trials.patterns import commonest_share, deviations, means
+from qtlcli.trials.estimates import LineEstimates
+from qtlcli.trials.model import INTERACTION, LINE
+from qtlcli.trials.patterns import means
+from qtlcli.trials.quality import EnvironmentQuality, environment_quality
 
 TREND = "field trend"
 
@@ -37,7 +38,9 @@ def trial_tables(plots: Plots, trait: str, trial: TraitTrial, lines: LineEstimat
     values = {"id": ids[joint.lines], "trait": trait, "value": lines.value, "se": lines.se, "blup": lines.blup}
     values |= {"reliability": lines.reliability, "plots": np.bincount(joint.line)}
     own = own_models(fit)
-    in_cells, error = cell_values(joint, own)
+    (in_cells, error), quality = cell_values(joint, own), environment_quality(fit, own, lines)
+    of_plots = quality.residual[joint.cell_environment] / np.bincount(joint.cell)
+    error = np.where(quality.is_borrowed[joint.cell_environment], of_plots, error)
     cells = {"id": ids[joint.lines[joint.cell_line]], "trait": trait}
     cells |= {"environment": names[joint.environments[joint.cell_environment]], "value": in_cells}
     has_errors = INTERACTION in joint.terms or not np.isnan(lines.heritability)
@@ -57,58 +60,31 @@ def trial_tables(plots: Plots, trait: str, trial: TraitTrial, lines: LineEstimat
     return TrialTables(
         values=pd.DataFrame(values | {"environments": np.bincount(joint.cell_line)}),
         by_environment=pd.DataFrame(cells | {"se": np.sqrt(error) if has_errors else np.nan}),
-        quality=_quality(fit, own, lines, names).assign(trait=trait),
-        variances=_variances(fit, names).assign(trait=trait)[["trait", "environment", "term", "variance"]],
+        quality=_quality(fit, quality, lines, names).assign(trait=trait),
+        variances=_variances(fit, quality, names).assign(trait=trait)[["trait", "environment", "term", "variance"]],
         outliers=pd.DataFrame(outliers).sort_values(["file", "line"]),
         field=pd.DataFrame(field | {"value": fit.plots.y[placed], "trend": fit.trend[placed]}),
     )
 
 
-def _quality(fit: TrialFit, own: list[PlotModel], lines: LineEstimates, names: np.ndarray) -> pd.DataFrame:
-    joint, count = fit.joint, len(fit.joint.environments)
-    cells, error = cell_means(joint)
-    # An environment without replicates cannot tell genes from noise by itself, so the lines' joint variance stands in.
-    genetic, residual = np.full(count, lines.genetic_variance), means(joint.residual_variance, joint.environment)
-    heritability = genetic / (genetic + means(error, joint.cell_environment))
-    if count == 1:
-        heritability[:] = lines.heritability
-    for model in own:
-        if term := model.fit.terms.get(INTERACTION):
-            known, entries = model.is_replicated, np.bincount(model.cell_environment)
-            at = np.searchsorted(joint.environments, model.environments[known])
-            genetic[at], residual[at] = term.variance[known], means(model.residual_variance, model.environment)[known]
-            heritability[at] = (term.dimension / (entries - 1).clip(1)).clip(max=1)[known]
-    heritability[commonest_share(fit.plots.y, joint.environment) == 1] = np.nan
+def _quality(fit: TrialFit, own: EnvironmentQuality, lines: LineEstimates, names: np.ndarray) -> pd.DataFrame:
+    joint = fit.joint
     columns = {
         "trait": "",
         "environment": [ALL, *names[joint.environments]],
         "plots": [len(joint.line), *np.bincount(joint.environment)],
         "lines": [len(joint.lines), *np.bincount(joint.cell_environment)],
         "mean": [fit.plots.y.mean(), *means(fit.plots.y, joint.environment)],
-        "heritability": [lines.heritability, *heritability],
-        "genetic_variance": [lines.genetic_variance, *genetic],
-        "residual_variance": [joint.residual_variance.mean(), *residual],
-        "correlation": [np.nan, *_agreement(joint, cells)],
+        "heritability": [lines.heritability, *own.heritability],
+        "genetic_variance": [lines.genetic_variance, *own.genetic],
+        "residual_variance": [joint.residual_variance.mean(), *own.residual],
+        "correlation": [np.nan, *own.correlation],
     }
     table = pd.DataFrame(columns)
-    return table if count > 1 or names[joint.environments[0]] != "1" else table[:1]
+    return table if len(joint.environments) > 1 or names[joint.environments[0]] != "1" else table[:1]
 
 
-def _agreement(joint: PlotModel, cells: np.ndarray) -> np.ndarray:
-    """Each environment's correlation with the mean of the others, among its lines that are in another."""
-    within, others = deviations(cells, joint.cell_environment), np.bincount(joint.cell_line)[joint.cell_line] - 1
-    shared, count = others > 0, len(joint.environments)
-    rest, environment = (
-        (np.bincount(joint.cell_line, within)[joint.cell_line] - within)[shared],
-        joint.cell_environment[shared],
-    )
-    a, b = deviations(within[shared], environment), deviations(rest / others[shared], environment)
-    spread = np.sqrt(means(a * a, environment, count) * means(b * b, environment, count))
-    is_enough = (np.bincount(environment, minlength=count) >= 8) & (spread > 0)
-    return means(a * b, environment, count) / np.where(is_enough, spread, np.nan)
-
-
-def _variances(fit: TrialFit, names: np.ndarray) -> pd.DataFrame:
+def _variances(fit: TrialFit, quality: EnvironmentQuality, names: np.ndarray) -> pd.DataFrame:
     """The joint model's terms, and each environment's. A field's trend counts by its variance over the plots."""
     joint = fit.joint
     rows: list[tuple[str, str, float]] = []
@@ -120,8 +96,8 @@ def _variances(fit: TrialFit, names: np.ndarray) -> pd.DataFrame:
             if several and term != LINE:
                 rows += [(names[joint.environments[n]], label, estimate.variance[n]) for n in np.flatnonzero(sizes)]
     rows.append((ALL, "residual", float(joint.residual_variance.mean())))
-    by_environment = zip(names[joint.environments], means(joint.residual_variance, joint.environment))
-    rows += [(name, "residual", variance) for name, variance in by_environment if several]
+    residual = np.where(quality.is_borrowed, quality.residual, means(joint.residual_variance, joint.environment))
+    rows += [(name, "residual", variance) for name, variance in zip(names[joint.environments], residual) if several]
     if fit.fields:
         rows.append((ALL, TREND, float(np.nan_to_num(fit.trend).var())))
         rows += [(names[environment], TREND, model.trend.var()) for environment, model in fit.fields.items() if several]

@@ -104,3 +104,24 @@ def test_checks_may_span_the_years(qtlcli, cross, tmp_path, flag):
     files = ["--genotypes", cross / "genotypes.csv", "--phenotypes", tmp_path / "p.csv"]
     qtlcli("evaluate", *files, flag, "--model=gblup", "--no-report", "-o", tmp_path / "out")
     assert pd.read_csv(tmp_path / "out/scores.csv")["value_correlation"].item() > 0.6
+
+
+def test_places_years_of_release_and_centred_rows_are_no_traits(plots):
+    random, number = np.random.default_rng(5), plots["id"].str[1:].astype(int)
+    place = plots.groupby("env")["y"].transform(lambda own: random.permutation(len(own))).astype(int)
+    more = {"row": place // 6, "col": place % 6, "linrow": (place // 6 - 9.5) / 10, "xq": 1860 + number * 7 % 131}
+    more |= {"pos": random.integers(1, 15, len(plots)), "bulked": random.normal(size=60).round(2)[number]}
+    assert set(trial(plots.assign(**more)).values["trait"]) == {"y", "bulked"}
+
+
+@pytest.mark.parametrize(("by", "name", "step"), [("plot", "date", 3), ("field", "date", 3), ("plot", "plant", 0)])
+def test_readings_of_one_plot_count_as_one(plots, by, name, step):
+    random = np.random.default_rng(6)
+    place = plots.groupby("env")["y"].transform(lambda own: random.permutation(len(own))).astype(int)
+    plots = plots.assign(**({"plot": place} if by == "plot" else {"row": place // 10, "col": place % 10}))
+    readings = pd.concat(
+        [plots.assign(**{name: n + 2}, y=plots["y"] + step * n) for n in (-1, 0, 1)], ignore_index=True
+    )
+    once, thrice = trial(plots), trial(readings.drop(index=0))
+    np.testing.assert_allclose(thrice.values[["value", "se"]], once.values[["value", "se"]], atol=0.02)
+    assert thrice.quality["plots"][0] == len(plots)

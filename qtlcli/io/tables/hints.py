@@ -20,11 +20,17 @@ _NAMES: dict[Hint, str] = {
         [
             *(*headers.PEOPLE["father"], *headers.PEOPLE["mother"], *headers.FLAGS, "(fe)?male|parent[12]?|tester"),
             "sub(pop(ulation)?|species|group)|(heterotic|genetic|maturity)?group|cluster|generation|origin|breed|race",
-            "species|strain|type|class|(geno)?panel|germplasm.*",
+            "species|strain|type|class|(geno)?panel|germplasm.*|yor|yearofrelease|release(d|year)?",
         ]
     ),
+    "plot": "plot|pot|observationunit(db)?",
     "bookkeeping": "|".join(
-        [*headers.REMARKS, *headers.ID, "plot|pot|index|fold|rank|person|observation.*|.*(date|dbid)"]
+        [
+            *headers.REMARKS,
+            *headers.ID,
+            "index|fold|rank|person|observation.*|.*(date|dbid)",
+            "plant|tree|subsample|quadrat|reading",
+        ]
     ),
 }
 _PATTERNS = {hint: re.compile(f"({names})(no|nr|num|number|id|code|name)?") for hint, names in _NAMES.items()}
