@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
 MEASURE = ".4g"  # for a column in mixed units
+THREE_DIGITS = "#.3g"  # with any last zeros
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,8 @@ def _cell(value: object, digits: int, is_p: bool, form: str | None) -> str:
     number = float(value)
     if form == MEASURE and abs(number) >= 1000:
         return f"{number:,.0f}"
+    if form == THREE_DIGITS:
+        return format(number, form).removesuffix(".") if abs(number) < 999.5 else f"{number:,.0f}"
     if form:
         return format(number, form)
     if is_p:

@@ -7,7 +7,7 @@ import pandas as pd
 from qtlcli.errors import counted, listing
 from qtlcli.qtl.tables import FoundLoci, table5
 from qtlcli.report import loci_figures
-from qtlcli.report.document import Chapter, Figure, Report, ReportTable
+from qtlcli.report.document import THREE_DIGITS, Chapter, Figure, Report, ReportTable
 
 MOST_TRAITS = 12  # that get a sentence and figures of their own
 _MOST_NAMED = 8  # loci in a sentence
@@ -90,14 +90,17 @@ def _loci_table(found: FoundLoci) -> ReportTable:
     )
     left_out = ["position_high", "p"] + ["chromosome"] * (not unit) + ["trait"] * (len(found.results) == 1)
     rows = rows.drop(columns=left_out).dropna(axis=1, how="all").rename(columns=_HEADINGS | {"position": unit})
+    dominance = ", and d, dominance, the heterozygote's excess over their mean" * ("d" in rows)
     caption = (
-        "Each locus is fitted with the trait's others. Effect is half the difference between the homozygotes, and "
-        "d, dominance, the heterozygote's excess over their mean. p is genome-wide, and q is the false discovery rate "
-        "over all the traits. loci.csv has the pointwise p too."
+        f"Each locus is fitted with the trait's others. "
+        f"Effect is half the difference between the homozygotes{dominance}. "
+        "p is genome-wide, and q is the false discovery rate over all the traits. loci.csv has the pointwise p too."
     )
+    if found.grid.strata.any():
+        caption += " Where only some were typed, p allows for that and the LOD does not, so their orders can differ."
     if ranked := [trait for trait in loci["trait"].unique() if found.results[trait].ranked]:
         caption += f" Tested on ranks, with effects as measured, so that the two can disagree: {listing(ranked)}."
-    formats = {"LOD": ".1f", "% var": ".1f", unit: form} | dict.fromkeys(("effect", "SE", "d"), ".3g")
+    formats = {"LOD": ".1f", "% var": ".1f", unit: form} | dict.fromkeys(("effect", "SE", "d"), THREE_DIGITS)
     return ReportTable("Significant loci", rows, caption, formats=formats)
 
 
@@ -116,6 +119,7 @@ def _trait_figures(found: FoundLoci, trait: str) -> Parts:
         which = "each locus" if len(names) == len(own.places) else f"its {len(names)} largest loci"
         caption = f"{trait} as measured, by the likeliest genotype at {which}, with the number of {noun}s. "
         caption += "Bars are means, with two standard errors."
+        caption += " Those whose genotype is in doubt are left out." * bool(found.grid.cross)
         size = (9, 0.3 + 1.8 * -(-len(names) // loci_figures.PANELS_ACROSS))
         parts.append(
             Figure(f"genotypes {trait}", caption, size, partial(loci_figures.by_genotype, found, trait, names))

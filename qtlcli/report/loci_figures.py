@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from qtlcli.data.genotypes import FULL
 from qtlcli.markers.grid import Grid
 from qtlcli.qtl.tables import FoundLoci
 from qtlcli.report.style import BLUE, GREY, INK, RED, SKY, GenomeAxis, shorten
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 MOST_PANELS, PANELS_ACROSS = 10, 5
 _MOST_TRAIT_LABELS = 45
+_LIKELY = 0.6
 _STATISTICS = {"nd": "SU", "fcbf": "SU", "cim": "LOD", "mr": "LOD", "sml": "contribution", "bayes": "probability"}
 
 
@@ -141,6 +143,18 @@ def _genotype_name(alleles: list[str], copies: int, ploidy: int) -> str:
     return ("" if len("".join(pair)) == 2 else "/").join(pair)
 
 
+def _is_known(grid: Grid, place: int) -> np.ndarray:
+    """The lines whose likeliest genotype is likely. In a cross, all the untyped would get the commonest one."""
+    segment = grid.segment_of(place)
+    dosage, *rest = segment.terms[:, place - segment.span.start] / FULL
+    if not grid.cross or segment.null.size:
+        return np.ones(len(dosage), bool)
+    if segment.dominance:
+        return np.max([1 - dosage - rest[0] / 2, rest[0], dosage - rest[0] / 2], axis=0) >= _LIKELY
+    share = (dosage - dosage.min()) / (np.ptp(dosage) or 1)
+    return np.maximum(share, 1 - share) >= _LIKELY
+
+
 def by_genotype(found: FoundLoci, trait: str, names: list[str], canvas: "Canvas") -> None:
     """One panel for each of the trait's first loci, which have these `names`."""
     grid, measured, ploidy = found.grid, found.values.measured(trait), found.grid.genotypes.ploidy
@@ -149,8 +163,8 @@ def by_genotype(found: FoundLoci, trait: str, names: list[str], canvas: "Canvas"
     layout = canvas.add_gridspec(-(-len(names) // PANELS_ACROSS), PANELS_ACROSS)
     for index, (place, name) in enumerate(zip(found.results[trait].places, names)):
         axes, alleles = canvas.add_subplot(layout[divmod(index, PANELS_ACROSS)]), grid.alleles(place)
-        copies = grid.likeliest(place)[measured]
-        classes = np.unique(copies)[:: -1 if ploidy == 2 and alleles[0] > alleles[1] else 1]
+        copies = np.where(_is_known(grid, place), grid.likeliest(place), -1)[measured]
+        classes = np.unique(copies[copies >= 0])[:: -1 if ploidy == 2 and alleles[0] > alleles[1] else 1]
         for x, own in enumerate(copies == kind for kind in classes):
             style = {"markersize": 3.5, "markeredgewidth": 0, "alpha": 0.6, "rasterized": len(values) > 1000}
             axes.plot(x + jitter[own], values[own], ".", color=SKY, **style)  # type: ignore[arg-type]
@@ -158,6 +172,7 @@ def by_genotype(found: FoundLoci, trait: str, names: list[str], canvas: "Canvas"
             axes.plot([x - 0.3, x + 0.3, np.nan, x, x], [mean, mean, np.nan, mean - error, mean + error], color=INK)
         labels = [f"{_genotype_name(alleles, kind, ploidy)}\n({np.count_nonzero(copies == kind)})" for kind in classes]
         axes.set_xticks(range(len(classes)), labels, fontsize=8)
+        axes.update_datalim([(0, values.min()), (0, values.max())])  # all panels have the first one's scale
         axes.set(xlim=(-0.6, len(classes) - 0.4), title=shorten(name, 22))
         axes.locator_params(axis="y", nbins=4)
         if index % PANELS_ACROSS:
