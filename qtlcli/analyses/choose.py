@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from qtlcli.analyses.describe import log_models
@@ -9,11 +10,14 @@ from qtlcli.analyses.goal import goal_of, weights_of
 from qtlcli.analyses.job import Job
 from qtlcli.analyses.predict import aligned_calls, note_flags, read_new_lines, traits_named
 from qtlcli.analyses.result import ReportedResult
+from qtlcli.analyses.sexes import sexes_of
 from qtlcli.breeding.decision import decide
 from qtlcli.breeding.effects import DRAWS, Candidates
 from qtlcli.breeding.goal import CrossOptions
 from qtlcli.breeding.lines import Predictions
 from qtlcli.config import Settings
+from qtlcli.config.schema import Choose
+from qtlcli.data.genotypes import Genotypes
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted
 from qtlcli.io.genotypes.genetic_map import read_map
@@ -22,7 +26,7 @@ from qtlcli.io.tables.ids import respell
 from qtlcli.io.tables.table import plain_name
 from qtlcli.memory import require_memory
 from qtlcli.prediction.model import FittedModel
-from qtlcli.prediction.models import ON_ALL_MARKERS
+from qtlcli.prediction.models import ON_ALL_MARKERS, PANEL
 from qtlcli.report.decision import decision_report
 
 OUTPUTS = ("lines.csv", "gains.csv", "crosses.csv", "diversity.csv")
@@ -30,13 +34,10 @@ OUTPUTS = ("lines.csv", "gains.csv", "crosses.csv", "diversity.csv")
 
 def choose(job: Job, fitted: FittedModel) -> ReportedResult:
     settings, options = job.settings, job.settings.choose
-    if fitted.name not in ON_ALL_MARKERS:
-        raise InputError(
-            f"`choose` needs a model on all markers, and this is {fitted.name}. Fit {' or '.join(ON_ALL_MARKERS)}."
-        )
+    _check_model(fitted.name, options)
     weights_of(options, fitted)  # so that a slip is found before the genotypes are read
     new = read_new_lines(settings, fitted)
-    goal, crossing = goal_of(options, fitted, new.ids), _cross_options(settings, new.ids)
+    goal, crossing = goal_of(options, fitted, new.ids), _cross_options(settings, new, fitted)
     if settings.data.traits:
         named = [trait for name in settings.data.traits for trait in traits_named(name, fitted)]
         named += [trait for traits in goal.terms.values() for trait in traits]
@@ -65,15 +66,27 @@ def choose(job: Job, fitted: FittedModel) -> ReportedResult:
     return job.reported("choose", outputs, decision_report(decision, goal, crossing, fitted))
 
 
-def _cross_options(settings: Settings, ids: list[str]) -> CrossOptions:
-    options = settings.choose
+def _check_model(name: str, options: Choose) -> None:
+    advice = f"a model on all markers, and this is {name}. Fit {' or '.join(ON_ALL_MARKERS)}."
+    if name not in (*ON_ALL_MARKERS, PANEL):
+        raise InputError(f"`choose` needs {advice} A panel of {PANEL} can choose lines.")
+    if name == PANEL and (options.crosses or options.pairs):
+        raise InputError(f"Choosing crosses needs {advice}")
+    if name == PANEL and options.crosses is None:
+        NOTES.info("A panel chooses lines only. Choosing crosses needs %s", advice)
+
+
+def _cross_options(settings: Settings, new: Genotypes, fitted: FittedModel) -> CrossOptions:
+    options, ids = settings.choose, new.ids
     pairs = read_pairs(options.pairs, settings.data, ids) if options.pairs else None
     possible = len(ids) * (len(ids) - 1) // 2 if pairs is None else pairs.shape[1]
-    count = min(20, possible // 4 + (possible > 0)) if options.crosses is None else options.crosses
+    usual = 0 if fitted.name == PANEL else min(20, possible // 4 + (possible > 0))
+    count = usual if options.crosses is None else options.crosses
     return CrossOptions(
         count=count,
         pairs=pairs,
         parents=options.parents,
+        sexes=sexes_of(settings, new) if count or options.pairs else np.zeros(len(ids), int),
         max_use=options.max_use or max(3, -(-count // 4)),
         max_kinship=options.max_kinship,
         diversity=options.diversity,

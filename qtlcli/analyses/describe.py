@@ -13,8 +13,8 @@ from qtlcli.prediction.scores import beats_chance
 log = logging.getLogger(__name__)
 _MOST_LOGGED = 20
 _SCORES = (
-    "; in cross-validation r = {value_correlation:.2f}, lower to upper held {coverage:.0%} of the lines, "
-    "and the interval of ranks {recall:.0%}"
+    "; in cross-validation r = {value_correlation:.2f}, and the intervals held {coverage:.0%} of the values "
+    "and {recall:.0%} of the ranks"
 )
 
 

@@ -18,6 +18,19 @@ _CHEAP = 0.02  # the share of the gain that is given up for more diversity than 
 _MOST_HETEROZYGOUS = 0.5  # as an F3 is, where an F2 is 1
 
 
+def _of_each_sex(best: np.ndarray, sexes: np.ndarray, count: int) -> np.ndarray:
+    """`count` of the lines in `best`, in that order, with as many of each sex as there can be."""
+    place = pd.Series(best).groupby(sexes[best]).cumcount().to_numpy()
+    return best[np.sort(np.argsort(place, kind="stable")[:count])]
+
+
+def _matings(sexes: np.ndarray) -> np.ndarray:
+    """2 x pairs: all but those of one sex, with the female first."""
+    pairs = np.array(np.triu_indices(len(sexes), 1))
+    pairs = pairs[:, sexes[pairs].prod(axis=0) <= 0]
+    return np.where(sexes[pairs[0]] < sexes[pairs[1]], pairs[::-1], pairs)
+
+
 class CrossChoice:
     """`add` takes each trait and then the index."""
 
@@ -25,11 +38,12 @@ class CrossChoice:
         self._options, self._map, self._average = options, candidates.map, lines.index.mean()
         if options.pairs is None:
             best = np.argsort(np.where(lines.within_limits, -lines.index, np.inf), kind="stable")
-            self._parents = best[: min(options.parents, lines.within_limits.sum())]
-            self._pairs = np.array(np.triu_indices(len(self._parents), 1))
+            self._parents = _of_each_sex(best[: lines.within_limits.sum()], options.sexes, options.parents)
+            self._pairs = _matings(options.sexes[self._parents])
         else:
             self._parents, places = np.unique(options.pairs, return_inverse=True)
             self._pairs = places.reshape(2, -1)
+        self._is_possible = options.sexes[self._parents][self._pairs].prod(axis=0) <= 0
         self._ids, self._shares = np.array(candidates.ids, object)[self._parents], candidates.shares[:, self._parents]
         self._kinship, self._allowed = (
             coancestry(self._shares, candidates.frequency),
@@ -89,7 +103,9 @@ class CrossChoice:
         bonus = index["usefulness"] - index["mean"]
         # A cross with no sd is ranked as if it had the usual one.
         merit = index["mean"] + np.nan_to_num(bonus, nan=0 if np.isnan(bonus).all() else np.nanmedian(bonus))
-        allowed = np.flatnonzero((kinship <= options.max_kinship) & self._allowed[pairs].all(axis=0))
+        allowed = np.flatnonzero(
+            (kinship <= options.max_kinship) & self._allowed[pairs].all(axis=0) & self._is_possible
+        )
         plans, chosen = list[Plan](), np.zeros(len(merit), bool)
         if options.count and len(allowed):
             limits = {"count": options.count, "max_use": options.max_use}
@@ -97,6 +113,10 @@ class CrossChoice:
         frontier = self._frontier(plans, allowed, index)
         for plan, is_taken in zip(plans, frontier["chosen"]):
             chosen[allowed[plan.crosses]] |= is_taken
+        if not self._is_possible.all():
+            NOTES.warning("Not chosen, as both are of one sex: %s.", counted(int((~self._is_possible).sum()), "pair"))
+        elif options.sexes.any() and not len(merit):
+            NOTES.warning("There are no crosses, as all the candidates within the limits are of one sex.")
         if chosen.sum() < min(options.count, len(merit)):
             NOTES.warning(
                 "Chose %d of the %d crosses asked for: no more of the %s meet the limits, --max-use %d and "

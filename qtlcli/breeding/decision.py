@@ -8,13 +8,20 @@ from qtlcli.breeding.goal import INDEX, CrossOptions, Decision, Goal
 from qtlcli.breeding.lines import LineChoice, Predictions, trait_column
 from qtlcli.prediction.genomic.fit import GenomicFit
 from qtlcli.prediction.model import FittedModel
+from qtlcli.prediction.models import PANEL
+
+_SHARED = 0.5  # of the variance of a panel's errors: the part that lines share as they share its markers
 
 
 def decide(
     fitted: FittedModel, candidates: Candidates, predictions: Predictions, goal: Goal, options: CrossOptions, seed: int
 ) -> Decision:
-    """`fitted` is a model on all markers, and `predictions` are its own, of the `candidates`."""
+    """`fitted` is a model on all markers or a panel, and `predictions` are its own, of the `candidates`."""
     lines, markers, random = LineChoice(predictions, goal), candidates.map.markers, np.random.default_rng((seed, 6))
+    if fitted.name == PANEL:
+        for trait in fitted.traits:
+            lines.add(trait, _panel_errors(candidates, predictions.genetic_sd[trait].to_numpy(), random), random)
+        return Decision(lines.table(set()), lines.gains(), None)
     crosses = CrossChoice(candidates, lines, options) if options.count or options.pairs is not None else None
     index_mean, index_errors = np.zeros(len(markers)), np.zeros((DRAWS, len(markers)), np.float32)
     hidden = {
@@ -38,3 +45,10 @@ def decide(
     result = crosses.result() if crosses else None
     parents = set(result.table.query("chosen")[["parent1", "parent2"]].stack()) if result else set()
     return Decision(lines.table(parents), lines.gains(), result)
+
+
+def _panel_errors(candidates: Candidates, sd: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Draws x lines: the shared part of the errors. A panel keeps no posterior, so each marker's is taken as alike."""
+    centred = candidates.shares - candidates.frequency[:, None]
+    errors = random.standard_normal((DRAWS, len(centred))) @ centred
+    return errors * (np.sqrt(_SHARED) * sd / (errors.std(axis=0) + 1e-12))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 INDEX = "index"
+FEMALE, MALE = 1, -1
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class CrossOptions:
     count: int
     pairs: np.ndarray | None  # 2 x pairs, as lines: those to score, if not all
     parents: int  # the most lines, of which all pairs are scored
+    sexes: np.ndarray  # lines: FEMALE, MALE, or 0 for one that can be crossed with any
     max_use: int
     max_kinship: float
     diversity: float  # the least share of the candidates' that the parents keep

@@ -158,6 +158,7 @@ def predict(model_file: str, **flags: Any) -> None:
 @option("--max-kinship", "choose.max_kinship", "K", "Between the two parents of a cross. Default: 0.8.")
 @option("--diversity", "choose.diversity", "SHARE", "Of the candidates' that the parents must keep. Default: 0.8.")
 @option("--progeny", "choose.progeny", "KIND", "dh or ril. Default: dh.")
+@option("--phenotypes", "data.phenotypes", "FILE", "With a column sex, if the genotypes have none.", multiple=True)
 @option("--map", "data.map", "FILE", "In cM, if the model has none.")
 @option("--trait", "data.traits", "NAME", "To show beside those with weights. Default: all.", multiple=True)
 @combine(shared.out_folder("results/choose"), shared.no_report, shared.common)

@@ -51,9 +51,11 @@ def _about_lines(lines: pd.DataFrame, gains: pd.DataFrame, goal: Goal, traits: l
         f"{trait} {_amount(gains['gain'][trait], '+')} (\u00b1{_amount(_Z * gains['gain_sd'][trait])})"
         for trait in traits
     )
+    (name, weight), *others = (pair for pair in goal.weights.items() if pair[1])
+    rule = f"an index with the weights {terms}" if others else f"{'high' if weight > 0 else 'low'} {name}"
     text = [
-        f"Keep {listing(chosen['id'], 8)}: the best of {counted(len(lines) - len(checks), 'candidate')} by an index "
-        f"with the weights {terms}{limits}.",
+        f"Keep {listing(chosen['id'], 8)}: the best of {counted(len(lines) - len(checks), 'candidate')} "
+        f"by {rule}{limits}.",
         f"Expected change from the average candidate, with its 90% margin: {', '.join(changes)}.",
     ]
     if len(checks):
@@ -82,6 +84,10 @@ def _lines(lines: pd.DataFrame, goal: Goal, traits: list[str], noun: str) -> Cha
     rows = shown[["order", "id", INDEX, *traits, *chances, *(["note"] if shown["note"].any() else [])]]
     formats = {name: aligned(lines[name]) for name in (INDEX, *traits)} | dict.fromkeys(chances.values(), ".0%")
     caption = f"Predicted genetic values. The top is the truly best {goal.keep}. lines.csv has every candidate."
+    if (count := int(shown["chosen"].sum())) < lines["chosen"].sum():
+        caption = f"The first {count} of {lines['chosen'].sum():,}. {caption}"
+    if not lines["chosen"][: int(lines["chosen"].sum())].all():
+        caption += " The order counts the checks and those that fail a limit."
     table = ReportTable(
         f"The chosen {noun}s" + ", and the checks" * bool(goal.checks.any()),
         rows.rename(columns=chances),

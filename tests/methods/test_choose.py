@@ -198,7 +198,7 @@ def test_bad_input_names_its_cause(flags, message, choose, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_one_trait_needs_a_direction_and_a_panel_cannot_choose(lines, model):
+def test_one_trait_needs_a_direction_and_the_studys_models_cannot_choose(lines, model):
     with pytest.raises(api.InputError, match="Is more yield better, or less"):
         api.choose(api.Model(model.fitted.only(["yield"])), lines[0])
     with pytest.raises(api.InputError, match="needs a model on all markers"):
@@ -257,3 +257,39 @@ def test_scaled_markers_give_effects_that_agree_with_the_predictions():
     unit = fit.unit(batch.models[0].distribution)
     np.testing.assert_allclose(mean @ dosages, unit * additive, atol=0.01)
     assert (errors @ dosages).var(axis=0).mean() == pytest.approx(unit**2 * doubt.mean(), rel=0.1)
+
+
+@pytest.mark.parametrize("source", ["genotypes", "phenotypes"])
+def test_a_cross_is_of_a_female_and_a_male(source):
+    cross = api.simulate_cross(type="f2", lines=60, markers=30, chromosomes=3, traits=1)
+    calls, values, places = cross.genotypes.set_index("id"), cross.phenotypes.set_index("id"), cross.map
+    sex = pd.Series(np.where(values["trait1"] > values["trait1"].median(), "M", "F"), calls.index, name="sex")
+    fitted = api.fit(calls, values, places, model="gblup")
+    given = {"phenotypes": values.join(sex)} if source == "phenotypes" else {}
+    new = pd.concat([sex, calls], axis=1) if source == "genotypes" else calls
+    crosses = api.choose(fitted, new, weight="trait1=1", parents=20, **given).crosses
+    assert crosses["chosen"].any() and set(sex[crosses["parent1"]]) == {"F"} and set(sex[crosses["parent2"]]) == {"M"}
+    if source == "genotypes":
+        males = sex.index[sex == "M"]
+        assert "of one sex" in api.choose(fitted, new.loc[males], weight="trait1=1").warnings[-1]
+        pairs = pd.DataFrame({"parent1": males[:2], "parent2": [males[2], sex.index[sex == "F"][0]]})
+        chosen = api.choose(fitted, new, weight="trait1=1", pairs=pairs, crosses=2).crosses.query("chosen")
+        assert set(chosen["parent1"]) == {males[1]}
+
+
+def test_strains_that_were_measured_in_one_sex_can_be_crossed(lines, model):
+    assert (
+        api.choose(model, lines[0][:20], weight="yield=1", phenotypes=lines[1].assign(sex="F")).crosses["chosen"].any()
+    )
+
+
+def test_a_panel_chooses_lines_but_no_crosses(lines):
+    panel, true = api.fit(*lines[:3], model="nd-bayes-selected", max_markers=12, sweeps=300), lines[3]["yield"][120:]
+    new = lines[0][120:][panel.describe()["marker"].unique()]
+    result = api.choose(panel, new, weight="yield=1")
+    gain, table = result.gains.set_index("trait").loc["yield"], result.lines.set_index("id")
+    assert abs(true[table["chosen"]].mean() - true.mean() - gain["gain"]) < 2.5 * gain["gain_sd"] < gain["gain"]
+    sd = panel.predict(new).query("trait == 'yield'").set_index("id")["genetic_sd"]
+    np.testing.assert_allclose(table["index_sd"], sd[table.index], rtol=0.1)
+    with pytest.raises(api.InputError, match="Choosing crosses needs a model on all markers"):
+        api.choose(panel, new, weight="yield=1", crosses=5)

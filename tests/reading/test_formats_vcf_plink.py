@@ -149,3 +149,9 @@ def test_a_raw_column_that_names_no_allele_is_absent_from_a_prediction(tmp_path)
     expected = Expected("0/1/2", dict.fromkeys(["m0", "m1", "m2"], ("", "A")), False)
     genotypes = read_genotypes(tmp_path / "g.raw", Data(), expected=expected)
     assert (genotypes.markers, genotypes.alleles.tolist()) == (["m1", "m2"], [["G", ""], ["", "A"]])
+
+
+def test_a_fam_gives_the_sexes_if_it_has_both(bed, tmp_path):
+    assert bed("0 100", "0 300").sex is None
+    (tmp_path / "g.fam").write_text("f1 s1 0 0 2 -9\nf2 s2 0 0 1 -9\n")
+    assert read_genotypes(tmp_path / "g.bed", Data()).sex.tolist() == ["female", "male"]

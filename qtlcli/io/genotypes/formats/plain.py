@@ -12,6 +12,7 @@ from qtlcli.io.genotypes.formats.raw import RawCalls, Request
 from qtlcli.io.genotypes.genetic_map import embedded_map
 from qtlcli.io.tables import headers
 from qtlcli.io.tables.ids import within_families
+from qtlcli.io.tables.numbers import is_missing
 from qtlcli.io.tables.table import plain_name
 from qtlcli.io.tables.text import Delimited
 
@@ -39,7 +40,14 @@ def read(source: Delimited, request: Request) -> RawCalls:
     if passed := [name for index, name in enumerate(source.header[:lead]) if name and index != key]:
         NOTES.info("Not taken as markers: %s.", listing(passed, 20))
     _note_odd_names(grid.names, request)
-    return grid.lines_in_rows("a table with lines in rows", ids)
+    raw, sex = (
+        grid.lines_in_rows("a table with lines in rows", ids),
+        columns.find_column(names[:lead], headers.PEOPLE["sex"]),
+    )
+    if sex is None:
+        return raw
+    labels = ("" if is_missing(cell, request.options.missing) else cell.casefold() for cell in grid.column(sex))
+    return replace(raw, sex=dict(zip(raw.ids, labels)))
 
 
 def _note_odd_names(markers: list[str], request: Request) -> None:

@@ -1,6 +1,7 @@
 """PLINK's binary .bed, and its additive text export .raw."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from qtlcli.memory import require_memory
 
 _RAW_COLUMN = re.compile(r"(.+)_([^_(]+)(?:\(/(.+)\))?")  # name_A, or name_A(/G)
 _NO_ALLELE = ("0", ".")
+_SEXES = {"1": "male", "2": "female"}
 
 
 def companions(path: Path) -> list[Path]:
@@ -31,7 +33,7 @@ def read_bed(path: Path, request: Request) -> RawCalls:
     from bed_reader import open_bed
 
     bim, fam = companions(path)
-    families, names, *_ = _fields(fam, (6,))
+    families, names, _, _, sex, _ = _fields(fam, (6,))
     chromosome, given, *positions, first, second = _fields(bim, (6, 5))  # PLINK 2 may leave out the genetic position
     check_size(path, len(names), len(given))
     require_memory(2.0 * len(names) * len(given), f"Thin the markers of {path}.")
@@ -59,9 +61,16 @@ def read_bed(path: Path, request: Request) -> RawCalls:
     alleles[np.isin(alleles, _NO_ALLELE)] = ""
     ids = within_families(list(families), [clean(name) for name in names])
     raw = RawCalls("PLINK .bed", ids, markers, codes, ["0/0", "0/1", "1/1", "./."], "alleles", alleles, settled=True)
+    raw = replace(raw, sex=_sexes(ids, sex))
     if not request.wants_map:
         return raw
     return replace(raw, map=plink_map(bim, markers, chromosomes, genetic[kept], bp[kept], request.options))
+
+
+def _sexes(ids: list[str], codes: Sequence[str]) -> dict[str, str] | None:
+    """None unless both occur: for plants, one code is often filled in for all."""
+    names = [_SEXES.get(code, "") for code in codes]
+    return dict(zip(ids, names)) if set(_SEXES.values()) <= set(names) else None
 
 
 def _fields(path: Path, widths: tuple[int, ...]) -> list[tuple[str, ...]]:
@@ -98,6 +107,7 @@ def recognises(source: Delimited) -> bool:
 def read(source: Delimited, request: Request) -> RawCalls:
     grid = read_grid(source, 6, markers_across=True)
     raw = grid.lines_in_rows("PLINK .raw", within_families(grid.column(0), grid.column(1)))
+    raw = replace(raw, sex=_sexes(raw.ids, grid.column(4)))
     parts = {
         row: match.groups("") if (match := _RAW_COLUMN.fullmatch(name)) else (name, "", "")
         for row, name in enumerate(raw.markers)
