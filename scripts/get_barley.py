@@ -5,13 +5,11 @@ Usage: get_barley.py OUT_FOLDER [FOLDER_WITH_A_LOCAL_COPY]
 """
 
 import sys
-import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pooch
-import rdata
+from sources import obtain, read_r
 
 SOURCE = "https://raw.githubusercontent.com/kwstat/agridat/5919e3fb126c9c6da48946d0e8648d410dbddc53/data"
 HASHES = {
@@ -22,19 +20,9 @@ HASHES = {
 CHROMOSOMES = {"1": "7H", "2": "2H", "3": "3H", "4": "4H", "5": "1H", "6": "6H", "7": "5H"}
 
 
-def obtain(name: str, out: Path, local: Path | None) -> Path:
-    if local is None:
-        return Path(pooch.retrieve(f"{SOURCE}/{name}", HASHES[name], fname=name, path=out / "upstream"))
-    if not (local / name).is_file() or pooch.file_hash(str(local / name)) != HASHES[name]:
-        sys.exit(f"{local / name} is missing, or is not the file of {SOURCE}.")
-    return local / name
-
-
 def main(out: Path, local: Path | None = None) -> None:
-    genotypes, phenotypes = (obtain(name, out, local) for name in HASHES)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # rdata knows no R/qtl classes, and reads them as plain lists
-        cross = rdata.read_rda(genotypes)["steptoe.morex.geno"]
+    genotypes, phenotypes = (obtain(f"{SOURCE}/{name}", sha256, out, local) for name, sha256 in HASHES.items())
+    cross = read_r(genotypes)["steptoe.morex.geno"]
     calls, places = [], []
     for number, name in sorted(CHROMOSOMES.items(), key=lambda pair: pair[1]):
         data, positions = cross["geno"][number]["data"], cross["geno"][number]["map"]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from qtlcli.config.load import keys
+from qtlcli.config.load import keys, load_settings
 from tests.support import ROOT
 
 
@@ -30,15 +30,60 @@ def shell(tmp_path):
     return run
 
 
-def test_the_tutorial(shell, tmp_path):
-    (tmp_path / "families.mk").write_text(*blocks("docs/tutorial.md", "make"))
-    shell("".join(blocks("docs/tutorial.md", "sh")))
-    out = tmp_path / "results/tutorial"
-    values = pd.read_csv(ROOT / "sample_data/cross/phenotypes.csv").groupby("id")["trait1"].mean()
-    for name in ("predicted.csv", "ranked.csv"):
-        predicted = pd.read_csv(out / name, index_col="id").query("trait == 'trait1'")["predicted"]
-        assert len(predicted) == 30 and predicted.corr(values) > 0.5
-    assert pd.read_csv(out / "scan/scan.csv")["p_genomewide"].min() < 0.05
+def job(number):
+    return blocks("docs/tutorial.md", "sh")[number - 1]
+
+
+def quickly(script):
+    return re.sub(r"qtlcli (evaluate|fit) ", r"\g<0>--set sweeps=200 ", script)
+
+
+def has_the_documented_columns(folder, page):
+    tables = re.findall(r"\| `(\w+\.csv)` \| `([\w,]+)`", (ROOT / page).read_text())
+    return tables and all((folder / name).read_text().startswith(columns) for name, columns in tables)
+
+
+def test_from_plots_to_the_best_tenth(shell, tmp_path):
+    shell(quickly(job(1)))
+    out = tmp_path / "results/1"
+    assert has_the_documented_columns(out / "trial", "docs/trials.md")
+    scores = pd.read_csv(out / "sites/scores.csv").groupby("model")["value_correlation"].mean()
+    assert scores["nd-joint"] > scores["gblup"]
+    assert len(pd.read_csv(out / "predicted.csv")) == 450 and pd.read_csv(out / "best/lines.csv")["chosen"].sum() == 15
+
+
+def test_a_panel_and_crosses(shell, tmp_path):
+    shell(quickly("".join([job(2), *blocks("docs/joint.md", "sh")])))
+    out = tmp_path / "results/2"
+    assert has_the_documented_columns(out / "crosses", "docs/choose.md")
+    assert pd.read_csv(out / "panel.csv")["marker"].nunique() <= 50
+    full, panel = (pd.read_csv(out / name / "lines.csv", index_col="id")["index"] for name in ("crosses", "progeny"))
+    assert full.corr(panel) > 0.9 and (tmp_path / "results/panel/panel_size.csv").exists()
+
+
+def test_from_a_cross_to_a_paper(shell, tmp_path):
+    shell(job(3))
+    assert "## Significant loci" in (tmp_path / "results/3/tables.md").read_text()
+    assert all(
+        (tmp_path / f"results/3/figures/{name}.pdf").exists() for name in ("scan_trait1", "genotypes_trait1", "loci")
+    )
+
+
+def test_from_symptoms_to_a_combined_scan(shell, tmp_path):
+    smaller = job(4).replace("simulate families", "simulate families --set families.markers=200")
+    shell(smaller.replace("adtree-score", "adtree-score --set adtree.repeats=1"))
+    peak = pd.read_csv(tmp_path / "results/4/scan/peaks.csv").query("population == 'all'").iloc[0]
+    assert peak["p_genomewide"] < 0.05 and peak["chromosome"] in set(
+        pd.read_csv(tmp_path / "data/families/truth.csv")["chromosome"]
+    )
+
+
+@pytest.mark.parametrize("name", ["drops", "soynam"])
+def test_the_configs_of_the_public_data(name, shared):
+    data = load_settings(ROOT / f"configs/{name}.yaml").data
+    assert all(
+        (shared / "real" / name / Path(path).name).exists() for path in (data.genotypes, *data.phenotypes, data.map)
+    )
 
 
 def test_the_readme(shell, tmp_path):
@@ -47,21 +92,6 @@ def test_the_readme(shell, tmp_path):
     venv = Path(sys.executable).parents[1]
     shell("\n".join([*commands, f"make -f {ROOT}/Makefile demo VENV={venv} -o {venv}/.installed"]))
     assert len(commands) >= 4 and "simulated" in (tmp_path / "results/demo/report.html").read_text()
-
-
-def test_the_trials_page(shell, tmp_path):
-    shell("".join(blocks("docs/trials.md", "sh")))
-    for name, columns in re.findall(r"\| `(\w+\.csv)` \| `([\w,]+)`", (ROOT / "docs/trials.md").read_text()):
-        assert (tmp_path / "results/trial" / name).read_text().startswith(columns)
-
-
-def test_the_pages_on_several_traits_and_on_choosing(shell, tmp_path):
-    script = "".join(blocks("docs/joint.md", "sh") + blocks("docs/choose.md", "sh"))
-    shell(re.sub(r"qtlcli (evaluate|fit) ", r"\g<0>--set sweeps=200 ", script))
-    scores = pd.read_csv(tmp_path / "results/joint/evaluate/scores.csv").groupby("model")["value_correlation"].mean()
-    assert scores["nd-joint"] > scores["gblup"]
-    for name, columns in re.findall(r"\| `(\w+\.csv)` \| `([\w,]+)`", (ROOT / "docs/choose.md").read_text()):
-        assert (tmp_path / "results/choose/out" / name).read_text().startswith(columns)
 
 
 def test_the_python_page(shell, tmp_path):
