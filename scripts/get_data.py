@@ -7,6 +7,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from sources import obtain, read_r
 
@@ -35,7 +36,8 @@ def drops(out: Path, plots: Path, markers: Path, places: Path) -> None:
     names = {"Variety_ID": "id", "Experiment": "environment", "Replicate": "rep", "Row": "row", "Column": "column"}
     traits = ["grain.yield", "grain.number", "grain.weight", "anthesis", "silking"]
     traits += ["plant.height", "tassel.height", "ear.height"]
-    read_r(plots)["dropsRaw"][[*names, "block", *traits]].rename(columns=names).to_csv(out / "plots.csv", index=False)
+    table = read_r(plots)["dropsRaw"][[*names, "block", *traits]].rename(columns=names)
+    table.replace(np.inf, np.nan).to_csv(out / "plots.csv", index=False)
     calls = read_r(markers)["dropsMarkers"].set_index("Ind").rename_axis("id")
     pd.DataFrame(calls.to_numpy(int), calls.index, calls.columns).to_csv(out / "genotypes.csv.gz")
     names = {"SNP.names": "marker", "Chromosome": "chromosome", "Position": "bp"}

@@ -85,7 +85,7 @@ def _lines(lines: pd.DataFrame, goal: Goal, traits: list[str], noun: str) -> Cha
     formats = {name: aligned(lines[name]) for name in (INDEX, *traits)} | dict.fromkeys(chances.values(), ".0%")
     caption = f"Predicted genetic values. The top is the truly best {goal.keep}. lines.csv has every candidate."
     if (count := int(shown["chosen"].sum())) < lines["chosen"].sum():
-        caption = f"The first {count} of {lines['chosen'].sum():,}. {caption}"
+        caption = f"These are {count} of the {lines['chosen'].sum():,}: the best, and any parents. {caption}"
     if not lines["chosen"][: int(lines["chosen"].sum())].all():
         caption += " The order counts the checks and those that fail a limit."
     table = ReportTable(
