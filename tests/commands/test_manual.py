@@ -35,6 +35,8 @@ def job(number):
 
 
 def quickly(script):
+    """With fewer sweeps, and without the reports that the README's demo and the third job draw."""
+    script = re.sub(r"qtlcli (evaluate|select) ", r"\g<0>--no-report ", script)
     return re.sub(r"qtlcli (evaluate|fit) ", r"\g<0>--set sweeps=200 ", script)
 
 
@@ -70,7 +72,9 @@ def test_from_a_cross_to_a_paper(shell, tmp_path):
 
 
 def test_from_symptoms_to_a_combined_scan(shell, tmp_path):
-    smaller = job(4).replace("simulate families", "simulate families --set families.markers=200")
+    smaller = job(4).replace(
+        "simulate families", "simulate families --set families.markers=200 --set families.pedigrees=10"
+    )
     shell(smaller.replace("adtree-score", "adtree-score --set adtree.repeats=1"))
     peak = pd.read_csv(tmp_path / "results/4/scan/peaks.csv").query("population == 'all'").iloc[0]
     assert peak["p_genomewide"] < 0.05 and peak["chromosome"] in set(
