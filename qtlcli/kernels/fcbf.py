@@ -30,6 +30,7 @@ def _compare_bytes(_context: Any, row: Any, start: Any, value: Any) -> Any:
 
 _popcount: Any = intrinsic(_ctpop)
 _equal_bits: Any = intrinsic(_compare_bytes)
+_NEAR = 16  # markers in a stretch of the file
 
 
 @kernel
@@ -64,18 +65,19 @@ def _uncertainty(
     entropy: np.ndarray,
     other: np.ndarray,
     other_counts: np.ndarray,
+    rows: tuple[int, int],
     other_entropy: float,
     plogp: np.ndarray,
     cells: np.ndarray,
 ) -> float:
-    """SU of a marker with the masked planes `other`, rounded so that noise cannot break a tie.
+    """SU of a marker with the masked planes `other`, from rows[0] to rows[1], rounded so that noise cannot break a tie.
 
     Plane 0 holds the missing calls, in place of class 0, whose counts follow from the margins.
     """
     levels, joint = counts.shape[1], 0.0
     for level in range(levels):
         cells[level] = counts[marker, level]
-    for row in range(len(other_counts) - 1):
+    for row in range(rows[0], rows[1] - 1):
         rest = other_counts[row]
         for level in range(1, levels if rest else 0):
             if counts[marker, level]:
@@ -134,7 +136,7 @@ def relevance(
         for level in range(len(values)):
             entropy[marker] += plogp[counts[marker, level]]
         out[marker] = _uncertainty(
-            planes, marker, counts, imputed, entropy, ranks, rank_counts, rank_entropy, plogp, cells
+            planes, marker, counts, imputed, entropy, ranks, rank_counts, (int64(0), last), rank_entropy, plogp, cells
         )
 
 
@@ -149,28 +151,34 @@ def drop_redundant(
     to_rank: np.ndarray,
     queue: np.ndarray,
 ) -> int:
-    """Move the markers that FCBF keeps to the front of `queue`, which is in order of relevance. Returns how many."""
+    """Move the markers that FCBF keeps to the front of `queue`, which is in order of relevance. Returns how many.
+
+    A marker goes if any kept one makes it redundant, so these may be tried in any order. The first is the one that last
+    did so in the same stretch of the file, because linked markers tend to lie together.
+    """
     levels = counts.shape[1]
-    other = np.zeros((levels, len(mask)), np.uint64)
-    other_counts, cells = np.zeros(levels, np.int64), np.zeros(levels, np.int64)
-    kept, end = 0, len(queue)
-    while kept < end:
-        leader = queue[kept]
-        kept += 1
-        for level in range(1, levels):
-            other_counts[level - 1] = counts[leader, level]
-            for word in range(len(mask)):
-                missing = planes[leader, 0, word] if level == imputed[leader] else np.uint64(0)
-                other[level - 1, word] = (planes[leader, level, word] | missing) & mask[word]
-        other_counts[levels - 1] = counts[leader, 0]
-        survivors = kept
-        for place in range(kept, end):
-            marker = queue[place]
+    leaders = np.empty((levels * len(queue), len(mask)), np.uint64)  # only the pages of the kept ones are touched
+    leader_counts, cells = np.zeros(len(leaders), np.int64), np.zeros(levels, np.int64)
+    likeliest = np.zeros(len(planes) // _NEAR + 1, np.int64)
+    kept = 0
+    for marker in queue:
+        guess, found = likeliest[marker // _NEAR], kept
+        for attempt in range(kept):
+            place = guess if attempt == 0 else attempt - (attempt <= guess)
+            rows, own = (levels * place, levels * (place + 1)), entropy[queue[place]]
             shared = _uncertainty(
-                planes, marker, counts, imputed, entropy, other, other_counts, entropy[leader], plogp, cells
+                planes, marker, counts, imputed, entropy, leaders, leader_counts, rows, own, plogp, cells
             )
-            if shared < to_rank[marker]:
-                queue[survivors] = marker
-                survivors += 1
-        end = survivors
+            if shared >= to_rank[marker]:
+                found = place
+                break
+        likeliest[marker // _NEAR] = found
+        if found == kept:
+            for level in range(1, levels):
+                leader_counts[levels * kept + level - 1] = counts[marker, level]
+                for word in range(len(mask)):
+                    missing = planes[marker, 0, word] if level == imputed[marker] else np.uint64(0)
+                    leaders[levels * kept + level - 1, word] = (planes[marker, level, word] | missing) & mask[word]
+            queue[kept] = marker
+            kept += 1
     return kept

@@ -4,7 +4,17 @@ import numpy as np
 
 from qtlcli.kernels.jit import int64, kernel
 from qtlcli.kernels.lanes import WIDTH, above, larger, load, splat, store, total
-from qtlcli.kernels.newton import factorise, gather, lane_array, newton_step, penalise, prepare, scatter
+from qtlcli.kernels.newton import (
+    factorise,
+    gather,
+    hessian,
+    lane_array,
+    lane_triangle,
+    newton_step,
+    penalise,
+    prepare,
+    scatter,
+)
 
 _MOST_STEPS = 80
 _TOLERANCE = 2e-9  # mean complementarity, relative to the margins, and to C where that is below 1 or above 100
@@ -13,7 +23,6 @@ _TOLERANCE = 2e-9  # mean complementarity, relative to the margins, and to C whe
 @kernel
 def solve_hinge(
     x: np.ndarray,
-    offsets: int,
     signs: np.ndarray,
     margins: np.ndarray,
     costs: np.ndarray,
@@ -22,13 +31,14 @@ def solve_hinge(
 ) -> int:
     """For each problem b, minimise |w|^2 / 2 + costs[b] x sum over rows i of max(0, margins[b,i] - signs[b,i] x[i].w).
 
-    The last `offsets` columns of `x` are 0 or 1, at most one a row, and are not penalised. A row with sign 0 is left
-    out. Of the other columns, problem b uses the first sizes[b]. `costs` is problems x 1, and `out` starts as zeros.
-    Returns the number of batches that did not converge.
+    The rows are one or more copies of `x`, and one with sign 0 is left out. Of its columns, problem b uses the first
+    sizes[b] and the last, which is all ones. That one's weight is not penalised, and if `out` has room, each copy has
+    its own. `costs` is problems x 1, and `out` starts as zeros. Returns the number of batches that did not converge.
     """
-    n, d = x.shape
-    design, penalty = prepare(x, int64(0), offsets), lane_array(d)
-    sign, margin, cost, scratch = lane_array(n), lane_array(n), lane_array(int64(1)), lane_array(n)
+    n, d = signs.shape[1], out.shape[1]
+    offsets = d - x.shape[1] + 1
+    design, penalty = prepare(x, n // len(x), offsets), lane_array(d)
+    sign, margin, cost = lane_array(n), lane_array(n), lane_array(int64(1))
     # Row i has the loss xi and the surplus t, with the multipliers C - alpha and alpha.
     alpha, xi, t, d_alpha, d_xi, d_t = (
         lane_array(n),
@@ -40,13 +50,11 @@ def solve_hinge(
     )
     per_alpha, per_rest, weight, goal = lane_array(n), lane_array(n), lane_array(n), lane_array(n)
     curvature, pull, change, xi_goal = lane_array(n), lane_array(n), lane_array(n), lane_array(n)
-    w, step, factor = lane_array(d), lane_array(d), lane_array(d * d)
+    w, step, factor = lane_array(d), lane_array(d), lane_triangle(d)
     unsettled = 0
     for first in range(0, len(out), WIDTH):
         size = penalise(sizes, first, offsets, 1e-10, penalty)
         d = size + offsets
-        if d != len(design[1]):
-            design = prepare(x, size, offsets)
         gather(signs, first, sign)
         gather(margins, first, margin)
         gather(costs, first, cost)
@@ -78,10 +86,11 @@ def solve_hinge(
             if total(moving) == 0:
                 unsettled -= 1
                 break
-            factorise(design, curvature, penalty, scratch, factor)
+            hessian(design, size, curvature, factor)
+            factorise(design, size, factor, splat(1.0), penalty, factor)
             length = splat(0.0)
             for correcting in range(2):
-                newton_step(design, factor, pull, penalty, w, step, change)
+                newton_step(design, size, factor, pull, penalty, w, step, change)
                 steepest, second_order = splat(1.0 - 0.5 * correcting), splat(0.0)
                 for i in range(n):
                     moved, loss, surplus = load(sign, i) * load(change, i), load(xi, i), load(t, i)
@@ -113,16 +122,15 @@ def solve_hinge(
                 store(t, i, load(t, i) + length * load(d_t, i))
             for j in range(d):
                 store(w, j, load(w, j) + length * load(step, j))
-        for j in range(d - offsets, d):
+        for j in range(offsets):
             # Where the loss is flat in an offset, LIBSVM takes the middle of the flat stretch.
             slope, down, up = splat(0.0), splat(-1e9), splat(-1e9)
-            for i in range(n):
-                if design[1][j, i] != 0:
-                    s, shortfall = load(sign, i), load(xi, i) - load(t, i)
-                    slope += s * above(shortfall, 0.0)
-                    kink, unused = s * shortfall, (1.0 - s * s) * 2e9
-                    down = larger(down, kink - above(kink, 0.0) * 2e9 - unused)
-                    up = larger(up, 0.0 - kink - (1.0 - above(kink, 0.0)) * 2e9 - unused)
+            for i in range(j * n // offsets, (j + 1) * n // offsets):
+                s, shortfall = load(sign, i), load(xi, i) - load(t, i)
+                slope += s * above(shortfall, 0.0)
+                kink, unused = s * shortfall, (1.0 - s * s) * 2e9
+                down = larger(down, kink - above(kink, 0.0) * 2e9 - unused)
+                up = larger(up, 0.0 - kink - (1.0 - above(kink, 0.0)) * 2e9 - unused)
             flat = above(0.5, slope * slope) * above(down, -1e8) * above(up, -1e8)
             store(w, j, load(w, j) + flat * (down - up) * 0.5)
         scatter(w, first, size, offsets, out)

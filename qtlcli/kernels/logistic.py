@@ -4,11 +4,24 @@ import numpy as np
 
 from qtlcli.kernels.jit import helper, int64, kernel
 from qtlcli.kernels.lanes import WIDTH, Lanes, above, larger, load, splat, store, total
-from qtlcli.kernels.newton import factorise, gather, lane_array, newton_step, penalise, prepare, scatter
+from qtlcli.kernels.newton import (
+    factorise,
+    gather,
+    hessian,
+    lane_array,
+    lane_triangle,
+    multiply,
+    newton_step,
+    penalise,
+    prepare,
+    scatter,
+)
 
 _MOST_STEPS = 100
 _LONGEST = 4.0  # change of any log odds in one step; beyond it the quadratic model cannot be trusted
 _SETTLED = 2e-3  # the error after a step is about its square
+_SETTLED_SLOWLY = 1e-6  # without the true Hessian, it is about as large as the step
+_WIDE = 32  # markers, from which a Hessian costs more than the steps that it saves
 
 
 @helper
@@ -21,40 +34,104 @@ def _sigmoid(z: Lanes) -> Lanes:
     return 1.0 / (1.0 + e)
 
 
+@helper
+def _start(solved: np.ndarray, first: int, period: int, sizes: np.ndarray, w: np.ndarray) -> None:
+    """Each lane starts from the last solution for its labels, which repeat with this period, or else from 0."""
+    for j in range(len(w)):
+        store(w, j, splat(0.0))
+    for lane in range(min(WIDTH, len(solved) - first)):
+        earlier = first + lane - (lane // period + 1) * period
+        for j in range(sizes[first + lane] + 1 if earlier >= 0 else 0):
+            w[j, lane] = solved[earlier, j - 1]
+
+
+@helper
+def _conjugate(
+    n: int,
+    d: int,
+    curvature: np.ndarray,
+    pull: np.ndarray,
+    penalty: np.ndarray,
+    w: np.ndarray,
+    new: tuple[np.ndarray, np.ndarray],
+    last: tuple[np.ndarray, np.ndarray],
+) -> None:
+    """Turn `new` into Newton's step within the plane that it spans with `last`. Each is a step, and X times it."""
+    h11 = h12 = h22 = g1 = g2 = splat(0.0)
+    for i in range(n):
+        a, b, bend = load(new[1], i), load(last[1], i), load(curvature, i)
+        h11, h12, h22 = h11 + bend * a * a, h12 + bend * a * b, h22 + bend * b * b
+        g1, g2 = g1 + load(pull, i) * a, g2 + load(pull, i) * b
+    for j in range(d):
+        a, b, bend = load(new[0], j), load(last[0], j), load(penalty, j)
+        h11, h12, h22 = h11 + bend * a * a, h12 + bend * a * b, h22 + bend * b * b
+        g1, g2 = g1 - bend * load(w, j) * a, g2 - bend * load(w, j) * b
+    h22 = larger(h22, 1e-100)
+    of_new = (g1 - g2 * h12 / h22) / larger(h11 - h12 * h12 / h22, h11 * 1e-8 + 1e-100)
+    of_last = (g2 - of_new * h12) / h22
+    for part, count in enumerate((d, n)):
+        for i in range(count):
+            store(new[part], i, of_new * load(new[part], i) + of_last * load(last[part], i))
+
+
 @kernel
 def solve_logistic(x: np.ndarray, labels: np.ndarray, costs: np.ndarray, sizes: np.ndarray, out: np.ndarray) -> int:
     """For each problem b, minimise |w|^2 / 2 + costs[b] x the log loss of the 0/1 labels[b], as LIBLINEAR's -s 0 does.
 
-    Problem b uses the first sizes[b] columns and the last. `costs` is problems x 1, and `out` starts as zeros.
-    Returns the number of batches that did not converge.
+    Problem b uses the first sizes[b] columns and the last, which is all ones. `costs` is problems x 1, and `out` starts
+    as zeros. Returns the number of batches that did not converge.
+
+    With many markers, most steps are conjugate gradients. X'X, which all problems share, preconditions them, until they
+    have cost about as much as the true Hessian would.
     """
     n, d = x.shape
-    one = int64(1)
-    design, penalty = prepare(x, int64(0), one), lane_array(d)
-    label, cost, scratch = lane_array(n), lane_array(int64(1)), lane_array(n)
-    odds, curvature, pull, change = lane_array(n), lane_array(n), lane_array(n), lane_array(n)
-    w, step, factor = lane_array(d), lane_array(d), lane_array(d * d)
+    one, longest_prefix = int64(1), int64(0)
+    design, penalty = prepare(x, one, one), lane_array(d)
+    label, cost = lane_array(n), lane_array(one)
+    odds, curvature, pull, change, last_change = (
+        lane_array(n),
+        lane_array(n),
+        lane_array(n),
+        lane_array(n),
+        lane_array(n),
+    )
+    w, step, last_step, factor, gram = lane_array(d), lane_array(d), lane_array(d), lane_triangle(d), lane_triangle(d)
+    for size in sizes:
+        longest_prefix = max(longest_prefix, size)
+    if longest_prefix >= _WIDE:
+        for i in range(n):
+            store(curvature, i, splat(1.0))
+        hessian(design, longest_prefix, curvature, gram)
     unsettled = 0
     for first in range(0, len(out), WIDTH):
         size = penalise(sizes, first, one, 1.0, penalty)
-        d = size + 1
-        if d != len(design[1]):
-            design = prepare(x, size, one)
+        d, patience = size + 1, size // 4 if size >= _WIDE else 1
         gather(labels, first, label)
         gather(costs, first, cost)
         c, moving = load(cost, 0), splat(1.0)
-        for i in range(n):
-            store(odds, i, splat(0.0))
-        for j in range(d):
-            store(w, j, splat(0.0))
+        _start(out, first, len(labels), sizes, w)
+        multiply(design, size, w, odds)
         unsettled += 1
-        for steps in range(_MOST_STEPS):
+        for steps in range(_MOST_STEPS * patience):
+            whole = splat(0.0)
             for i in range(n):
                 p = _sigmoid(load(odds, i))
                 store(curvature, i, c * p * (1.0 - p))
                 store(pull, i, c * (load(label, i) - p))
-            factorise(design, curvature, penalty, scratch, factor)
-            newton_step(design, factor, pull, penalty, w, step, change)
+                whole += load(curvature, i)
+            is_exact = (steps + 1) % patience == 0
+            if is_exact:
+                hessian(design, size, curvature, factor)
+            if is_exact or steps == 0:
+                factorise(
+                    design, size, factor if is_exact else gram, splat(1.0) if is_exact else whole / n, penalty, factor
+                )
+            newton_step(design, size, factor, pull, penalty, w, step, change)
+            if not is_exact:
+                if steps == 0:
+                    last_step.fill(0.0)
+                    last_change.fill(0.0)
+                _conjugate(n, d, curvature, pull, penalty, w, (step, change), (last_step, last_change))
             longest = splat(0.0)
             for i in range(n):
                 longest = larger(longest, larger(load(change, i), 0.0 - load(change, i)))
@@ -63,10 +140,11 @@ def solve_logistic(x: np.ndarray, labels: np.ndarray, costs: np.ndarray, sizes: 
                 store(odds, i, load(odds, i) + length * load(change, i))
             for j in range(d):
                 store(w, j, load(w, j) + length * load(step, j))
-            moving *= above(longest, _SETTLED)
+            moving *= above(longest, _SETTLED if is_exact else _SETTLED_SLOWLY)
             if total(moving) == 0:
                 unsettled -= 1
                 break
+            step, last_step, change, last_change = last_step, step, last_change, change
         scatter(w, first, size, one, out)
     return unsettled
 
@@ -102,6 +180,6 @@ def fit_sigmoids(decisions: np.ndarray, targets: np.ndarray, out: np.ndarray) ->
             moving *= above(longest, _SETTLED)
             if total(moving) == 0:
                 break
-        store(result, 0, slope)
-        store(result, 1, level - slope * middle)
+        store(result, 0, level - slope * middle)
+        store(result, 1, slope)
         scatter(result, first, int64(1), int64(1), out)

@@ -1,12 +1,30 @@
-"""The linear algebra of a Newton step, for eight problems that share one design matrix."""
+"""The linear algebra of a Newton step, for eight problems that share one design matrix.
+
+A problem's rows are one or more copies of the lines. Its unknowns are the offsets, one for all copies or one for each,
+and then the weights of the first `size` markers. A symmetric matrix is its lower triangle, row after row.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from qtlcli.kernels.jit import helper, int64
-from qtlcli.kernels.lanes import WIDTH, larger, load, splat, store
+from qtlcli.kernels.lanes import WIDTH, Lanes, larger, load, splat, store
 
-Design = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 _BLOCK = 8  # sums that `_combine` keeps in registers
+_GROUP = 4  # rows that `factorise` works on together
+
+
+class Design(NamedTuple):
+    lines: int
+    copies: int
+    offsets: int
+    panels: np.ndarray  # flat: blocks of markers x lines x _BLOCK, so that a block is read from end to end
+    panel: int  # the length of one
+    places: np.ndarray  # in `panels`, one list a row: each marker's non-zero lines, all lines, and all markers
+    counts: np.ndarray  # of each marker's non-zero lines
+    by_line: np.ndarray  # this and the next are lanes to work in
+    scratch: np.ndarray
 
 
 @helper
@@ -15,6 +33,16 @@ def lane_array(rows: int) -> np.ndarray:
     room = np.zeros((rows + _BLOCK + 1) * WIDTH)
     start = (64 - int64(room.ctypes.data) % 64) // 8
     return room[start : start + (rows + _BLOCK) * WIDTH].reshape(rows + _BLOCK, WIDTH)
+
+
+@helper
+def _row(j: int) -> int:
+    return j * (j + 1) >> 1
+
+
+@helper
+def lane_triangle(d: int) -> np.ndarray:
+    return lane_array(_row(d + _GROUP))
 
 
 @helper
@@ -27,68 +55,77 @@ def gather(source: np.ndarray, first: int, out: np.ndarray) -> None:
 
 
 @helper
-def scatter(lanes: np.ndarray, first: int, size: int, tail: int, out: np.ndarray) -> None:
-    """Lanes back to problems: `size` entries to the start of each row of `out`, and `tail` to its end."""
+def scatter(lanes: np.ndarray, first: int, size: int, offsets: int, out: np.ndarray) -> None:
+    """Lanes back to problems: the weights to the start of each row of `out`, and the offsets to its end."""
     for lane in range(min(WIDTH, len(out) - first)):
-        for row in range(size + tail):
-            out[first + lane, row if row < size else row - size - tail + out.shape[1]] = lanes[row, lane]
+        for row in range(offsets + size):
+            out[first + lane, row - offsets] = lanes[row, lane]
 
 
 @helper
-def prepare(x: np.ndarray, size: int, tail: int) -> Design:
-    """The first `size` and last `tail` columns of `x`: by row, by column, and each column's non-zero rows and count."""
-    n, d = len(x), size + tail
-    rows, columns = np.zeros((n, d + _BLOCK)), np.zeros((d, n + _BLOCK))
-    nonzero, counts = np.zeros((d + 1, max(n, d)), np.uint32), np.zeros(d, np.int64)
-    for j in range(d):
-        source, count = j if j < size else j - d + x.shape[1], 0
-        for i in range(n):
-            rows[i, j] = columns[j, i] = x[i, source]
-            nonzero[j, count] = i
-            count += x[i, source] != 0
-        counts[j] = count
-    for i in range(max(n, d)):
-        nonzero[d, i] = i
-    return rows, columns, nonzero, counts
+def prepare(x: np.ndarray, copies: int, offsets: int) -> Design:
+    """From `x`, whose columns are the markers and then ones."""
+    lines, markers = len(x), x.shape[1] - 1
+    panel, longest = (lines + _BLOCK) * _BLOCK, max(lines, _GROUP * (markers + offsets))
+    panels = lane_array((markers // _BLOCK + 1) * panel // WIDTH).reshape(-1)
+    places, counts = np.empty((markers + 2, max(lines, markers)), np.uint32), np.zeros(markers, np.int64)
+    for first in range(0, markers, _BLOCK):
+        for i in range(lines):
+            for j in range(first, min(first + _BLOCK, markers)):
+                panels[first // _BLOCK * panel + i * _BLOCK + j - first] = x[i, j]
+                places[j, counts[j]] = i * _BLOCK
+                counts[j] += x[i, j] != 0
+    for i in range(lines):
+        places[markers, i] = i * _BLOCK
+    for j in range(markers):
+        places[markers + 1, j] = j // _BLOCK * panel + j % _BLOCK
+    return Design(lines, copies, offsets, panels, panel, places, counts, lane_array(lines), lane_array(longest))
 
 
 @helper
-def penalise(sizes: np.ndarray, first: int, tail: int, on_tail: float, penalty: np.ndarray) -> int:
+def penalise(sizes: np.ndarray, first: int, offsets: int, on_offsets: float, penalty: np.ndarray) -> int:
     """Each lane's penalties, which pin its weights beyond its own prefix to 0. Returns the longest prefix."""
     size = 0
     for lane in range(WIDTH):
         size = max(size, sizes[min(first + lane, len(sizes) - 1)])
     for lane in range(WIDTH):
-        for j in range(size + tail):
-            penalty[j, lane] = on_tail if j >= size else 1.0 if j < sizes[min(first + lane, len(sizes) - 1)] else 1e40
+        own = sizes[min(first + lane, len(sizes) - 1)]
+        for j in range(offsets + size):
+            penalty[j, lane] = on_offsets if j < offsets else 1.0 if j < offsets + own else 1e40
     return size
 
 
 @helper
 def _combine(
-    matrix: np.ndarray,
-    lists: np.ndarray,
+    design: Design,
     which: int,
     count: int,
     weights: np.ndarray,
     start: int,
+    across_lines: bool,
+    outputs: int,
     out: np.ndarray,
     offset: int,
 ) -> None:
-    """out[offset + c] = sum over u < count of matrix[lists[which, u], c] x weights[u], for columns c from `start`."""
-    for first in range(start, matrix.shape[1] - _BLOCK, _BLOCK):
+    """Sum over u < count of weights[start + u] x the calls at design.places[which, u], into `out` from `offset`.
+
+    The places are lines, and there is a sum for each marker; or with `across_lines`, the other way round.
+    """
+    x, places = design.panels, design.places
+    apart, jump = (_BLOCK, _BLOCK * _BLOCK) if across_lines else (1, design.panel)
+    for block in range((outputs + _BLOCK - 1) // _BLOCK):
         s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = splat(0.0)
         for u in range(count):
-            w, i = load(weights, u), lists[which, u]
-            s0 += w * matrix[i, np.uint64(first)]
-            s1 += w * matrix[i, np.uint64(first + 1)]
-            s2 += w * matrix[i, np.uint64(first + 2)]
-            s3 += w * matrix[i, np.uint64(first + 3)]
-            s4 += w * matrix[i, np.uint64(first + 4)]
-            s5 += w * matrix[i, np.uint64(first + 5)]
-            s6 += w * matrix[i, np.uint64(first + 6)]
-            s7 += w * matrix[i, np.uint64(first + 7)]
-        at = offset + first
+            w, i = load(weights, start + u), block * jump + places[which, u]
+            s0 += w * x[np.uint64(i)]
+            s1 += w * x[np.uint64(i + apart)]
+            s2 += w * x[np.uint64(i + 2 * apart)]
+            s3 += w * x[np.uint64(i + 3 * apart)]
+            s4 += w * x[np.uint64(i + 4 * apart)]
+            s5 += w * x[np.uint64(i + 5 * apart)]
+            s6 += w * x[np.uint64(i + 6 * apart)]
+            s7 += w * x[np.uint64(i + 7 * apart)]
+        at = offset + block * _BLOCK
         store(out, at, s0)
         store(out, at + 1, s1)
         store(out, at + 2, s2)
@@ -100,28 +137,87 @@ def _combine(
 
 
 @helper
-def factorise(
-    design: Design, curvature: np.ndarray, penalty: np.ndarray, scratch: np.ndarray, factor: np.ndarray
-) -> None:
-    """Factor diag(penalty) + X' diag(curvature) X as U' D U, in `factor`: D's inverse on the diagonal, DU above."""
-    rows, _, nonzero, counts = design
-    d = len(counts)
-    for j in range(d):
+def _sum_copies(design: Design, values: np.ndarray, sums: np.ndarray) -> None:
+    """Sum `values`, which has one entry a row: by line into design.by_line, and by offset into `sums`."""
+    by_line, lines = design.by_line, design.lines
+    for offset in range(design.offsets):
+        store(sums, offset, splat(0.0))
+    for copy in range(design.copies):
+        offset = copy * design.offsets // design.copies
+        whole = load(sums, offset)
+        for i in range(lines):
+            value = load(values, copy * lines + i)
+            whole += value
+            store(by_line, i, value + load(by_line, i) if copy else value)
+        store(sums, offset, whole)
+
+
+@helper
+def multiply(design: Design, size: int, w: np.ndarray, out: np.ndarray) -> None:
+    """out = X w."""
+    lines = design.lines
+    _combine(design, len(design.counts) + 1, size, w, design.offsets, True, lines, out, int64(0))
+    for copy in range(design.copies - 1, -1, -1):
+        offset = load(w, copy * design.offsets // design.copies)
+        for i in range(lines):
+            store(out, copy * lines + i, load(out, i) + offset)
+
+
+@helper
+def hessian(design: Design, size: int, curvature: np.ndarray, out: np.ndarray) -> None:
+    """out = X' diag(curvature) X."""
+    lines, offsets, places, counts = design.lines, design.offsets, design.places, design.counts
+    x, by_line, scratch, zero = design.panels, design.by_line, design.scratch, int64(0)
+    _sum_copies(design, curvature, scratch)
+    for j in range(offsets):
+        for k in range(j + 1):
+            store(out, _row(j) + k, load(scratch, j) if k == j else splat(0.0))
+    for j in range(size):
+        column = places[len(counts) + 1, j]
         for u in range(counts[j]):
-            store(scratch, u, load(curvature, nonzero[j, u]) * rows[nonzero[j, u], j])
-        _combine(rows, nonzero, j, counts[j], scratch, j, factor, j * d)
-        diagonal = load(factor, j * d + j) + load(penalty, j)
-        store(factor, j * d + j, diagonal)
-        for k in range(j):
-            multiplier = load(factor, k * d + j) * load(factor, k * d + k)
-            for c in range(j, d):
-                store(factor, j * d + c, load(factor, j * d + c) - multiplier * load(factor, k * d + c))
-        store(factor, j * d + j, 1.0 / larger(load(factor, j * d + j), diagonal * 1e-15))
+            store(scratch, u, load(by_line, places[j, u] // _BLOCK) * x[np.uint64(column + places[j, u])])
+        _combine(design, j, counts[j], scratch, zero, False, j + 1, out, _row(offsets + j) + offsets)
+    for k in range(offsets):
+        _combine(
+            design, len(counts), lines, curvature if offsets > 1 else by_line, k * lines, False, size, scratch, zero
+        )
+        for j in range(size):
+            store(out, _row(offsets + j) + k, load(scratch, j))
+
+
+@helper
+def factorise(
+    design: Design, size: int, matrix: np.ndarray, scale: Lanes, penalty: np.ndarray, out: np.ndarray
+) -> None:
+    """Factor diag(penalty) + scale x matrix as L D L'. `out`, which may be `matrix`, gets L around D's inverse."""
+    d, times_d = design.offsets + size, design.scratch
+    for first in range(0, d, _GROUP):
+        end = min(first + _GROUP, d)
+        for c in range(end):
+            row = _row(c)
+            s0, s1 = scale * load(matrix, _row(first) + c), scale * load(matrix, _row(first + 1) + c)
+            s2, s3 = scale * load(matrix, _row(first + 2) + c), scale * load(matrix, _row(first + 3) + c)
+            for k in range(c):
+                own = load(out, row + k)
+                s0 -= own * load(times_d, _GROUP * k)
+                s1 -= own * load(times_d, _GROUP * k + 1)
+                s2 -= own * load(times_d, _GROUP * k + 2)
+                s3 -= own * load(times_d, _GROUP * k + 3)
+            store(times_d, _GROUP * c, s0)
+            store(times_d, _GROUP * c + 1, s1)
+            store(times_d, _GROUP * c + 2, s2)
+            store(times_d, _GROUP * c + 3, s3)
+            if c >= first:
+                least = (scale * load(matrix, row + c) + load(penalty, c)) * 1e-15
+                store(out, row + c, 1.0 / larger(load(times_d, _GROUP * c + c - first) + load(penalty, c), least))
+            for j in range(max(first, c + 1), end):
+                store(out, _row(j) + c, load(times_d, _GROUP * c + j - first) * load(out, row + c))
 
 
 @helper
 def newton_step(
     design: Design,
+    size: int,
     factor: np.ndarray,
     pull: np.ndarray,
     penalty: np.ndarray,
@@ -130,17 +226,18 @@ def newton_step(
     change: np.ndarray,
 ) -> None:
     """Solve for `step` with the right-hand side X' pull - penalty w. `change` is X step."""
-    rows, columns, nonzero, counts = design
-    n, d, zero = len(rows), len(counts), int64(0)
-    _combine(rows, nonzero, d, n, pull, zero, step, zero)
+    d = design.offsets + size
+    _sum_copies(design, pull, step)
+    _combine(design, len(design.counts), design.lines, design.by_line, int64(0), False, size, step, design.offsets)
     for j in range(d):
         value = load(step, j) - load(w, j) * load(penalty, j)
         for k in range(j):
-            value -= load(factor, k * d + j) * load(step, k)
-        store(step, j, value * load(factor, j * d + j))
-    for j in range(d - 2, -1, -1):
-        value = splat(0.0)
-        for c in range(j + 1, d):
-            value += load(factor, j * d + c) * load(step, c)
-        store(step, j, load(step, j) - value * load(factor, j * d + j))
-    _combine(columns, nonzero, d, d, step, zero, change, zero)
+            value -= load(factor, _row(j) + k) * load(step, k)
+        store(step, j, value)
+    for j in range(d):
+        store(step, j, load(step, j) * load(factor, _row(j) + j))
+    for j in range(d - 1, 0, -1):
+        value = load(step, j)
+        for k in range(j):
+            store(step, k, load(step, k) - load(factor, _row(j) + k) * value)
+    multiply(design, size, step, change)

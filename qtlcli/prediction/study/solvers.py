@@ -1,4 +1,7 @@
-"""Batches of small linear fits. `x` is rows x columns, and the rows of labels repeat until every problem has one."""
+"""Batches of small linear fits. `x` is lines x (markers + 1), ending with a column of ones.
+
+The rows of labels repeat until every problem has one.
+"""
 
 import logging
 from itertools import cycle
@@ -28,11 +31,12 @@ def _floats(values: np.ndarray) -> np.ndarray:
 
 
 def hinge(x: np.ndarray, signs: np.ndarray, margins: np.ndarray, grid: Hyperparameters, offsets: int = 1) -> np.ndarray:
-    """Weights that minimise an L2 penalty plus hinge losses. The last `offsets` columns are free."""
-    weights = np.zeros((len(grid.cost), x.shape[1]))
-    if solve_hinge(
-        _floats(x), offsets, _floats(signs), _floats(margins), _floats(grid.cost[:, None]), grid.size, weights
-    ):
+    """Weights that minimise an L2 penalty plus hinge losses, on as many copies of `x` as `signs` has room for.
+
+    The bias is free. There is one for all copies, or with more `offsets`, one for each.
+    """
+    weights = np.zeros((len(grid.cost), x.shape[1] - 1 + offsets))
+    if solve_hinge(_floats(x), _floats(signs), _floats(margins), _floats(grid.cost[:, None]), grid.size, weights):
         log.warning("An SVM stopped short of its tolerance. Very large values in grid.C can cause this.")
     return weights
 
@@ -55,17 +59,25 @@ def logistic(x: np.ndarray, labels: np.ndarray, grid: Hyperparameters) -> np.nda
 
 
 def liblinear_logistic(x: np.ndarray, labels: np.ndarray, grid: Hyperparameters) -> np.ndarray:
-    """The same by LIBLINEAR itself, on all of `x`. Its last column is all ones, which is what -B 1 adds."""
+    """The same by LIBLINEAR itself, on all of `x`. Its last column is all ones, which is what -B 1 would add."""
     from liblinear import liblinearutil
 
-    problem = liblinearutil.problem(np.ones(len(x)), x[:, :-1].tolist(), bias=1)  # slow, so it is made once
-    weights = np.zeros((len(grid.cost), x.shape[1]))
+    # The library's own constructor visits every call in Python. This fills the `struct problem` of its C interface.
+    lines, columns = x.shape
+    nodes = np.empty((lines, columns + 1), liblinearutil.feature_node)
+    nodes["index"], nodes["value"][:, :-1] = [*range(1, columns + 1), -1], x
+    stored = np.column_stack([x != 0, np.ones(lines, bool)])
+    nodes, lengths = nodes[stored], stored.sum(axis=1)
+    starts = (nodes.ctypes.data + nodes.itemsize * (lengths.cumsum() - lengths)).astype(np.uintp)
+    problem, signs = liblinearutil.problem([], []), np.empty(lines)
+    problem.l, problem.n = lines, columns
+    problem.x, problem.y = starts.ctypes.data_as(type(problem.x)), signs.ctypes.data_as(type(problem.y))
+    weights = np.zeros((len(grid.cost), columns))
     for row, label, cost in zip(weights, cycle(labels), grid.cost):
-        np.ctypeslib.as_array(problem.y, (len(x),))[:] = np.where(label, 1, -1)
-        model = liblinearutil.train(problem, f"-s 0 -B 1 -e 1e-6 -q -c {cost}")
-        slopes, row[-1] = model.get_decfun()
-        row[: len(slopes)] = slopes  # it leaves out last columns that are all 0
-        row *= model.get_labels()[0]  # the weights favour whichever label it met first
+        signs[:] = np.where(label, 1, -1)
+        model = liblinearutil.train(problem, f"-s 0 -e 1e-6 -q -c {cost}")
+        row[:] = model.w[:columns]
+        row *= model.label[0]  # the weights favour whichever label it met first
     return weights
 
 

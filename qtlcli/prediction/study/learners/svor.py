@@ -14,9 +14,8 @@ def _fit(x: np.ndarray, targets: Targets, grid: Hyperparameters, final: bool) ->
     weights = np.zeros((len(grid.cost), k - 1, markers + 1))
     weights[:, :, -1] = np.where(np.arange(k - 1) < targets.rank.min(), 1, -1)
     if len(inside):
-        design = np.column_stack([np.tile(x[:, :-1], (len(inside), 1)), np.eye(len(inside)).repeat(len(x), axis=0)])
         signs = np.where(targets.rank > inside[:, None], 1.0, -1.0).ravel()
-        solved = solvers.hinge(design, signs[None], np.ones((1, len(signs))), grid, offsets=len(inside))
+        solved = solvers.hinge(x, signs[None], np.ones((1, len(signs))), grid, offsets=len(inside))
         weights[:, inside, :-1], weights[:, inside, -1] = solved[:, None, :markers], solved[:, markers:]
     return weights
 

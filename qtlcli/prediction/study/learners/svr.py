@@ -11,7 +11,7 @@ def _fit(x: np.ndarray, targets: Targets, grid: Hyperparameters, final: bool) ->
     # Each line gives two hinges: one for a prediction that is too low, and one for too high.
     signs = np.repeat([1.0, -1.0], len(x))
     margins = signs * np.tile(targets.percentile - 50, 2) - grid.epsilon[:, None]
-    weights = solvers.hinge(np.vstack([x, x]), signs[None], margins, grid)
+    weights = solvers.hinge(x, signs[None], margins, grid)
     weights[:, -1] += 50
     return weights[:, None]
 
