@@ -7,6 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from qtlcli.data.genotypes import FULL, MISSING
 from qtlcli.kernels.jit import helper, int64, kernel
 
 
@@ -182,3 +183,34 @@ def drop_redundant(
             queue[kept] = marker
             kept += 1
     return kept
+
+
+@kernel
+def fill_design(
+    imputed: np.ndarray,
+    raw: np.ndarray,
+    rows: np.ndarray,
+    held_out: np.ndarray,
+    means: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """The kept markers' calls (markers x lines) as columns, and a last one that is FULL, in three runs of rows.
+
+    These are the `rows`, the `held_out` lines, and those again with nothing imputed that is missing in `raw`. What is
+    still missing gets `means`, which are first replaced by those of the `rows` if any line is held out.
+    """
+    for marker in range(len(imputed) if len(held_out) else 0):
+        called, total = 0, 0
+        for line in rows:
+            call = int64(imputed[marker, line])
+            called += call != MISSING
+            total += call * (call != MISSING)
+        if called:
+            means[marker] = total / called
+    for row in range(len(out)):
+        later = row - len(rows)
+        line = rows[row] if later < 0 else held_out[later % len(held_out)]
+        source = raw if later >= len(held_out) else imputed
+        for marker in range(len(imputed)):
+            out[row, marker] = means[marker] if source[marker, line] == MISSING else imputed[marker, line]
+        out[row, -1] = FULL

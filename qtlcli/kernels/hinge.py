@@ -33,7 +33,8 @@ def solve_hinge(
 
     The rows are one or more copies of `x`, and one with sign 0 is left out. Of its columns, problem b uses the first
     sizes[b] and the last, which is all ones. That one's weight is not penalised, and if `out` has room, each copy has
-    its own. `costs` is problems x 1, and `out` starts as zeros. Returns the number of batches that did not converge.
+    its own. With signs of one kind only, it is that sign and the rest are 0, as in LIBSVM. `out` starts as zeros.
+    Returns the number of batches that did not converge.
     """
     n, d = signs.shape[1], out.shape[1]
     offsets = d - x.shape[1] + 1
@@ -57,7 +58,7 @@ def solve_hinge(
         d = size + offsets
         gather(signs, first, sign)
         gather(margins, first, margin)
-        gather(costs, first, cost)
+        gather(costs.reshape(-1, 1), first, cost)
         c, scale = load(cost, 0), splat(1.0)
         for i in range(n):
             scale = larger(scale, load(margin, i))
@@ -133,5 +134,10 @@ def solve_hinge(
                 up = larger(up, 0.0 - kink - (1.0 - above(kink, 0.0)) * 2e9 - unused)
             flat = above(0.5, slope * slope) * above(down, -1e8) * above(up, -1e8)
             store(w, j, load(w, j) + flat * (down - up) * 0.5)
+        positive, negative = splat(0.0), splat(0.0)
+        for i in range(n):
+            positive, negative = larger(positive, load(sign, i)), larger(negative, 0.0 - load(sign, i))
+        for j in range(d):
+            store(w, j, load(w, j) * positive * negative + (positive - negative) * (1.0 if j < offsets else 0.0))
         scatter(w, first, size, offsets, out)
     return unsettled

@@ -78,8 +78,8 @@ def _conjugate(
 def solve_logistic(x: np.ndarray, labels: np.ndarray, costs: np.ndarray, sizes: np.ndarray, out: np.ndarray) -> int:
     """For each problem b, minimise |w|^2 / 2 + costs[b] x the log loss of the 0/1 labels[b], as LIBLINEAR's -s 0 does.
 
-    Problem b uses the first sizes[b] columns and the last, which is all ones. `costs` is problems x 1, and `out` starts
-    as zeros. Returns the number of batches that did not converge.
+    Problem b uses the first sizes[b] columns and the last, which is all ones. `out` starts as zeros.
+    Returns the number of batches that did not converge.
 
     With many markers, most steps are conjugate gradients. X'X, which all problems share, preconditions them, until they
     have cost about as much as the true Hessian would.
@@ -107,7 +107,7 @@ def solve_logistic(x: np.ndarray, labels: np.ndarray, costs: np.ndarray, sizes: 
         size = penalise(sizes, first, one, 1.0, penalty)
         d, patience = size + 1, size // 4 if size >= _WIDE else 1
         gather(labels, first, label)
-        gather(costs, first, cost)
+        gather(costs.reshape(-1, 1), first, cost)
         c, moving = load(cost, 0), splat(1.0)
         _start(out, first, len(labels), sizes, w)
         multiply(design, size, w, odds)
@@ -150,16 +150,29 @@ def solve_logistic(x: np.ndarray, labels: np.ndarray, costs: np.ndarray, sizes: 
 
 
 @kernel
-def fit_sigmoids(decisions: np.ndarray, targets: np.ndarray, out: np.ndarray) -> None:
-    """For each problem, the slope and intercept of Pr = sigmoid(slope x decision + intercept).
+def fit_sigmoids(x: np.ndarray, labels: np.ndarray, folds: np.ndarray, machines: np.ndarray, out: np.ndarray) -> None:
+    """Platt's scaling: for each problem b, the weights out[b] that give the log odds of labels[b].
 
-    A trace of ridge on the slope keeps the solver's rounding error from being magnified, where an SVM's weights are 0.
+    machines[b] has the SVM that left out each of the lines' `folds`, and then the one on all lines, which is scaled. A
+    trace of ridge on the slope keeps the solver's rounding error from being magnified, where an SVM's weights are 0.
     """
-    n, ridge = decisions.shape[1], 1e-5
+    (n, d), ridge = x.shape, 1e-5
     value, target, result = lane_array(n), lane_array(n), lane_array(int64(2))
-    for first in range(0, len(decisions), WIDTH):
-        gather(decisions, first, value)
-        gather(targets, first, target)
+    for first in range(0, len(out), WIDTH):
+        for lane in range(WIDTH):
+            problem = (first + lane) % len(out)
+            for i in range(n):
+                decision = 0.0
+                for j in range(d):
+                    decision += machines[problem, folds[i], j] * x[i, j]
+                value[i, lane] = decision
+        gather(labels, first, target)
+        positives = splat(0.0)
+        for i in range(n):
+            positives += load(target, i)
+        yes, no = (positives + 1.0) / (positives + 2.0), 1.0 / (n - positives + 2.0)
+        for i in range(n):
+            store(target, i, no + load(target, i) * (yes - no))
         high, low = load(value, 0), 0.0 - load(value, 0)
         for i in range(n):
             high, low = larger(high, load(value, i)), larger(low, 0.0 - load(value, i))
@@ -182,4 +195,7 @@ def fit_sigmoids(decisions: np.ndarray, targets: np.ndarray, out: np.ndarray) ->
                 break
         store(result, 0, level - slope * middle)
         store(result, 1, slope)
-        scatter(result, first, int64(1), int64(1), out)
+        for lane in range(min(WIDTH, len(out) - first)):
+            for j in range(d):
+                out[first + lane, j] = machines[first + lane, -1, j] * result[1, lane]
+            out[first + lane, -1] += result[0, lane]

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qtlcli.data.genotypes import FULL, MISSING
+from qtlcli.data.genotypes import FULL
+from qtlcli.kernels.fcbf import fill_design
 from qtlcli.markers.dosages import Dosages
 from qtlcli.mixed.fixed import CovariateEffects
 from qtlcli.prediction.ranks import Distribution
@@ -47,17 +48,15 @@ def filter_lines(
 
     The `whole` training set's distribution gives the number of ranks, and any classes.
     """
-    rows, held_out = np.flatnonzero(~out), np.flatnonzero(out)
+    rows, held_out = (~out).nonzero()[0], out.nonzero()[0]
     adjusted = CovariateEffects.estimate(measured[rows], covariates[rows]).remove(measured, covariates)
     distribution = whole.even if whole.by_class else Distribution.of(adjusted[rows], whole.k)
     percentile, rank = distribution.place(adjusted)
     markers, uncertainty = packed.fcbf(rows, rank[rows])
-    x = np.ones((len(out), len(markers) + 1))
-    x[:, :-1] = dosages.shares(markers)
-    means = np.nanmean(x[rows], axis=0) if len(held_out) else np.append(dosages.imputer.mean[markers] / FULL, 1)
-    x = np.where(np.isnan(x), means, x)
-    alone = x[held_out]
-    alone[:, :-1] = np.where(dosages.raw(markers).T[held_out] == MISSING, means[:-1], alone[:, :-1])
+    design = np.empty((len(out) + len(held_out), len(markers) + 1))
+    fill_design(dosages.imputed(markers), dosages.raw(markers), rows, held_out, dosages.imputer.mean[markers], design)
+    design /= FULL
+    x, held_out_x, alone = design[: len(rows)], design[len(rows) : len(out)], design[len(out) :]
     targets = Targets.of(percentile[rows], rank[rows], distribution.k, seed)
-    others = HeldOut(x[held_out], alone, adjusted[held_out], percentile[held_out], rank[held_out])
-    return FilteredLines(markers, uncertainty, distribution, x[rows], targets, others)
+    others = HeldOut(held_out_x, alone, adjusted[held_out], percentile[held_out], rank[held_out])
+    return FilteredLines(markers, uncertainty, distribution, x, targets, others)

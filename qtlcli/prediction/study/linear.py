@@ -68,11 +68,7 @@ def fit_linear(search: InnerSearch, name: str, *, selected: bool = False, max_ma
     """Tune the named learner, on FCBF's list or if `selected` on its best prefix, and fit it to all the lines."""
     learner, whole = LEARNERS[name], search.whole
     choice = search.tune_prefix(learner, max_markers) if selected else search.tune(learner)
-    residuals = [
-        fold.held_out.values - fold.distribution.value_at(percentiles)
-        for fold, percentiles in zip(search.inner, choice.percentiles)
-    ]
     x = whole.x[:, [*range(choice.size), -1]]
     weights = learner.fit(x, whole.targets, choice.at(np.array([choice.size])), True)[0]
     markers = whole.markers[: choice.size]
-    return LinearFit(name, selected, choice.cost, choice.epsilon, markers, weights, np.sort(np.concatenate(residuals)))
+    return LinearFit(name, selected, choice.cost, choice.epsilon, markers, weights, search.residuals(choice))

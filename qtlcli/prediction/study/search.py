@@ -9,6 +9,10 @@ import numpy as np
 from qtlcli.prediction.study.filtering import FilteredLines
 from qtlcli.prediction.study.learners import Learner
 from qtlcli.prediction.study.solvers import Hyperparameters
+from qtlcli.runs import as_slice, chunks
+from qtlcli.threads import spread
+
+_READ_AT_ONCE = 32  # entries of a grid, which bounds the memory that hundreds of prefixes take
 
 
 @dataclass(frozen=True)
@@ -16,7 +20,7 @@ class Choice:
     cost: float
     epsilon: float
     size: int  # of the prefix
-    percentiles: list[np.ndarray]  # predicted for each inner fold
+    percentiles: np.ndarray  # predicted for the held-out lines, fold after fold
 
     def at(self, sizes: np.ndarray) -> Hyperparameters:
         """This C and epsilon, with each of these sizes of prefix."""
@@ -31,6 +35,8 @@ class InnerSearch:
     ) -> None:
         self.whole, self.inner = whole, inner
         self._costs, self._epsilons = sorted(set(costs)), sorted(set(epsilons))
+        self._percentile = np.concatenate([fold.held_out.percentile for fold in inner])
+        self._rank = np.concatenate([fold.held_out.rank for fold in inner])
         self._tuned: dict[Learner, Choice] = {}
 
     def tune(self, learner: Learner) -> Choice:
@@ -49,14 +55,27 @@ class InnerSearch:
 
     def _best(self, learner: Learner, grid: Hyperparameters, as_panel: bool = False) -> Choice:
         """The entry with the least loss over the inner folds. Ties go to the first, which is the simplest."""
-        losses, percentiles = np.zeros(len(grid.cost)), []
-        for fold in self.inner:
-            possible, out = grid._replace(size=grid.size.clip(max=len(fold.markers))), fold.held_out
+
+        def held_out_scores(fold: FilteredLines) -> np.ndarray:
+            possible = Hyperparameters(grid.cost, grid.epsilon, np.minimum(grid.size, len(fold.markers)))
             weights = learner.fit(fold.x, fold.targets, possible, False)
-            reading = learner.read((out.x_alone if as_panel else out.x) @ weights.transpose(0, 2, 1), fold.targets.k)
-            errors = reading.percentile - out.percentile if learner.regression else reading.rank != out.rank
-            losses += np.abs(errors).sum(axis=1)
-            percentiles.append(reading.percentile)
+            return (fold.held_out.x_alone if as_panel else fold.held_out.x) @ weights.transpose(0, 2, 1)
+
+        scores = np.concatenate(spread(held_out_scores, self.inner), axis=1)  # entries x lines x outputs
+        losses, percentiles = np.empty(len(scores)), np.empty(scores.shape[:2])
+        for part in map(as_slice, chunks(range(len(scores)), _READ_AT_ONCE)):
+            reading = learner.read(scores[part], self.whole.targets.k)
+            errors = reading.percentile - self._percentile if learner.regression else reading.rank != self._rank
+            losses[part], percentiles[part] = np.abs(errors).sum(axis=1), reading.percentile
         best = int(np.argmax(losses <= losses.min() * (1 + 1e-7)))
         size = min(int(grid.size[best]), len(self.whole.markers))
-        return Choice(float(grid.cost[best]), float(grid.epsilon[best]), size, [fold[best] for fold in percentiles])
+        return Choice(float(grid.cost[best]), float(grid.epsilon[best]), size, percentiles[best].copy())
+
+    def residuals(self, choice: Choice) -> np.ndarray:
+        """Sorted, in trait units: observed less predicted, in the inner folds."""
+        residuals, start = [], 0
+        for fold in self.inner:
+            end = start + len(fold.held_out.values)
+            residuals.append(fold.held_out.values - fold.distribution.value_at(choice.percentiles[start:end]))
+            start = end
+        return np.sort(np.concatenate(residuals))

@@ -23,7 +23,7 @@ class Hyperparameters(NamedTuple):
     size: np.ndarray
 
     def repeat(self, times: int) -> "Hyperparameters":
-        return Hyperparameters(*(values.repeat(times) for values in self))
+        return Hyperparameters(self.cost.repeat(times), self.epsilon.repeat(times), self.size.repeat(times))
 
 
 def _floats(values: np.ndarray) -> np.ndarray:
@@ -36,24 +36,20 @@ def hinge(x: np.ndarray, signs: np.ndarray, margins: np.ndarray, grid: Hyperpara
     The bias is free. There is one for all copies, or with more `offsets`, one for each.
     """
     weights = np.zeros((len(grid.cost), x.shape[1] - 1 + offsets))
-    if solve_hinge(_floats(x), _floats(signs), _floats(margins), _floats(grid.cost[:, None]), grid.size, weights):
+    if solve_hinge(_floats(x), _floats(signs), _floats(margins), _floats(grid.cost), grid.size, weights):
         log.warning("An SVM stopped short of its tolerance. Very large values in grid.C can cause this.")
     return weights
 
 
 def svc(x: np.ndarray, signs: np.ndarray, grid: Hyperparameters) -> np.ndarray:
     """C-SVC with a free bias in the last column. With one class only it gives that class, as LIBSVM does."""
-    weights = hinge(x, signs, np.ones((1, len(x))), grid)
-    highest, lowest = signs.max(axis=1), signs.min(axis=1)
-    for problem in np.flatnonzero(highest * lowest >= 0):
-        weights[problem :: len(signs)] = [0] * (x.shape[1] - 1) + [np.sign(highest + lowest)[problem]]
-    return weights
+    return hinge(x, signs, np.ones((1, len(x))), grid)
 
 
 def logistic(x: np.ndarray, labels: np.ndarray, grid: Hyperparameters) -> np.ndarray:
     """LIBLINEAR's -s 0, compiled for the inner search, where calling the library would be most of the run."""
     weights = np.zeros((len(grid.cost), x.shape[1]))
-    if solve_logistic(_floats(x), _floats(labels), _floats(grid.cost[:, None]), grid.size, weights):
+    if solve_logistic(_floats(x), _floats(labels), _floats(grid.cost), grid.size, weights):
         log.warning("A logistic fit stopped short of its tolerance. Very large values in grid.C can cause this.")
     return weights
 
@@ -81,10 +77,11 @@ def liblinear_logistic(x: np.ndarray, labels: np.ndarray, grid: Hyperparameters)
     return weights
 
 
-def platt(decisions: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Slope and intercept of Platt's sigmoid, with his softened targets."""
-    positives = labels.sum(axis=1, keepdims=True)
-    targets = np.where(labels, (positives + 1) / (positives + 2), 1 / (labels.shape[1] - positives + 2))
-    sigmoids = np.empty((len(decisions), 2))
-    fit_sigmoids(_floats(decisions), targets, sigmoids)
-    return sigmoids
+def platt(x: np.ndarray, labels: np.ndarray, folds: np.ndarray, machines: np.ndarray) -> np.ndarray:
+    """Weights for the log odds, by Platt's sigmoid with his softened targets.
+
+    `machines` is problems x (folds + 1) x columns: the SVM without each fold's lines, and then the one on all.
+    """
+    weights = np.empty((len(machines), x.shape[1]))
+    fit_sigmoids(_floats(x), _floats(labels), folds, machines, weights)
+    return weights

@@ -6,14 +6,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from qtlcli.lazy import lazy
 from qtlcli.prediction.folds import assign_folds
 from qtlcli.prediction.ranks import middle_percentile
 from qtlcli.prediction.study.solvers import Hyperparameters
 
+PLATT_FOLDS = 5
 TIE = 1e-5  # on 0/1 calls a decision value is often exactly 0, and the solver's last digits must not decide it
 
 
@@ -28,7 +31,17 @@ class Targets:
 
     @classmethod
     def of(cls, percentile: np.ndarray, rank: np.ndarray, k: int, seed: tuple[int, ...]) -> "Targets":
-        return cls(percentile, rank, k, assign_folds(len(rank), 5, (*seed, 2)))
+        return cls(percentile, rank, k, _platt_folds(len(rank), seed))
+
+    @lazy
+    def at_most(self) -> np.ndarray:
+        """Thresholds x lines: 1 where the rank is at most the threshold, else 0."""
+        return (self.rank <= np.arange(self.k - 1)[:, None]).astype(float)
+
+
+@lru_cache(32)  # the inner folds of all traits have only a few sizes
+def _platt_folds(lines: int, seed: tuple[int, ...]) -> np.ndarray:
+    return assign_folds(lines, PLATT_FOLDS, (*seed, 2))
 
 
 class Reading(NamedTuple):
@@ -50,7 +63,7 @@ class Learner:
 
 
 def sigmoid(scores: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-np.clip(scores, -500, 500)))
+    return 1 / (1 + np.exp(-np.maximum(scores, -500)))
 
 
 def over_grid(

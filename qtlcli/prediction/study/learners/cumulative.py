@@ -4,30 +4,20 @@ import numpy as np
 
 from qtlcli.prediction.ranks import middle_percentile
 from qtlcli.prediction.study import solvers
-from qtlcli.prediction.study.learners import Learner, Reading, Targets, over_grid, sigmoid
+from qtlcli.prediction.study.learners import PLATT_FOLDS, Learner, Reading, Targets, over_grid, sigmoid
 from qtlcli.prediction.study.solvers import Hyperparameters
 
 
-def _labels(targets: Targets) -> np.ndarray:
-    return targets.rank <= np.arange(targets.k - 1)[:, None]
-
-
 def _fit_lr(x: np.ndarray, targets: Targets, grid: Hyperparameters, final: bool) -> np.ndarray:
-    return over_grid(solvers.liblinear_logistic if final else solvers.logistic, x, _labels(targets), grid)
+    return over_grid(solvers.liblinear_logistic if final else solvers.logistic, x, targets.at_most, grid)
 
 
 def _fit_svm(x: np.ndarray, targets: Targets, grid: Hyperparameters, final: bool) -> np.ndarray:
-    # Six SVMs a threshold: five that each leave out a Platt fold, and one on all lines.
-    labels, n = _labels(targets), len(x)
-    signs = (2.0 * labels - 1)[:, None] * (targets.platt_fold != np.arange(6)[:, None])
-    machines = over_grid(solvers.svc, x, signs.reshape(-1, n), grid).reshape(-1, 6, x.shape[1])
-    decisions = (
-        (machines.reshape(-1, x.shape[1]) @ x.T).reshape(-1, 6 * n).take(targets.platt_fold * n + np.arange(n), 1)
-    )
-    sigmoids = solvers.platt(decisions, labels)
-    weights = machines[:, 5] * sigmoids[:, :1]  # the sigmoid's argument is linear too
-    weights[:, -1] += sigmoids[:, 1]
-    return weights.reshape(len(grid.cost), len(labels), -1)
+    # For each threshold, an SVM that leaves out each Platt fold, and one on all lines.
+    labels, each = targets.at_most, PLATT_FOLDS + 1
+    signs = (2 * labels - 1)[:, None] * (targets.platt_fold != np.arange(each)[:, None])
+    machines = over_grid(solvers.svc, x, signs.reshape(-1, len(x)), grid).reshape(-1, each, x.shape[1])
+    return solvers.platt(x, labels, targets.platt_fold, machines).reshape(len(grid.cost), len(labels), -1)
 
 
 def _read(scores: np.ndarray, k: int) -> Reading:

@@ -1,5 +1,7 @@
 """Classifiers that ignore the order of the ranks: one-versus-rest logistic regression, and one-versus-one SVM."""
 
+from functools import cache
+
 import numpy as np
 
 from qtlcli.prediction.study import solvers
@@ -17,14 +19,19 @@ def _read_lr(scores: np.ndarray, k: int) -> Reading:
     return Reading.of_rank(scores.argmax(axis=-1), k, each / each.sum(axis=-1, keepdims=True))
 
 
+@cache
+def _pairs(k: int) -> tuple[np.ndarray, ...]:
+    return np.triu_indices(k, 1)
+
+
 def _fit_svm(x: np.ndarray, targets: Targets, grid: Hyperparameters, final: bool) -> np.ndarray:
-    lower, upper = np.triu_indices(targets.k, 1)
+    lower, upper = _pairs(targets.k)
     signs = (targets.rank == lower[:, None]) * 1.0 - (targets.rank == upper[:, None])
     return over_grid(solvers.svc, x, signs, grid)
 
 
 def _read_svm(scores: np.ndarray, k: int) -> Reading:
-    winners = np.where(scores > TIE, *np.triu_indices(k, 1))
+    winners = np.where(scores > TIE, *_pairs(k))
     return Reading.of_rank((winners[..., None] == np.arange(k)).sum(axis=-2).argmax(axis=-1), k)
 
 
