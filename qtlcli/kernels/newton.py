@@ -17,6 +17,7 @@ _GROUP = 4  # rows that `factorise` works on together
 
 class Design(NamedTuple):
     lines: int
+    markers: int  # less any last ones that are all 0
     copies: int
     offsets: int
     panels: np.ndarray  # flat: blocks of markers x lines x _BLOCK, so that a block is read from end to end
@@ -46,12 +47,21 @@ def lane_triangle(d: int) -> np.ndarray:
 
 
 @helper
-def gather(source: np.ndarray, first: int, out: np.ndarray) -> None:
-    """Problems `first` onward into lanes. Problem b is row b of `source`, counting round and round."""
-    for lane in range(WIDTH):
+def longest_run(bounds: np.ndarray) -> int:
+    longest = int64(0)
+    for run in range(len(bounds) - 1):
+        longest = max(longest, bounds[run + 1] - bounds[run])
+    return longest
+
+
+@helper
+def gather(source: np.ndarray, first: int, start: int, lines: int, out: np.ndarray) -> None:
+    """A run of lines of problems `first` onward into lanes. Problem b is source[b], counting round and round."""
+    for lane in range(out.shape[1]):  # as a constant, WIDTH would have the loop unrolled, which is slow to compile
         problem = (first + lane) % len(source)
-        for row in range(source.shape[1]):
-            out[row, lane] = source[problem, row]
+        for copy in range(source.shape[1]):
+            for line in range(lines):
+                out[copy * lines + line, lane] = source[problem, copy, start + line]
 
 
 @helper
@@ -79,16 +89,21 @@ def prepare(x: np.ndarray, copies: int, offsets: int) -> Design:
         places[markers, i] = i * _BLOCK
     for j in range(markers):
         places[markers + 1, j] = j // _BLOCK * panel + j % _BLOCK
-    return Design(lines, copies, offsets, panels, panel, places, counts, lane_array(lines), lane_array(longest))
+    while markers and not counts[markers - 1]:
+        markers -= 1
+    return Design(
+        lines, markers, copies, offsets, panels, panel, places, counts, lane_array(lines), lane_array(longest)
+    )
 
 
 @helper
-def penalise(sizes: np.ndarray, first: int, offsets: int, on_offsets: float, penalty: np.ndarray) -> int:
+def penalise(design: Design, sizes: np.ndarray, first: int, on_offsets: float, penalty: np.ndarray) -> int:
     """Each lane's penalties, which pin its weights beyond its own prefix to 0. Returns the longest prefix."""
-    size = 0
-    for lane in range(WIDTH):
+    size, offsets = int64(0), design.offsets
+    for lane in range(penalty.shape[1]):
         size = max(size, sizes[min(first + lane, len(sizes) - 1)])
-    for lane in range(WIDTH):
+    size = min(size, design.markers)
+    for lane in range(penalty.shape[1]):
         own = sizes[min(first + lane, len(sizes) - 1)]
         for j in range(offsets + size):
             penalty[j, lane] = on_offsets if j < offsets else 1.0 if j < offsets + own else 1e40

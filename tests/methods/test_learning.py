@@ -66,6 +66,17 @@ def test_fcbf_matches_brute_force_in_a_fold_with_missing_calls(seed, classes):
     assert trainer.packed.fcbf(fold, ranks)[0].tolist() == plain_fcbf(x, ranks)
 
 
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_fcbf_matches_brute_force_on_linked_blocks_in_any_order(shuffled):
+    random = np.random.default_rng(1)
+    dosages = 2.0 * (random.random((300, 25, 6)) < [0.5, *[0.1] * 5]).cumsum(axis=2).reshape(300, -1) % 4
+    values = dosages[:, 2::12].sum(axis=1) + random.normal(size=300)
+    ranks = Distribution.of(values, 5).place(values)[1]
+    dosages = random.permutation(dosages, axis=1) if shuffled else dosages
+    kept = trainer_of(cohort_of(dosages)).packed.fcbf(np.arange(300), ranks)[0].tolist()
+    assert len(kept) > 10 and kept == plain_fcbf(dosages, ranks)
+
+
 def test_a_missing_call_is_its_expectation_given_the_flanks_and_never_a_heterozygote():
     random = np.random.default_rng(0)
     r = 0.5 * (1 - np.exp(-np.array([4, 12]) / 50))

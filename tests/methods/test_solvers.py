@@ -8,6 +8,7 @@ from scipy.special import expit
 from sklearn.svm import SVC, SVR
 
 from qtlcli.prediction.study import solvers
+from qtlcli.prediction.study.learners import Targets
 from qtlcli.prediction.study.linear import LEARNERS
 from qtlcli.prediction.trainer import TraitTrainer
 from tests.support import cohort_of, trainer_of
@@ -91,11 +92,12 @@ def test_platt_svm_matches_the_same_steps_on_libsvm(sample):
 def test_one_class_and_separable_problems_stay_finite():
     x = np.column_stack([np.arange(12) > 5, np.ones(12)])
     labels = np.array([np.zeros(12), np.ones(12), x[:, 0]], dtype=bool)
+    bounds = np.array([0, 12])
     costs = solvers.Hyperparameters(np.full(3, 100.0), np.zeros(3), np.full(3, 1))
-    for weights in (solvers.svc(x, 2.0 * labels - 1, costs), solvers.logistic(x, labels, costs)):
+    for weights in (solvers.svc(x, bounds, 2.0 * labels - 1, costs), solvers.logistic(x, bounds, labels, costs)):
         assert ((weights @ x.T > 0) == labels).all()
     np.testing.assert_allclose(
-        solvers.logistic(x, labels, costs), solvers.liblinear_logistic(x, labels, costs), atol=1e-3
+        solvers.logistic(x, bounds, labels, costs), solvers.liblinear_logistic(x, bounds, labels, costs), atol=1e-3
     )
 
 
@@ -114,3 +116,50 @@ def test_a_prefix_in_a_batch_is_the_fit_on_those_columns_alone(name, sample):
             False,
         )
         np.testing.assert_allclose(together[size] @ sample.x.T, alone[0] @ sample.x[:, columns].T, atol=1e-6)
+
+
+def design(random, lines, markers):
+    return np.column_stack([random.integers(0, 3, (lines, markers)) / 2, np.ones(lines)])
+
+
+@pytest.mark.parametrize(("lines", "markers"), [(400, 45), (50, 70)])
+def test_logistic_on_many_markers_matches_liblinear_at_every_cost_and_prefix(lines, markers, caplog):
+    random = np.random.default_rng(5)
+    x, bounds = design(random, lines, markers), np.array([0, lines])
+    values = x[:, :10].sum(axis=1) + random.normal(size=lines)
+    labels = values <= np.quantile(values, [0.1, 0.5, 0.7])[:, None]
+    settings = [(cost, markers) for cost in [*COSTS, 1e4]] + [(10.0, size) for size in range(28, markers, 3)]
+    cost, size = map(np.array, zip(*settings))
+    grid = solvers.Hyperparameters(cost, cost * 0, size).repeat(3)
+    for problem, weights in enumerate(solvers.logistic(x, bounds, labels, grid)):
+        own = x[:, : grid.size[problem]]
+        signs = np.where(labels[problem % 3], 1, -1)
+        model = liblinearutil.train(signs, own, f"-s 0 -B 1 -q -e 1e-10 -c {grid.cost[problem]}")
+        slopes, bias = model.get_decfun()
+        np.testing.assert_allclose(x @ weights, (own @ slopes + bias) * model.get_labels()[0], atol=1e-3)
+    assert not caplog.records
+
+
+def test_an_svm_on_many_markers_matches_libsvm():
+    random = np.random.default_rng(6)
+    x = design(random, 150, 43)
+    signs = np.sign(x[:, :10].sum(axis=1) + random.normal(size=150) - 5)
+    grid = solvers.Hyperparameters(COSTS[:3], np.zeros(3), np.full(3, 43))
+    for cost, weights in zip(COSTS, solvers.svc(x, np.array([0, 150]), signs[None], grid)):
+        oracle = SVC(kernel="linear", C=cost, tol=1e-8).fit(x[:, :-1], signs)
+        np.testing.assert_allclose(weights, [*oracle.coef_[0], *oracle.intercept_], atol=1e-3)
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_training_sets_in_one_call_are_each_fitted_as_if_alone(name):
+    random = np.random.default_rng(7)
+    shapes = (60, 35, 0, 5), (41, 6, 1, 4), (20, 0, 0, 5), (12, 3, 2, 3)  # lines, markers, and the ranks that occur
+    sets, padded = [], []
+    for lines, markers, low, high in shapes:
+        x, rank = design(random, lines, markers), random.integers(low, high, lines)
+        sets.append((x, Targets.of(20 * (rank + random.random(lines)), rank, 5, (1,))))
+        padded.append(np.insert(x, [markers] * (35 - markers), 0, axis=1))
+    grid = solvers.Hyperparameters(COSTS[:3], np.ones(3), np.array([2, 1000, 1000]))
+    together = LEARNERS[name].fit(np.vstack(padded), Targets.joined([own for _, own in sets]), grid, False)
+    for weights, wide, (x, targets) in zip(np.split(together, len(sets)), padded, sets):
+        np.testing.assert_allclose(weights @ wide.T, LEARNERS[name].fit(x, targets, grid, False) @ x.T, atol=1e-6)

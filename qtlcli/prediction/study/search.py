@@ -7,11 +7,12 @@ from itertools import product
 import numpy as np
 
 from qtlcli.prediction.study.filtering import FilteredLines
-from qtlcli.prediction.study.learners import Learner
+from qtlcli.prediction.study.learners import Learner, Targets
 from qtlcli.prediction.study.solvers import Hyperparameters
 from qtlcli.runs import as_slice, chunks
 from qtlcli.threads import spread
 
+_STACK_CELLS = 1 << 14
 _READ_AT_ONCE = 32  # entries of a grid, which bounds the memory that hundreds of prefixes take
 
 
@@ -27,6 +28,39 @@ class Choice:
         return Hyperparameters(np.full(len(sizes), self.cost), np.full(len(sizes), self.epsilon), sizes)
 
 
+class _Stack:
+    """Inner folds that are fitted in one call. One by one, small ones would spend much of their time in Python."""
+
+    def __init__(self, folds: list[FilteredLines]) -> None:
+        self._x, self._targets = _padded([fold.x for fold in folds]), Targets.joined([fold.targets for fold in folds])
+        held_out = [fold.held_out for fold in folds]
+        lines = np.array([len(own.x) for own in held_out])
+        self._is_line = np.arange(lines.max()) < lines[:, None]
+        self._held_out = np.zeros((2, *self._is_line.shape, self._x.shape[1]))  # as they are, and as a panel
+        self._held_out[:, self._is_line] = (
+            _padded([own.x for own in held_out]),
+            _padded([own.x_alone for own in held_out]),
+        )
+
+    def held_out_scores(self, learner: Learner, grid: Hyperparameters, as_panel: bool) -> np.ndarray:
+        """Entries x lines x outputs."""
+        weights = learner.fit(self._x, self._targets, grid, False)
+        by_fold = weights.reshape(len(self._is_line), -1, *weights.shape[1:])
+        return (self._held_out[int(as_panel)] @ by_fold.transpose(1, 0, 3, 2))[:, self._is_line]
+
+
+def _padded(designs: list[np.ndarray]) -> np.ndarray:
+    """One below the other, with markers that are all 0 to make them equally wide."""
+    if len(designs) == 1:
+        return designs[0]
+    result, start = np.zeros((sum(map(len, designs)), max(x.shape[1] for x in designs))), 0
+    for x in designs:
+        result[start : start + len(x), : x.shape[1] - 1] = x[:, :-1]
+        start += len(x)
+    result[:, -1] = 1
+    return result
+
+
 class InnerSearch:
     """For one trait. A learner is tuned once, and its -selected model builds on that."""
 
@@ -37,6 +71,8 @@ class InnerSearch:
         self._costs, self._epsilons = sorted(set(costs)), sorted(set(epsilons))
         self._percentile = np.concatenate([fold.held_out.percentile for fold in inner])
         self._rank = np.concatenate([fold.held_out.rank for fold in inner])
+        stacks = min(len(inner), sum(fold.x.size for fold in inner) // _STACK_CELLS + 1)
+        self._stacks = [_Stack([inner[index] for index in own]) for own in np.array_split(range(len(inner)), stacks)]
         self._tuned: dict[Learner, Choice] = {}
 
     def tune(self, learner: Learner) -> Choice:
@@ -55,13 +91,8 @@ class InnerSearch:
 
     def _best(self, learner: Learner, grid: Hyperparameters, as_panel: bool = False) -> Choice:
         """The entry with the least loss over the inner folds. Ties go to the first, which is the simplest."""
-
-        def held_out_scores(fold: FilteredLines) -> np.ndarray:
-            possible = Hyperparameters(grid.cost, grid.epsilon, np.minimum(grid.size, len(fold.markers)))
-            weights = learner.fit(fold.x, fold.targets, possible, False)
-            return (fold.held_out.x_alone if as_panel else fold.held_out.x) @ weights.transpose(0, 2, 1)
-
-        scores = np.concatenate(spread(held_out_scores, self.inner), axis=1)  # entries x lines x outputs
+        by_stack = spread(lambda stack: stack.held_out_scores(learner, grid, as_panel), self._stacks)
+        scores = np.concatenate(by_stack, axis=1)
         losses, percentiles = np.empty(len(scores)), np.empty(scores.shape[:2])
         for part in map(as_slice, chunks(range(len(scores)), _READ_AT_ONCE)):
             reading = learner.read(scores[part], self.whole.targets.k)

@@ -1,6 +1,7 @@
 """Batches of small linear fits. `x` is lines x (markers + 1), ending with a column of ones.
 
-The rows of labels repeat until every problem has one.
+The lines between each two `bounds` are a training set of their own, and the result has the problems of the first set,
+then those of the next. The rows of labels repeat until every problem has one.
 """
 
 import logging
@@ -30,36 +31,42 @@ def _floats(values: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(values, dtype=float)
 
 
-def hinge(x: np.ndarray, signs: np.ndarray, margins: np.ndarray, grid: Hyperparameters, offsets: int = 1) -> np.ndarray:
-    """Weights that minimise an L2 penalty plus hinge losses, on as many copies of `x` as `signs` has room for.
+def hinge(
+    x: np.ndarray, bounds: np.ndarray, signs: np.ndarray, margins: np.ndarray, grid: Hyperparameters, offsets: int = 1
+) -> np.ndarray:
+    """Weights that minimise an L2 penalty plus hinge losses. `signs` and `margins` are problems x copies x lines.
 
-    The bias is free. There is one for all copies, or with more `offsets`, one for each.
+    The bias is free. There is one for all copies of the lines, or with more `offsets`, one for each.
     """
-    weights = np.zeros((len(grid.cost), x.shape[1] - 1 + offsets))
-    if solve_hinge(_floats(x), _floats(signs), _floats(margins), _floats(grid.cost), grid.size, weights):
+    weights = np.zeros((len(bounds) - 1, len(grid.cost), x.shape[1] - 1 + offsets))
+    if solve_hinge(
+        _floats(x), bounds, _floats(signs), _floats(margins), _floats(grid.cost[:, None, None]), grid.size, weights
+    ):
         log.warning("An SVM stopped short of its tolerance. Very large values in grid.C can cause this.")
-    return weights
+    return weights.reshape(-1, weights.shape[2])
 
 
-def svc(x: np.ndarray, signs: np.ndarray, grid: Hyperparameters) -> np.ndarray:
+def svc(x: np.ndarray, bounds: np.ndarray, signs: np.ndarray, grid: Hyperparameters) -> np.ndarray:
     """C-SVC with a free bias in the last column. With one class only it gives that class, as LIBSVM does."""
-    return hinge(x, signs, np.ones((1, len(x))), grid)
+    return hinge(x, bounds, signs[:, None], np.ones((1, 1, len(x))), grid)
 
 
-def logistic(x: np.ndarray, labels: np.ndarray, grid: Hyperparameters) -> np.ndarray:
+def logistic(x: np.ndarray, bounds: np.ndarray, labels: np.ndarray, grid: Hyperparameters) -> np.ndarray:
     """LIBLINEAR's -s 0, compiled for the inner search, where calling the library would be most of the run."""
-    weights = np.zeros((len(grid.cost), x.shape[1]))
-    if solve_logistic(_floats(x), _floats(labels), _floats(grid.cost), grid.size, weights):
+    weights = np.zeros((len(bounds) - 1, len(grid.cost), x.shape[1]))
+    if solve_logistic(
+        _floats(x), bounds, _floats(labels[:, None]), _floats(grid.cost[:, None, None]), grid.size, weights
+    ):
         log.warning("A logistic fit stopped short of its tolerance. Very large values in grid.C can cause this.")
-    return weights
+    return weights.reshape(-1, x.shape[1])
 
 
-def liblinear_logistic(x: np.ndarray, labels: np.ndarray, grid: Hyperparameters) -> np.ndarray:
-    """The same by LIBLINEAR itself, on all of `x`. Its last column is all ones, which is what -B 1 would add."""
+def liblinear_logistic(x: np.ndarray, bounds: np.ndarray, labels: np.ndarray, grid: Hyperparameters) -> np.ndarray:
+    """The same by LIBLINEAR itself, for one training set and all of `x`, whose last column is what -B 1 would add."""
     from liblinear import liblinearutil
 
     # The library's own constructor visits every call in Python. This fills the `struct problem` of its C interface.
-    lines, columns = x.shape
+    (_, lines), columns = bounds.tolist(), x.shape[1]
     nodes = np.empty((lines, columns + 1), liblinearutil.feature_node)
     nodes["index"], nodes["value"][:, :-1] = [*range(1, columns + 1), -1], x
     stored = np.column_stack([x != 0, np.ones(lines, bool)])
@@ -77,11 +84,12 @@ def liblinear_logistic(x: np.ndarray, labels: np.ndarray, grid: Hyperparameters)
     return weights
 
 
-def platt(x: np.ndarray, labels: np.ndarray, folds: np.ndarray, machines: np.ndarray) -> np.ndarray:
+def platt(x: np.ndarray, bounds: np.ndarray, labels: np.ndarray, folds: np.ndarray, machines: np.ndarray) -> np.ndarray:
     """Weights for the log odds, by Platt's sigmoid with his softened targets.
 
     `machines` is problems x (folds + 1) x columns: the SVM without each fold's lines, and then the one on all.
     """
-    weights = np.empty((len(machines), x.shape[1]))
-    fit_sigmoids(_floats(x), _floats(labels), folds, machines, weights)
-    return weights
+    by_set = machines.reshape(len(bounds) - 1, -1, *machines.shape[1:])
+    weights = np.empty((*by_set.shape[:2], x.shape[1]))
+    fit_sigmoids(_floats(x), bounds, _floats(labels[:, None]), folds, by_set, weights)
+    return weights.reshape(-1, x.shape[1])

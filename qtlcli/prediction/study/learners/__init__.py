@@ -1,10 +1,11 @@
 """The study's linear learners. Each fits a whole grid of settings in one batch.
 
 `fit(x, targets, grid, final)` returns weights of shape entries x outputs x columns, and
-`read(scores, k)` turns scores of shape (..., outputs) into a `Reading`.
+`read(scores, k)` turns scores of shape (..., outputs) into a `Reading`. Where the lines are several training sets,
+the entries repeat for each.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -22,16 +23,22 @@ TIE = 1e-5  # on 0/1 calls a decision value is often exactly 0, and the solver's
 
 @dataclass(frozen=True)
 class Targets:
-    """What a learner is to predict. Every array has one entry a line."""
+    """What a learner is to predict, in one training set or in several that follow each other."""
 
     percentile: np.ndarray
     rank: np.ndarray  # from 0 to k - 1
     k: int
     platt_fold: np.ndarray
+    bounds: np.ndarray  # where each training set starts, and the last ends
 
     @classmethod
     def of(cls, percentile: np.ndarray, rank: np.ndarray, k: int, seed: tuple[int, ...]) -> "Targets":
-        return cls(percentile, rank, k, _platt_folds(len(rank), seed))
+        return cls(percentile, rank, k, _platt_folds(len(rank), seed), np.array([0, len(rank)]))
+
+    @classmethod
+    def joined(cls, sets: Sequence["Targets"]) -> "Targets":
+        percentile, rank, platt_fold = map(np.concatenate, zip(*((s.percentile, s.rank, s.platt_fold) for s in sets)))
+        return cls(percentile, rank, sets[0].k, platt_fold, np.cumsum([0, *(len(own.rank) for own in sets)]))
 
     @lazy
     def at_most(self) -> np.ndarray:
@@ -67,7 +74,7 @@ def sigmoid(scores: np.ndarray) -> np.ndarray:
 
 
 def over_grid(
-    solve: Callable[..., np.ndarray], x: np.ndarray, problems: np.ndarray, grid: Hyperparameters
+    solve: Callable[..., np.ndarray], x: np.ndarray, targets: Targets, problems: np.ndarray, grid: Hyperparameters
 ) -> np.ndarray:
     """Solve each row of `problems` at every entry of the grid: entries x problems x columns."""
-    return solve(x, problems, grid.repeat(len(problems))).reshape(-1, len(problems), x.shape[1])
+    return solve(x, targets.bounds, problems, grid.repeat(len(problems))).reshape(-1, len(problems), x.shape[1])

@@ -9,15 +9,15 @@ from qtlcli.prediction.study.solvers import Hyperparameters
 
 
 def _fit_lr(x: np.ndarray, targets: Targets, grid: Hyperparameters, final: bool) -> np.ndarray:
-    return over_grid(solvers.liblinear_logistic if final else solvers.logistic, x, targets.at_most, grid)
+    return over_grid(solvers.liblinear_logistic if final else solvers.logistic, x, targets, targets.at_most, grid)
 
 
 def _fit_svm(x: np.ndarray, targets: Targets, grid: Hyperparameters, final: bool) -> np.ndarray:
     # For each threshold, an SVM that leaves out each Platt fold, and one on all lines.
     labels, each = targets.at_most, PLATT_FOLDS + 1
     signs = (2 * labels - 1)[:, None] * (targets.platt_fold != np.arange(each)[:, None])
-    machines = over_grid(solvers.svc, x, signs.reshape(-1, len(x)), grid).reshape(-1, each, x.shape[1])
-    return solvers.platt(x, labels, targets.platt_fold, machines).reshape(len(grid.cost), len(labels), -1)
+    machines = over_grid(solvers.svc, x, targets, signs.reshape(-1, len(x)), grid).reshape(-1, each, x.shape[1])
+    return solvers.platt(x, targets.bounds, labels, targets.platt_fold, machines).reshape(-1, len(labels), x.shape[1])
 
 
 def _read(scores: np.ndarray, k: int) -> Reading:

@@ -11,7 +11,7 @@ from qtlcli.prediction.study.solvers import Hyperparameters
 
 def _fit_lr(x: np.ndarray, targets: Targets, grid: Hyperparameters, final: bool) -> np.ndarray:
     labels = targets.rank == np.arange(targets.k)[:, None]
-    return over_grid(solvers.liblinear_logistic if final else solvers.logistic, x, labels, grid)
+    return over_grid(solvers.liblinear_logistic if final else solvers.logistic, x, targets, labels, grid)
 
 
 def _read_lr(scores: np.ndarray, k: int) -> Reading:
@@ -27,7 +27,7 @@ def _pairs(k: int) -> tuple[np.ndarray, ...]:
 def _fit_svm(x: np.ndarray, targets: Targets, grid: Hyperparameters, final: bool) -> np.ndarray:
     lower, upper = _pairs(targets.k)
     signs = (targets.rank == lower[:, None]) * 1.0 - (targets.rank == upper[:, None])
-    return over_grid(solvers.svc, x, signs, grid)
+    return over_grid(solvers.svc, x, targets, signs, grid)
 
 
 def _read_svm(scores: np.ndarray, k: int) -> Reading:

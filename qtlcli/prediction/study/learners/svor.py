@@ -9,14 +9,15 @@ from qtlcli.prediction.study.solvers import Hyperparameters
 
 def _fit(x: np.ndarray, targets: Targets, grid: Hyperparameters, final: bool) -> np.ndarray:
     # Every line enters every threshold's hinge. A threshold with all lines on one side is simply out of reach.
-    k, markers = targets.k, x.shape[1] - 1
-    inside = np.arange(targets.rank.min(), targets.rank.max())
-    weights = np.zeros((len(grid.cost), k - 1, markers + 1))
-    weights[:, :, -1] = np.where(np.arange(k - 1) < targets.rank.min(), 1, -1)
-    if len(inside):
-        signs = np.where(targets.rank > inside[:, None], 1.0, -1.0).ravel()
-        solved = solvers.hinge(x, signs[None], np.ones((1, len(signs))), grid, offsets=len(inside))
-        weights[:, inside, :-1], weights[:, inside, -1] = solved[:, None, :markers], solved[:, markers:]
+    thresholds, markers = np.arange(targets.k - 1)[:, None], x.shape[1] - 1
+    lowest, highest = (extreme.reduceat(targets.rank, targets.bounds[:-1]) for extreme in (np.minimum, np.maximum))
+    beyond = (thresholds < lowest) * 1.0 - (thresholds >= highest)  # thresholds x training sets
+    signs = (1 - 2 * targets.at_most) * (beyond == 0).repeat(np.diff(targets.bounds), axis=1)
+    solved = solvers.hinge(x, targets.bounds, signs[None], np.ones((1, *signs.shape)), grid, offsets=len(thresholds))
+    beyond = beyond.T.repeat(len(grid.cost), axis=0)
+    weights = np.empty((*beyond.shape, markers + 1))
+    weights[..., :-1] = np.where(beyond[..., None], 0, solved[:, None, :markers])
+    weights[..., -1] = np.where(beyond, beyond, solved[:, markers:])
     return weights
 
 

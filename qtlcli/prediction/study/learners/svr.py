@@ -9,9 +9,9 @@ from qtlcli.prediction.study.solvers import Hyperparameters
 
 def _fit(x: np.ndarray, targets: Targets, grid: Hyperparameters, final: bool) -> np.ndarray:
     # Each line gives two hinges: one for a prediction that is too low, and one for too high.
-    signs = np.array([[1.0, -1.0]]).repeat(len(x), axis=1)
-    margins = np.concatenate([targets.percentile - 50, 50 - targets.percentile]) - grid.epsilon[:, None]
-    weights = solvers.hinge(x, signs, margins, grid)
+    signs = np.array([[[1.0], [-1.0]]]).repeat(len(x), axis=2)
+    margins = signs * (targets.percentile - 50) - grid.epsilon[:, None, None]
+    weights = solvers.hinge(x, targets.bounds, signs, margins, grid)
     weights[:, -1] += 50
     return weights[:, None]
 
