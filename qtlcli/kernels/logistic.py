@@ -5,6 +5,7 @@ import numpy as np
 from qtlcli.kernels.jit import helper, int64, kernel
 from qtlcli.kernels.lanes import WIDTH, Lanes, above, larger, load, splat, store, total
 from qtlcli.kernels.newton import (
+    cross_products,
     factorise,
     gather,
     hessian,
@@ -101,9 +102,7 @@ def solve_logistic(
         for prefix in sizes:
             most = max(most, min(prefix, design.markers))
         if most >= _WIDE:
-            for i in range(n):
-                store(curvature, i, splat(1.0))
-            hessian(design, most, curvature, gram)
+            cross_products(design, most, gram)
         for first in range(0, out.shape[1], WIDTH):
             size = penalise(design, sizes, first, 1.0, penalty)
             d, patience = size + 1, size // 4 if size >= _WIDE else 1

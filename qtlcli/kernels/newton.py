@@ -11,7 +11,7 @@ import numpy as np
 from qtlcli.kernels.jit import helper, int64
 from qtlcli.kernels.lanes import WIDTH, Lanes, larger, load, splat, store
 
-_BLOCK = 8  # sums that `_combine` keeps in registers
+_BLOCK = WIDTH  # sums that `_combine` keeps in registers
 _GROUP = 4  # rows that `factorise` works on together
 
 
@@ -198,6 +198,22 @@ def hessian(design: Design, size: int, curvature: np.ndarray, out: np.ndarray) -
         )
         for j in range(size):
             store(out, _row(offsets + j) + k, load(scratch, j))
+
+
+@helper
+def cross_products(design: Design, size: int, out: np.ndarray) -> None:
+    """out = X'X in every lane, for one copy of the lines. The lanes are free to hold a block of markers meanwhile."""
+    blocks, sums, zero = design.panels.reshape(-1, WIDTH), design.scratch, int64(0)
+    store(out, 0, splat(design.lines))
+    for first in range(0, size, _BLOCK):
+        start, end, whole = first // _BLOCK * design.panel // WIDTH, min(first + _BLOCK, size), splat(0.0)
+        _combine(design, len(design.counts), design.lines, blocks, start, False, end, sums, int64(1))
+        for i in range(design.lines):
+            whole += load(blocks, start + i)
+        store(sums, zero, whole)
+        for j in range(first, end):
+            for k in range(j + 2):
+                store(out, _row(j + 1) + k, splat(sums[k, j - first]))
 
 
 @helper
