@@ -9,9 +9,9 @@ from qtlcli.prediction.study.solvers import Hyperparameters
 
 def _fit(x: np.ndarray, targets: Targets, grid: Hyperparameters, final: bool) -> np.ndarray:
     # Each line gives two hinges: one for a prediction that is too low, and one for too high.
-    signs = np.repeat([1.0, -1.0], len(x))
-    margins = signs * np.tile(targets.percentile - 50, 2) - grid.epsilon[:, None]
-    weights = solvers.hinge(np.vstack([x, x]), signs[None], margins, grid)
+    signs = np.array([[[1.0], [-1.0]]]).repeat(len(x), axis=2)
+    margins = signs * (targets.percentile - 50) - grid.epsilon[:, None, None]
+    weights = solvers.hinge(x, targets.bounds, signs, margins, grid)
     weights[:, -1] += 50
     return weights[:, None]
 
