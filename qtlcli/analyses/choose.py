@@ -111,6 +111,6 @@ def _check_memory(fitted: FittedModel, lines: int, crossing: CrossOptions) -> No
     markers = max(len(batch.imputer) for batch in fitted.batches)
     features = max(batch.features for batch in fitted.batches)
     parents = min(lines, crossing.parents) if crossing.pairs is None else len(set(crossing.pairs.ravel().tolist()))
-    needed = markers * (28.0 * DRAWS + 8 * lines + 8 * features + 8 * parents) + 40.0 * DRAWS * lines
+    needed = markers * (40.0 * DRAWS + 8 * lines + 8 * features + 8 * parents) + 40.0 * DRAWS * lines
     needed += 24.0 * features**2 + (64.0 + 2 * len(fitted.traits)) * parents**2
     require_memory(needed, "Use a larger machine, fewer markers or candidates, or lower choose.parents.")

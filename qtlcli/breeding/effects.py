@@ -73,12 +73,13 @@ def effect_draws(
         mean[rows[id(batch)]] = np.where(batch.imputer.flip, -slopes, slopes)
     common, own = _shared_errors(means, fitted.batches[0], rows[id(fitted.batches[0])])
     shape, ready = (DRAWS, len(markers)), ((batch, model) for batch in fitted.batches for model in batch.ready())
+    factors = [np.random.default_rng((*seed, 1, n)).standard_normal(shape, np.float32) for n in range(common.shape[1])]
     for index, (batch, model) in enumerate(ready):
         fit, training = model.fit, batch.training
         assert isinstance(fit, GenomicFit)
         normal = np.float32(own[index]) * np.random.default_rng((*seed, 0, index)).standard_normal(shape, np.float32)
-        for factor, weight in enumerate(common[index].astype(np.float32)):
-            normal += weight * np.random.default_rng((*seed, 1, factor)).standard_normal(shape, np.float32)
+        for factor, weight in zip(factors, common[index].astype(np.float32)):
+            normal += weight * factor
         at, sign = rows[id(batch)], np.where(batch.imputer.flip, -1, 1).astype(np.float32)
         sampled, drawn = fit.additive_effects(training, None), np.zeros((DRAWS, len(at)), np.float32)
         if fit.term and training:

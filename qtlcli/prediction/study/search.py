@@ -13,6 +13,7 @@ from qtlcli.runs import as_slice, chunks
 from qtlcli.threads import spread
 
 _STACK_CELLS = 1 << 14
+_EVERY_PREFIX = 100  # markers. Beyond, each prefix that is tried is a tenth longer than the last
 _READ_AT_ONCE = 32  # entries of a grid, which bounds the memory that hundreds of prefixes take
 
 
@@ -86,8 +87,11 @@ class InnerSearch:
     def tune_prefix(self, learner: Learner, max_markers: int | None = None) -> Choice:
         """With C as `tune` chose it, the best prefix of the list: on a tie the shorter."""
         whole = self.tune(learner)
-        sizes = np.arange(1, whole.size + 1)[:max_markers]
-        return self._best(learner, whole.at(sizes), as_panel=True) if whole.size else whole
+        if not (longest := min(whole.size, max_markers or whole.size)):
+            return whole
+        longer = _EVERY_PREFIX * 1.1 ** np.arange(100)
+        sizes = np.unique(np.minimum([*range(1, _EVERY_PREFIX), *longer], longest).astype(int))
+        return self._best(learner, whole.at(sizes), as_panel=True)
 
     def _best(self, learner: Learner, grid: Hyperparameters, as_panel: bool = False) -> Choice:
         """The entry with the least loss over the inner folds. Ties go to the first, which is the simplest."""
