@@ -60,6 +60,12 @@ def nearest_class(value: float, classes: int, step: int) -> int:
 
 
 @helper
+def imputed_call(value: float, classes: int, step: int, snap: bool) -> int:
+    """An expected dosage as a call, or with `snap` as the marker's nearest class."""
+    return nearest_class(value, classes, step) if snap else int(value + 0.5)
+
+
+@helper
 def _flank(
     calls: np.ndarray,
     line: int,
@@ -102,8 +108,8 @@ def impute_calls(
 ) -> None:
     """Oriented calls of the `wanted` markers, with missing ones imputed from each line's own flanking calls.
 
-    Markers along a chromosome are a Markov chain, for which this is the exact expectation in a doubled haploid.
-    A missing call with no flanking one stays MISSING. With `snap`, values go to the marker's nearest class.
+    This is the best linear guess, if correlations multiply along a chromosome. A missing call with no flanking one
+    stays MISSING. With `snap`, values go to the marker's nearest class.
     """
     for index in range(len(wanted)):
         marker = wanted[index]
@@ -129,7 +135,7 @@ def impute_calls(
                 if a != 0 or b != 0:
                     guess = (a * (1 - b * b) * left + b * (1 - a * a) * right) / (1 - a * a * b * b)
                     value = min(max(centre[marker] + spread[marker] * guess, 0.0), float(FULL))
-                    result[line] = nearest_class(value, classes[marker], step) if snap else int(value + 0.5)
+                    result[line] = imputed_call(value, classes[marker], step, snap)
 
 
 @kernel

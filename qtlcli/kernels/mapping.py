@@ -1,44 +1,8 @@
-"""Interval mapping: genotype probabilities in a cross, and scans with cofactors."""
+"""Composite interval mapping: scans with cofactors."""
 
 import numpy as np
 
 from qtlcli.kernels.jit import helper, int64, kernel
-
-
-@kernel
-def state_probabilities(
-    seen: np.ndarray,
-    emission: np.ndarray,
-    transition: np.ndarray,
-    start: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """Forward-backward along one chromosome. `seen` is lines x positions, and holds rows of `emission` (... x states).
-
-    `transition[t]` leads from position t to the next. `out` is states x positions x lines.
-    """
-    positions, states = seen.shape[1], len(start)
-    forward, backward = np.zeros((positions, states)), np.zeros((positions, states))
-    for line in range(len(seen)):
-        for t in range(positions):
-            back, ahead, behind = positions - 1 - t, 0.0, 0.0
-            for state in range(states):
-                f, b = (0.0, 0.0) if t else (start[state], 1.0)
-                for other in range(states if t else 0):
-                    f += forward[t - 1, other] * transition[t - 1, other, state]
-                    later = emission[seen[line, back + 1], other] * backward[back + 1, other]
-                    b += transition[back, state, other] * later
-                forward[t, state], backward[back, state] = f * emission[seen[line, t], state], b
-                ahead, behind = ahead + forward[t, state], behind + b
-            for state in range(states):
-                forward[t, state] /= ahead
-                backward[back, state] /= behind
-        for t in range(positions):
-            both = 0.0
-            for state in range(states):
-                both += forward[t, state] * backward[t, state]
-            for state in range(states):
-                out[state, t, line] = forward[t, state] * backward[t, state] / both
 
 
 @helper

@@ -6,6 +6,7 @@ import numpy as np
 
 from qtlcli.data.genotypes import FULL, MISSING
 from qtlcli.kernels.calls import centre_calls, impute_calls
+from qtlcli.kernels.hidden_markov import impute_in_cross
 from qtlcli.markers.imputation import Imputer
 from qtlcli.runs import chunks
 
@@ -31,9 +32,11 @@ class Dosages:
     def imputed(self, markers: np.ndarray | range, snap: bool = False) -> np.ndarray:
         """Markers x lines: oriented calls, with `snap` at their nearest class. One with no flanks stays MISSING."""
         own, out = self.imputer, np.empty((len(markers), self.lines), np.uint8)
-        chain = own.neighbour, own.link, own.centre, own.spread
-        wanted = np.array(markers, np.int64)
-        impute_calls(self.calls, wanted, own.source, own.flip, *chain, own.classes, own.step, snap, out)
+        wanted, (by_flanks, by_model) = np.array(markers, np.int64), own.neighbours_by_rule
+        which = self.calls, wanted, own.source, own.flip
+        impute_calls(*which, by_flanks, own.link, own.centre, own.spread, own.classes, own.step, snap, out)
+        if own.cross:
+            impute_in_cross(*which, by_model, *own.hidden_markov, own.classes, snap, out)
         return out
 
     def shares(self, markers: np.ndarray) -> np.ndarray:

@@ -26,8 +26,3 @@ class Genome:
         names = [genotypes.markers[row] for row in self.source]
         self.map = genotypes.map.take(self.source) if genotypes.map else GeneticMap.unplaced(names)
         self.chromosome = np.unique(self.map.chromosome, return_inverse=True)[1]
-
-    def unit_rows(self, markers: np.ndarray) -> np.ndarray:
-        """Markers x lines: a few markers' centred dosages, of length 1."""
-        rows = self.dosages.centred(self.order[markers])
-        return rows / np.linalg.norm(rows, axis=1, keepdims=True)

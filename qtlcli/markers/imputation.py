@@ -7,8 +7,13 @@ import numpy as np
 from qtlcli.data.genetic_map import recombination
 from qtlcli.data.genotypes import FULL, MISSING, Genotypes
 from qtlcli.errors import TraitError
-from qtlcli.kernels.calls import pair_sums
+from qtlcli.lazy import lazy
+from qtlcli.markers.cross_type import Autosomes, correlations
+from qtlcli.markers.probabilities import HiddenMarkov
 from qtlcli.markers.quality import MarkerSums
+from qtlcli.markers.x_chromosome import x_names
+
+_LEVELS = {"dh": (0, 2), "ril": (0, 2), "bc": (0, 1), "f2": (0, 1, 2)}  # the classes of call, once oriented
 
 
 @dataclass(frozen=True)
@@ -25,19 +30,42 @@ class Imputer:
     centre: np.ndarray
     spread: np.ndarray
     is_cross: bool  # linkage follows the map, as in the offspring of two inbred parents
+    cross: str | None = None  # dh, bc, ril or f2, if they are one family too. It has a hidden Markov model
+    sex_linked: np.ndarray | None = None  # the markers that this model does not suit: X, in a backcross or F2
 
     def __len__(self) -> int:
         return len(self.source)
 
+    @lazy
+    def neighbours_by_rule(self) -> tuple[np.ndarray, np.ndarray]:
+        """`neighbour` where calls are imputed from their flanks, and where by the hidden Markov model."""
+        by_flanks = not self.cross or (self.sex_linked is not None and self.sex_linked)
+        return np.where(by_flanks, self.neighbour, -1), np.where(by_flanks, -1, self.neighbour)
+
+    @lazy
+    def hidden_markov(self) -> HiddenMarkov:
+        """The cross's, from each marker to the one after, with states that count each one's own minor allele.
+
+        Calls are believed here, as they are by the models that are fitted to them.
+        """
+        assert self.cross
+        centimorgans = -50 * np.log(np.abs(self.link[1]).clip(1e-300))  # a link is 1 - 2r, on Haldane's map
+        model = HiddenMarkov.of(_LEVELS[self.cross], recombination(centimorgans, self.cross == "ril"), 0.0)
+        if self.cross != "bc":  # there, the minor allele is always the donor's
+            turned = self.link[1] < 0
+            model.transition[turned] = model.transition[turned, :, ::-1]
+        return model
+
     def unlinked(self) -> "Imputer":
         """With no marker imputed from another."""
-        return replace(self, neighbour=np.full_like(self.neighbour, -1))
+        return replace(self, neighbour=np.full_like(self.neighbour, -1), cross=None)
 
     def subset(self, kept: np.ndarray) -> "Imputer":
         """The imputer for calls that hold only the `kept` markers, in that order."""
         renumber = np.full(len(self) + 1, -1)
         renumber[kept] = np.arange(len(kept))
         own = {name: getattr(self, name)[kept] for name in ("flip", "mean", "classes", "centre", "spread")}
+        own["sex_linked"] = None if self.sex_linked is None else self.sex_linked[kept]
         neighbour, link = renumber[self.neighbour.take(kept, axis=1)], self.link.take(kept, axis=1)
         return replace(self, source=np.arange(len(kept)), neighbour=neighbour, link=link, **own)
 
@@ -71,15 +99,14 @@ def learn_imputer(genotypes: Genotypes) -> Imputer:
 def _with_links(imputer: Imputer, genotypes: Genotypes, has: np.ndarray) -> Imputer:
     assert genotypes.map is not None
     places = genotypes.map.take(imputer.source)
-    chromosomes = list(places.chromosomes().values()) or [np.zeros(0, int)]
-    before = np.concatenate([rows[:-1] for rows in chromosomes])
-    after = np.concatenate([rows[1:] for rows in chromosomes])
+    chromosomes = places.chromosomes()
+    before, after = (
+        np.concatenate([np.zeros(0, int), *(rows[side] for rows in chromosomes.values())])
+        for side in (slice(-1), slice(1, None))
+    )
     if not len(before):
         return imputer
-    sums = np.empty((6, len(before)), np.int64)
-    pair_sums(genotypes.calls, imputer.source[before], imputer.source[after], sums)
-    n, a, b, aa, bb, ab = sums
-    observed = (n * ab - a * b) / np.sqrt(np.maximum((n * aa - a * a).astype(float) * (n * bb - b * b), 1))
+    observed = correlations(genotypes.calls, imputer.source[before], imputer.source[after])
     observed[imputer.flip[before] != imputer.flip[after]] *= -1
     haldane = 1 - 2 * recombination(places.position[after] - places.position[before])
     low, high = has.argmax(axis=1), has.shape[1] - 1 - has[:, ::-1].argmax(axis=1)
@@ -92,4 +119,16 @@ def _with_links(imputer: Imputer, genotypes: Genotypes, has: np.ndarray) -> Impu
     link = np.clip(np.sign(observed) * haldane if is_cross else observed, -0.9999, 0.9999)
     imputer.neighbour[0, after], imputer.neighbour[1, before] = before, after
     imputer.link[0, after] = imputer.link[1, before] = link
-    return replace(imputer, centre=middle, spread=half, is_cross=True) if is_cross else imputer
+    if not is_cross:
+        return imputer
+    cross = _cross(Autosomes.of(genotypes, imputer.source, chromosomes))
+    sex_linked = np.isin(places.chromosome, x) if cross in ("bc", "f2") and (x := x_names(chromosomes)) else None
+    return replace(imputer, centre=middle, spread=half, is_cross=True, cross=cross, sex_linked=sex_linked)
+
+
+def _cross(autosomes: Autosomes) -> str | None:
+    """Many families with one parent in common can follow the map as well as one cross does."""
+    if autosomes.genotypes.ploidy != 2 or autosomes.has_subpopulations():
+        return None
+    shown, stated = autosomes.cross_type(), autosomes.genotypes.cross
+    return stated if {shown, stated} == {"dh", "ril"} else shown

@@ -10,11 +10,8 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 
 from qtlcli.analyses.select import plan_search
-from qtlcli.data.genotypes import FULL
 from qtlcli.data.line_values import LineValues
 from qtlcli.io.results.long_table import LongTable
-from qtlcli.markers.dosages import Dosages
-from qtlcli.markers.imputation import learn_imputer
 from qtlcli.markers.layout import typing_strata
 from qtlcli.markers.probabilities import Chain
 from qtlcli.mixed.gls import ReducedRotation, Rotation
@@ -186,17 +183,6 @@ def doubled_haploids():
     cohort = cohort_of(dosages, np.tile(8.0 * np.arange(12), 3), y=y)
     cohort.population.genotypes.map.chromosome[:] = np.repeat(list("123"), 12)
     return plan_search(cohort, [], settings(loci__kinship="none", loci__genotyping_error=1e-9))
-
-
-def test_prediction_imputes_a_doubled_haploid_as_the_hidden_markov_model_does(doubled_haploids):
-    grid = doubled_haploids.grid
-    imputer = learn_imputer(grid.genotypes)
-    imputed, expected = (
-        Dosages(imputer, grid.genotypes.calls).imputed(range(36)),
-        grid.segments[0].terms[0, grid.markers],
-    )
-    turned = (imputer.flip != grid.flip[grid.markers])[:, None]
-    np.testing.assert_allclose(np.where(turned, FULL - imputed, imputed), expected, atol=0.51)
 
 
 def test_the_threshold_steps_down_over_chromosomes_that_have_a_locus(doubled_haploids):
