@@ -14,11 +14,13 @@ from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted, known, listing
 from qtlcli.io.results.long_table import LongTable
 from qtlcli.io.tables.headers import PEOPLE, plain_name
+from qtlcli.kernels.lapack import LARGEST_EIGENPROBLEM
 from qtlcli.markers.copies import originals
 from qtlcli.markers.genome import Genome
 from qtlcli.markers.imputation import learn_imputer
-from qtlcli.markers.layout import is_selective, lay_out, note_layout
+from qtlcli.markers.layout import is_selective, lay_out, layout_bytes, note_layout
 from qtlcli.markers.structure import Structure
+from qtlcli.memory import require_memory
 from qtlcli.mixed.fixed import indicators
 from qtlcli.qtl.kinship_choice import KinshipChoice
 from qtlcli.qtl.methods import METHODS, Search, alike_traits, search_batch
@@ -52,15 +54,20 @@ def plan_search(cohort: Cohort, methods: list[str], settings: Settings) -> Searc
     if options.kinship == "auto" and structure.needs_kinship and (first := originals(genome)) is not None:
         return plan_search(_without_copies(cohort, first), methods, settings)
     inputs.note_structure(structure)
+    advice = "Use a larger machine, or fewer markers" + (" and a greater loci.step." if structure.cross else ".")
+    require_memory(layout_bytes(genome, structure, step=options.step), advice)
     grid = lay_out(population, genome, structure, step=options.step, error=options.genotyping_error)
     if not any(is_selective(grid.strata, values) for values in cohort.values.traits.values()):
         grid = replace(grid, strata=np.zeros_like(grid.strata))
     note_layout(grid)
+    kinship = KinshipChoice.of(grid, structure, options.kinship)
+    if kinship.kind != "none":
+        _require_decomposable(cohort, len(grid.markers))
     return Search(
         trainers=inputs.trainers_for(_with_sex(cohort), settings),
         grid=grid,
         methods=methods,
-        kinship=KinshipChoice.of(grid, structure, options.kinship),
+        kinship=kinship,
         # Whoever names the kinship asks for that very model, as other programs fit it.
         scale="measured" if options.scale == "auto" and options.kinship != "auto" else options.scale,
         min_maf=options.min_maf,
@@ -71,6 +78,15 @@ def plan_search(cohort: Cohort, methods: list[str], settings: Settings) -> Searc
         step=options.step,
         bootstraps=options.bootstraps,
     )
+
+
+def _require_decomposable(cohort: Cohort, markers: int) -> None:
+    lines = max((int(cohort.values.measured(trait).sum()) for trait in cohort.values.traits), default=0)
+    if min(lines, markers) > LARGEST_EIGENPROBLEM:
+        raise InputError(
+            f"A scan with kinship can have over {LARGEST_EIGENPROBLEM:,} lines or markers, but not both, and this has "
+            f"{lines:,} and {markers:,}. Thin the markers, or give --kinship none with --pcs."
+        )
 
 
 def _without_copies(cohort: Cohort, first: np.ndarray) -> Cohort:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from qtlcli.markers.genome import Genome
-from qtlcli.runs import as_slice, chunks
+from qtlcli.markers.grid import rows_at_a_time
+from qtlcli.runs import slices
 
 _MARKERS, _LINES = 500, 200  # that are sampled
 _LEAST_MARKERS, _LEAST_GENOTYPES = 50, 30  # with fewer, different lines can be alike by chance
@@ -26,7 +27,7 @@ def originals(genome: Genome) -> np.ndarray | None:
     same, close = (sample < _SAME).sum(axis=1), (sample < _CLOSE).sum(axis=1)
     if np.mean(same > 1) < max(_COMMON, 2 * np.mean(close > same)):
         return None
-    first = np.concatenate([(distances(as_slice(rows)) < _SAME).argmax(axis=1) for rows in chunks(range(lines))])
+    first = np.concatenate([(distances(rows) < _SAME).argmax(axis=1) for rows in slices(lines, rows_at_a_time(lines))])
     while (first != first[first]).any():
         first = first[first]
     return first if len(np.unique(first)) >= _LEAST_GENOTYPES else None

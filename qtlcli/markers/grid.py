@@ -1,6 +1,7 @@
 """The places at which loci are sought, and each line's expected genotype there."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,6 +16,12 @@ from qtlcli.threads import spread
 NEAR_CM = 10.0
 NEAR_R2 = 0.5  # what 'near' means without a cM map
 _SAMPLE = 1000  # markers from which the resolution is judged
+_CELLS = 10_000_000
+
+
+def rows_at_a_time(lines: int) -> int:
+    """How many places or permutations to work on together: enough for fast products, in a bounded memory."""
+    return min(max(_CELLS // lines, 100), 1000)
 
 
 @dataclass(frozen=True)
@@ -103,8 +110,15 @@ class Grid:
 
     def dosages(self, places: np.ndarray) -> np.ndarray:
         """Places x lines, float32 and centred. `places` ascend."""
-        parts = np.split(places, places.searchsorted([own.span.stop for own in self.segments]))
-        return np.concatenate([own.shares(rows, slice(1))[0] for own, rows in zip(self.segments, parts)])
+        result, edges = np.empty((len(places), len(self.strata)), np.float32), [own.span.stop for own in self.segments]
+        for own, ends in zip(self.segments, pairwise([0, *places.searchsorted(edges)])):
+            for rows in map(as_slice, self.parts(range(*ends))):
+                result[rows] = own.shares(places[rows], slice(1))[0]
+        return result
+
+    def parts(self, span: range) -> list[range]:
+        """Runs of places that are short enough to be expanded together."""
+        return chunks(span, rows_at_a_time(len(self.strata)))
 
     def calls(self, places: np.ndarray) -> np.ndarray:
         """Places x lines: the markers' calls as they were read, but of the counted allele."""
@@ -148,7 +162,7 @@ class Grid:
         """The places of one chromosome x some of them."""
         span, segment = self.chromosome_of(places[0]), self.segment_of(places[0])
         own, parts = segment.shares(places, slice(1))[0], []
-        for part in chunks(span):
+        for part in self.parts(span):
             x = segment.shares(part, slice(1))[0]
             parts.append((x @ own.T) ** 2 / np.outer(np.einsum("ij,ij->i", x, x), (own**2).sum(axis=1)).clip(1e-20))
         return np.concatenate(parts)

@@ -70,6 +70,16 @@ def lay_out(population: Population, genome: Genome, structure: Structure, *, ste
     )
 
 
+def layout_bytes(genome: Genome, structure: Structure, *, step: float) -> float:
+    """About how much memory `lay_out` takes. It holds each chromosome twice, as it joins them."""
+    markers, lines = genome.genotypes.calls.shape
+    if not structure.cross:
+        return 2.0 * len(genome.source) * lines
+    steps = sum(np.ptp(genome.map.position[rows]) for rows in genome.map.chromosomes().values()) / step
+    places = markers + steps * np.exp(-2 / 3 * markers / max(steps, 1))  # a step that is near a marker is left out
+    return float((8 * (1 + (structure.cross == "f2")) * places + 2 * markers) * lines)
+
+
 def typing_strata(calls: np.ndarray) -> np.ndarray:
     """Numbers the lines of `calls` (markers x lines) by how fully they were typed: at clear steps, and in bands where
     that varies widely without any."""

@@ -1,17 +1,18 @@
 """Generalised least squares for trait = fixed effects + kinship term + residual, with all effects fitted jointly."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from qtlcli.lazy import lazy
 from qtlcli.mixed.eigenbasis import Eigenbasis
-from qtlcli.mixed.fixed import orthonormal_basis
-from qtlcli.runs import as_slice, chunks
+from qtlcli.runs import slices
 from qtlcli.threads import spread
 
-_LEADING = 800
-_ROWS = 500  # that one thread rotates at a time
+_NO_VARIANCE = 1e-6
+_ROWS = 128  # the fewest that one thread rotates at a time
+_FEW_LINES = 500
 _STEP = 0.5
 _LOG_RATIOS = np.arange(-6, 8, _STEP)  # of the genetic variance to the residual one
 
@@ -19,19 +20,34 @@ _LOG_RATIOS = np.arange(-6, 8, _STEP)  # of the genetic variance to the residual
 class Rotation:
     """From lines to directions along which residuals are independent, whatever the ratio of the two variances."""
 
-    def __init__(self, lines: int, *, gram: np.ndarray | None = None, weights: np.ndarray | None = None) -> None:
-        """`gram` (lines x lines, float32) holds inner products of dosages, and is overwritten. With none, there is no
-        kinship term. `weights` (lines) are relative residual precisions."""
+    def __init__(
+        self,
+        lines: int,
+        *,
+        gram: np.ndarray | None = None,
+        markers: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
+    ) -> None:
+        """The kinship is from `gram` (lines x lines), the inner products of dosages, or from the centred dosages of a
+        few `markers` (markers x lines). Either is float32, and is overwritten. With neither, there is no kinship term.
+
+        `weights` (lines) are relative residual precisions.
+        """
         self.root = np.ones(lines, np.float32) if weights is None else np.sqrt(weights, dtype=np.float32)
         self.basis: Eigenbasis | None = None
         if gram is not None:
             gram -= gram.mean(axis=0)
             gram -= gram.mean(axis=1, keepdims=True)
             self.scale = float(gram.diagonal().mean())
-            if self.scale > 1e-6:
+            if self.scale > _NO_VARIANCE:
                 gram *= self.root
                 gram *= self.root[:, None]
                 self.basis = Eigenbasis.of(gram, self.scale)
+        elif markers is not None:
+            self.scale = float(np.einsum("ij,ij->j", markers, markers).mean())
+            if self.scale > _NO_VARIANCE:
+                markers *= self.root / np.float32(np.sqrt(self.scale))
+                self.basis = Eigenbasis.of_features(markers, 0.0)[0]
         self.values = self.basis.values if self.basis else np.zeros(lines)
 
     @property
@@ -48,27 +64,35 @@ class Rotation:
 
     def to_directions(self, rows: np.ndarray) -> np.ndarray:
         """The same for rows that are weighted already."""
-        return _product(rows, self.basis.vectors.T) if self.basis else rows
+        return _in_parts(self.basis.to_directions, rows) if self.basis else rows
 
     def to_lines(self, rows: np.ndarray) -> np.ndarray:
         """The inverse of `to_directions`. Whitened residuals come back exchangeable, each mostly its own line's."""
         rows = rows.astype(np.float32, copy=False)
-        return _product(rows, self.basis.vectors) if self.basis else rows
+        return _in_parts(self.basis.to_lines, rows) if self.basis else rows
 
     @lazy
-    def _candidates(self) -> tuple[np.ndarray, np.ndarray]:
-        relative = 1 + np.exp(_LOG_RATIOS)[:, None] * self.values
-        return 1 / relative, np.log(relative).sum(axis=1)
+    def _candidates(self) -> tuple[int, np.ndarray, np.ndarray]:
+        """How many directions come first that have no kinship. For each ratio: the others' precisions, and the log of
+        the determinant."""
+        flat = int(np.argmax(self.values > 0))
+        relative = 1 + np.exp(_LOG_RATIOS)[:, None] * self.values[flat:]
+        return flat, 1 / relative, np.log(relative).sum(axis=1)
+
+    def _products(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Ratios x columns x rows: inner products over the directions, weighted by their precisions."""
+        flat, precisions, _ = self._candidates
+        weighted = (precisions[:, None] * columns[:, flat:]).reshape(-1, precisions.shape[1])
+        varying = (weighted @ rows[:, flat:].T).reshape(-1, len(columns), len(rows))
+        return varying + columns[:, :flat] @ rows[:, :flat].T
 
     def _profile(self, y: np.ndarray, design: np.ndarray) -> "_Profile":
-        precisions, log_determinants = self._candidates
-        plain = LeastSquares.of(y, design, np.ones(len(y)))
+        plain, log_determinants = LeastSquares.of(y, design, np.ones(len(y))), self._candidates[2]
         columns = np.vstack([plain.basis.T, plain.residual / np.sqrt(plain.squares)])
-        weighted = precisions[:, None] * columns
-        products = (weighted.reshape(-1, len(y)) @ columns.T).reshape(-1, len(columns), len(columns))
+        products = self._products(columns, columns)
         factor = np.linalg.cholesky(products + 1e-12 * np.eye(len(columns)))
         pivots = 2 * np.log(factor.diagonal(axis1=1, axis2=2))
-        return _Profile(plain, weighted, factor, log_determinants + pivots[:, :-1].sum(axis=1), pivots[:, -1])
+        return _Profile(plain, columns, factor, log_determinants + pivots[:, :-1].sum(axis=1), pivots[:, -1])
 
     def reml_ratio(self, y: np.ndarray, design: np.ndarray) -> float:
         """Genetic over residual variance, for `y` (directions) and the fixed `design` (columns x directions)."""
@@ -83,10 +107,10 @@ class Rotation:
 
         Returns each one's partial correlation with `y`, and the effect that a correlation of 1 would mean.
         """
-        own, x = self._profile(y, design), x.astype(float)
-        products = (own.weighted.reshape(-1, len(y)) @ x.T).reshape(len(_LOG_RATIOS), -1, len(x))
-        along = np.linalg.inv(own.factor) @ products
-        left = np.maximum(self._candidates[0] @ (x**2).T - (along[:, :-1] ** 2).sum(axis=1), 1e-30)
+        own, x, (flat, precisions, _) = self._profile(y, design), x.astype(float), self._candidates
+        along = np.linalg.inv(own.factor) @ self._products(own.columns, x)
+        squares = precisions @ (x[:, flat:] ** 2).T + np.einsum("ij,ij->i", x[:, :flat], x[:, :flat])
+        left = np.maximum(squares - (along[:, :-1] ** 2).sum(axis=1), 1e-30)
         correlation, log_left = along[:, -1] / np.sqrt(left), np.log(left)
         log_rest = own.log_squares[:, None] + np.log(np.maximum(1 - correlation**2, 1e-12))
         at = _lowest(own.log_determinants[:, None] + log_left + (own.plain.freedom - 1) * log_rest)
@@ -98,25 +122,28 @@ class Rotation:
         return LeastSquares.of(y, design, (1 + ratio * self.values) ** -0.5)
 
 
-def _product(rows: np.ndarray, square: np.ndarray) -> np.ndarray:
-    if rows.size <= _ROWS * len(square) or len(square) < _ROWS:
-        return rows @ square
-    flat = rows.reshape(-1, len(square))
-    result = np.empty(flat.shape, np.result_type(rows, square))
-    spread(lambda own: np.matmul(flat[own], square, out=result[own]), map(as_slice, chunks(range(len(flat)), _ROWS)))
+def _in_parts(turn: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:
+    lines = rows.shape[-1]
+    if (parts := rows.size // lines // _ROWS) < 2 or lines < _FEW_LINES:
+        return turn(rows)
+    flat = rows.reshape(-1, lines)
+    result = np.empty(flat.shape, np.float32)
+    size = -(-len(flat) // max(2, parts // 4))
+    spread(lambda own: np.copyto(result[own], turn(flat[own])), slices(len(flat), size))
     return result.reshape(rows.shape)
 
 
 class ReducedRotation(Rotation):
     """For a kinship less some of its markers, without a new eigendecomposition of lines x lines.
 
-    Only the leading directions turn, so it is exact up to that many lines. In families, the rest have little variance.
+    Only the leading directions are `turning`. That is exact if the rest have no variance, and in families they have
+    little.
     """
 
-    def __init__(self, parent: Rotation, markers: np.ndarray) -> None:
+    def __init__(self, parent: Rotation, markers: np.ndarray, turning: int) -> None:
         """`markers` (markers x directions) are centred dosages that the `parent` has rotated."""
         self._parent, self.root, self.basis = parent, parent.root, parent.basis
-        self._rest = max(0, len(parent.values) - _LEADING)
+        self._rest = max(0, len(parent.values) - turning)
         rest, leading = np.split(markers, [self._rest], axis=1)
         whole = np.diag(parent.scale * parent.values[self._rest :]).astype(np.float32)
         self._inner = Eigenbasis.of(whole - leading.T @ leading, parent.scale)
@@ -145,8 +172,8 @@ class _Profile:
     """A model's restricted likelihood, in parts, with one entry for each candidate ratio."""
 
     plain: "LeastSquares"  # the fit with no kinship term
-    weighted: np.ndarray  # ratios x columns x directions: its basis and its unit residual, times the precisions
-    factor: np.ndarray  # ratios x columns x columns: the Cholesky factor of their products
+    columns: np.ndarray  # columns x directions: its basis and its unit residual
+    factor: np.ndarray  # ratios x columns x columns: the Cholesky factor of their weighted products
     log_determinants: np.ndarray
     log_squares: np.ndarray  # of the residual, relative to the plain fit's
 
@@ -183,7 +210,11 @@ class LeastSquares:
     @classmethod
     def of(cls, y: np.ndarray, design: np.ndarray, scale: np.ndarray) -> "LeastSquares":
         """`design` is columns x directions, with columns of about equal length that need not be independent."""
-        basis, whitened = orthonormal_basis((design * scale).T), y * scale
+        columns, whitened = design * scale, y * scale
+        # With many lines and loci, this is ten times as fast as a singular value decomposition.
+        squares, turn = np.linalg.eigh(columns @ columns.T)
+        kept = squares > 1e-10 * squares[-1]
+        basis = columns.T @ (turn[:, kept] / np.sqrt(squares[kept]))
         residual = whitened - basis @ (whitened @ basis)
         return cls(scale, basis, residual, max(float(residual @ residual), 1e-30))
 

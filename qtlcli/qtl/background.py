@@ -6,14 +6,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from qtlcli.kernels.lapack import LARGEST_EIGENPROBLEM
 from qtlcli.lazy import lazy
 from qtlcli.markers.grid import Grid, Segment
 from qtlcli.mixed.fixed import orthonormal_basis, residuals
 from qtlcli.mixed.gls import ReducedRotation, Rotation
-from qtlcli.runs import as_slice, chunks
+from qtlcli.runs import as_slice
 from qtlcli.threads import spread
 
 _LEAST_CARRIERS = 5  # lines' worth of the minor allele. With fewer, one outlier makes a locus
+_FEW_LINES = 500
+LEADING = 800  # directions of the kinship from which, in connected families, a chromosome is taken out exactly
+
+
+def has_low_rank(lines: int, markers: int) -> bool:
+    """Whether the kinship is best worked with as markers x markers. Otherwise it is a matrix of lines x lines."""
+    return lines > max(2 * markers, _FEW_LINES) or lines > LARGEST_EIGENPROBLEM >= markers
+
+
+def shares_gram(lines: int, all_lines: int) -> bool:
+    """Whether a trait has so many of the lines that their inner products are best cut from those of all."""
+    return 2 * lines > all_lines
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,32 +63,48 @@ class Background:
         self.testable = np.minimum(grid.frequency, 1 - grid.frequency) >= least
         self.to_permute = self.testable & whole.distinct
         self._whole, self._rows, self.related = whole, lines, related
-        if kinship == "loco" and grid.chromosomes[1:]:
+        self.low_rank, by_chromosome = (
+            has_low_rank(self.lines, len(grid.markers)),
+            kinship == "loco" and grid.chromosomes[1:],
+        )
+        if by_chromosome and not self.low_rank:
             # The two matrices are centred on different lines, which the rotation's own centring undoes.
             rotations = spread(
                 lambda span: Rotation(self.lines, gram=self.gram() - grid.gram(span), weights=weights), grid.chromosomes
             )
             self.blocks = list(map(self._block, grid.chromosomes, rotations))
         else:
-            rotation = Rotation(self.lines, gram=self.gram() if kinship == "all" else None, weights=weights)
+            rotation = self._rotation() if kinship == "all" or by_chromosome else Rotation(self.lines, weights=weights)
             self.blocks = [self._block(segment.span, rotation) for segment in grid.segments]
+            if by_chromosome and rotation.basis:
+                self.blocks = self._without_own_chromosomes(len(rotation.basis.vectors))
         self._columns: dict[tuple[Rotation, int], np.ndarray] = {}
+
+    def _rotation(self) -> Rotation:
+        """For the kinship from all markers."""
+        if self.low_rank:
+            return Rotation(self.lines, markers=self.grid.dosages(self.grid.markers), weights=self.weights)
+        return Rotation(self.lines, gram=self.gram(), weights=self.weights)
 
     def leaving_chromosomes_out(self) -> "Background":
         """From one with kinship from all markers, its like for loco, at a small part of the cost."""
+        result = copy(self)
+        result.kinship, result.blocks = "loco", self._without_own_chromosomes(LEADING)
+        return result
 
+    def _without_own_chromosomes(self, turning: int) -> list[Block]:
         def without(span: range) -> Block:
             whole = self.block_of(span.start)
             terms = whole.terms[:, as_slice(span, whole.span.start)]
-            own = ReducedRotation(whole.rotation, terms[0, self.grid.is_marker[as_slice(span)]])
+            own = ReducedRotation(whole.rotation, terms[0, self.grid.is_marker[as_slice(span)]], turning)
             return Block(span, own, own.from_parent(terms), own.from_parent(whole.design), whole.dominance)
 
-        result = copy(self)
-        result.kinship, result.blocks = "loco", spread(without, self.grid.chromosomes)
-        return result
+        return spread(without, self.grid.chromosomes)
 
     def gram(self) -> np.ndarray:
         """Lines x lines: a copy of their inner products over all markers, yet to be centred on these lines."""
+        if not shares_gram(self.lines, len(self._whole.strata)):
+            return self.grid.whole_gram.copy()
         return self._whole.whole_gram[np.ix_(self._rows, self._rows)]
 
     def null_design(self, segment: Segment) -> np.ndarray:
@@ -93,7 +122,9 @@ class Background:
         x = self.grid.dosages(markers)
         for segment in self.grid.segments:
             null = self.null_basis(segment).astype(np.float32)
-            for rows in map(as_slice, chunks(range(*markers.searchsorted([segment.span.start, segment.span.stop])))):
+            for rows in map(
+                as_slice, self.grid.parts(range(*markers.searchsorted([segment.span.start, segment.span.stop])))
+            ):
                 x[rows] = residuals(x[rows], null)
         return x
 
@@ -104,7 +135,7 @@ class Background:
         def fill(part: range) -> None:
             terms[:, as_slice(part, span.start)] = rotation.rotate(segment.shares(part))
 
-        spread(fill, chunks(span))
+        spread(fill, self.grid.parts(span))
         return Block(span, rotation, terms, rotation.rotate(self.null_design(segment)), segment.dominance)
 
     def block_of(self, place: int) -> Block:
@@ -134,7 +165,7 @@ class Background:
         parts = []
         for segment in self.grid.segments:
             null = self.null_basis(segment).astype(np.float32)
-            for part in chunks(segment.span):
+            for part in self.grid.parts(segment.span):
                 parts.append(residuals(segment.shares(part, slice(1))[0], null) ** 2 @ member + 1e-12)
         squares = np.concatenate(parts)
         return squares / squares.sum(axis=1, keepdims=True)

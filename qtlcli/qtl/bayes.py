@@ -19,6 +19,11 @@ _ALIKE_R2 = 0.9  # markers that the data can hardly tell apart share a window, h
 _DRAWS = 1000
 
 
+def kept_draws(markers: int, sweeps: int) -> int:
+    """The chain is three times `sweeps` long, and its first quarter is burn-in."""
+    return min(_DRAWS, 20_000_000 // markers, 3 * sweeps - 3 * sweeps // 4)
+
+
 def rotated_markers(background: Background) -> RotatedMarkers:
     """The markers, free of the covariates, in the eigenbasis of the background's kinship.
 
@@ -26,7 +31,7 @@ def rotated_markers(background: Background) -> RotatedMarkers:
     """
     grid, lines, x = background.grid, background.lines, background.dosages
     basis = background.blocks[0].rotation.basis if background.kinship == "all" else None
-    basis = basis or Eigenbasis(np.zeros(lines), np.eye(lines, dtype=np.float32))
+    basis = basis or Eigenbasis(np.zeros(lines), np.zeros((0, lines), np.float32))
     kinship = Kinship(LineKernel("additive", np.einsum("ij,ij->j", x, x, dtype=float), np.zeros(lines), 1.0), basis)
     rotate = background.blocks[0].rotation.rotate if basis.values.any() else np.copy
     return RotatedMarkers.of_rows(lambda rows: rotate(x[rows]), kinship, grid.markers)
@@ -41,7 +46,7 @@ def bayes(
     values = residuals(values, null)
     trait = residuals(Transformation.fitted(values, basis).to_model(values), null)
     trait = trait * (background.blocks[0].rotation.root if basis.values.any() else 1)
-    draws, fixed = min(_DRAWS, 20_000_000 // len(markers)), background.covariates
+    draws, fixed = kept_draws(len(markers), sweeps), background.covariates
     drawn = sample(trait / trait.std(), rotated, PRIOR, fixed=fixed, draws=draws, sweeps=3 * sweeps, seed=seed)
     included = drawn.effects != 0
     own, loci = included.mean(axis=0), list[Locus]()

@@ -3,12 +3,13 @@
 import numpy as np
 
 from qtlcli.data.genotypes import FULL, MISSING
-from qtlcli.markers.grid import NEAR_CM, Grid, Segment
+from qtlcli.markers.grid import NEAR_CM, Grid, Segment, rows_at_a_time
 from qtlcli.mixed.fixed import residuals
 from qtlcli.qtl.background import Background
 from qtlcli.qtl.finding import Finding, Locus
 from qtlcli.qtl.lod import lod, orthonormal, unit_length
 from qtlcli.qtl.peaks import separate_peaks, threshold
+from qtlcli.runs import as_slice
 
 _LEAST_FREEDOM = 5  # a marker that is typed in fewer lines than this beyond its model's size is not tested
 
@@ -20,10 +21,13 @@ def marker_regression(values: np.ndarray, background: Background, permutations: 
     for segment in grid.segments:
         null = background.null_basis(segment)
         y = unit_length(residuals(values, null))
-        traits = unit_length(residuals(np.vstack([y, y[permutations]]), null.astype(np.float32))).T
+        traits = np.empty((len(maxima), len(y)), np.float32)
+        traits[0] = y
+        for rows in map(as_slice, grid.parts(range(len(permutations)))):
+            traits[1:][rows] = unit_length(residuals(y[permutations[rows]], null.astype(np.float32)))
         markers = grid.markers[(grid.markers >= segment.span.start) & (grid.markers < segment.span.stop)]
-        for block in np.array_split(markers, 1 + len(markers) * null.shape[1] // 2048):
-            shares, counts = _shares(grid.calls(block), segment, null, traits)
+        for block in np.array_split(markers, 1 + len(markers) * null.shape[1] // rows_at_a_time(len(y))):
+            shares, counts = _shares(grid.calls(block), segment, null, traits.T)
             curve[block] = lod(shares[:, 0], counts)
             for count in np.unique(counts):
                 maxima = np.maximum(maxima, lod(shares[counts == count].max(axis=0), count))

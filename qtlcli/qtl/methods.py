@@ -21,6 +21,7 @@ from qtlcli.qtl.evidence import Evidence, LocusEvidence
 from qtlcli.qtl.families import FamilySignificance
 from qtlcli.qtl.filters import fcbf
 from qtlcli.qtl.finding import Finding, Locus
+from qtlcli.qtl.footprint import Footprint
 from qtlcli.qtl.kinship_choice import KinshipChoice
 from qtlcli.qtl.marker_regression import marker_regression
 from qtlcli.qtl.model import TraitModel
@@ -29,6 +30,8 @@ from qtlcli.qtl.significance import Significance, draw_permutations
 from qtlcli.qtl.sml import sml
 from qtlcli.qtl.stability import Stability
 from qtlcli.qtl.stepwise import significant_loci, suggestive_loci, without
+
+_BATCH = 16  # traits
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,20 +53,25 @@ class Search:
 
     def task_bytes(self) -> float:
         """About how much memory one batch of traits takes."""
-        lines, cells = len(self.grid.strata), sum(segment.terms.size for segment in self.grid.segments)
-        matrices = {"none": 0, "all": 12, "loco": 5}[self.kinship.kind]
-        matrices += len(self.grid.chromosomes) * (self.kinship.kind == "loco")
-        copies = 2 + self.kinship.families + 2 * bool({"bayes", "sml"} & set(self.methods))
-        return (
-            1e8
-            + 4.0 * (copies * cells + matrices * lines**2 + self.permutations * lines)
-            + 3000.0 * len(self.grid.source)
+        values, options = self.trainers.cohort.values, self.trainers.options
+        most_lines: dict[bool, int] = {}  # of the traits that get the logistic test, and of the others
+        for name, own in values.traits.items():
+            logistic = self.is_logistic(known := own[values.measured(name)])
+            most_lines[logistic] = max(most_lines.get(logistic, 1), len(known))
+        sizes = min(len(values.traits), _BATCH), self.kinship, self.permutations, options.sweeps, self.step
+        return max(
+            Footprint(self.grid, lines, *sizes).peak(self.methods, logistic=logistic, components=options.pcs > 0)
+            for logistic, lines in most_lines.items()
         )
+
+    def is_logistic(self, values: np.ndarray) -> bool:
+        """Whether the loci of a trait with these values (lines) must pass a logistic mixed model too."""
+        return self.scale == "auto" and self.kinship.kind == "all" and is_score(values)
 
 
 def alike_traits(values: LineValues, traits: list[str]) -> list[list[str]]:
     """Batches that share all work on the genotypes: the longest first, so that no core is left with one at the end."""
-    return sorted(values.batches(traits, 16), key=len, reverse=True)
+    return sorted(values.batches(traits, _BATCH), key=len, reverse=True)
 
 
 class Batch:
@@ -115,7 +123,7 @@ class TraitSearch:
         self.batch, self.search, self.background, self.name = batch, batch.search, batch.background, trait
         self.values, scale = batch.values.traits[trait], batch.search.scale
         self.ranked = needs_ranks(self.values) if scale == "auto" else scale == "ranks"
-        self.logistic = scale == "auto" and self.background.kinship == "all" and is_score(self.values)
+        self.logistic = self.search.is_logistic(self.values)
         tested = normal_scores(self.values) if self.ranked else self.values
         second = ScoreModel(self.background, self.values) if self.logistic else None
         self.model = TraitModel(self.background, tested)

@@ -18,7 +18,8 @@ from qtlcli.runs import as_slice
 _LEAST_NEW = 0.1  # share of a place's variation that the other loci must leave, for it to be a locus of its own
 _SMALLEST_P = 1e-300
 _DOMINANCE_COST = 3.3  # chi-squared on two degrees of freedom, less that on one, at p = 0.0001
-_WORTH_REFITTING, _MOST_REFITTED = 6.6, 400  # chi-squared at p = 0.01, and places
+_WORTH_REFITTING, MOST_REFITTED = 6.6, 400  # chi-squared at p = 0.01, and places
+REMEMBERED_BYTES = 50_000_000  # of tests that were made already
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,11 @@ class Tests:
     inflation: np.ndarray  # places: by how much selective genotyping inflates the statistic
     degrees: int  # of freedom, that a place takes
     credit: float  # the share that dominance is taken to explain at least, in `merit`
+
+    @property
+    def nbytes(self) -> int:
+        """About, with all that is computed later."""
+        return self.fit.basis.nbytes + 2 * self.fit.residual.nbytes + self.inverse.nbytes + 6 * self.left.nbytes
 
     @lazy
     def share(self) -> np.ndarray:
@@ -84,9 +90,8 @@ class TraitModel:
         self._rotated = {block: block.rotation.rotate(self.y).astype(float) for block in background.blocks}
         self._ratios: dict[tuple[Block, tuple[int, ...]], float] = {}
         self.scan = {block: self._tests(block, block.span, self.fit(block, ()), 0) for block in background.blocks}
-        self._known: dict[tuple[range, tuple[int, ...], int | None], Tests] = {
-            (block.span, (), None): tests for block, tests in self.scan.items()
-        }
+        self._known: dict[tuple[range, tuple[int, ...], int | None], Tests] = {}
+        self._known_bytes = 0
         if any(tests.fit.squares < 1e-9 for tests in self.scan.values()):
             raise TraitError("no variation is left once the covariates are fitted")
 
@@ -104,9 +109,15 @@ class TraitModel:
         return self._given(block, block.span, tuple(sorted(loci)), None)
 
     def _given(self, block: Block, span: range, loci: tuple[int, ...], tested: int | None) -> Tests:
-        if (key := (span, loci, tested)) not in self._known:
-            self._known[key] = self._tests(block, span, self.fit(block, loci, tested), self.scan[block].degrees)
-        return self._known[key]
+        if span == block.span and not loci and tested is None:
+            return self.scan[block]
+        if (tests := self._known.pop(key := (span, loci, tested), None)) is None:
+            tests = self._tests(block, span, self.fit(block, loci, tested), self.scan[block].degrees)
+            self._known_bytes += tests.nbytes
+            while self._known and self._known_bytes > REMEMBERED_BYTES:  # the longest unused go first
+                self._known_bytes -= self._known.pop(next(iter(self._known))).nbytes
+        self._known[key] = tests
+        return tests
 
     def exact(self, tests: Tests, loci: Iterable[int]) -> Tests:
         """The same tests given these `loci`, with the variances estimated anew for each of the best places.
@@ -117,7 +128,7 @@ class TraitModel:
         if self.background.kinship != "all" or len(block.terms) > 1 or not block.rotation.basis:
             return tests
         best = np.flatnonzero(tests.share * tests.fit.freedom > _WORTH_REFITTING)
-        best = best[np.argsort(-tests.share[best], kind="stable")[:_MOST_REFITTED]]
+        best = best[np.argsort(-tests.share[best], kind="stable")[:MOST_REFITTED]]
         if not len(best):
             return tests
         x, design = block.terms[0, best + tests.span.start - block.span.start], self.background.design(block, loci)

@@ -26,6 +26,10 @@ class ScoreModel:
 
     @lazy
     def _kinship(self) -> np.ndarray:
+        if self.background.low_rank:
+            x = self.background.grid.dosages(self.background.grid.markers).astype(float)
+            x /= np.sqrt(np.vdot(x, x) / x.shape[1])
+            return x
         gram = self.background.gram().astype(float)
         gram -= gram.mean(axis=0)
         gram -= gram.mean(axis=1, keepdims=True)
@@ -36,7 +40,7 @@ class ScoreModel:
         own, segment = self.background, self.background.grid.segment_of(place)
         if (key := (segment.span.start, *sorted(others))) not in self._fits:
             design = np.vstack([own.null_design(segment), *map(own.locus_design, key[1:])])
-            if len(self._fits) > 3:  # each holds a matrix of lines x lines
+            if len(self._fits) > 3:  # each may hold a matrix of lines x lines
                 del self._fits[next(iter(self._fits))]
             self._fits[key] = LogisticFit.of(self.y, design, self._kinship, own.weights)
         z = np.sqrt(self._fits[key].score(own.locus_design(place)[0]))

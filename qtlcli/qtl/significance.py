@@ -3,13 +3,12 @@
 import numpy as np
 
 from qtlcli.kernels.scan import raise_maxima
+from qtlcli.markers.grid import rows_at_a_time
 from qtlcli.qtl.background import Block
 from qtlcli.qtl.model import Tests, TraitModel, p_value
 from qtlcli.qtl.scores import ScoreModel
-from qtlcli.runs import as_slice, chunks
+from qtlcli.runs import as_slice, slices
 from qtlcli.threads import spread
-
-_AT_A_TIME = 1000  # permutations
 
 
 def draw_permutations(strata: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
@@ -17,7 +16,8 @@ def draw_permutations(strata: np.ndarray, count: int, random: np.random.Generato
     orders = np.empty((count, len(strata)), np.int32)
     for stratum in np.unique(strata):
         lines = np.flatnonzero(strata == stratum).astype(np.int32)
-        orders[:, lines] = random.permuted(np.tile(lines, (count, 1)), axis=1)
+        for rows in slices(count, rows_at_a_time(len(strata))):
+            orders[rows, lines] = random.permuted(np.broadcast_to(lines, (len(orders[rows]), len(lines))), axis=1)
     return orders
 
 
@@ -124,7 +124,7 @@ class Significance:
 
     def _permuted(self, loci: list[int]) -> dict[range, np.ndarray]:
         """Each permutation's highest -log10 p on each chromosome of a cross, or else in each block."""
-        batches = [self.permutations[as_slice(own)] for own in chunks(range(len(self.permutations)), _AT_A_TIME)]
+        batches = [self.permutations[as_slice(own)] for own in self.model.grid.parts(range(len(self.permutations)))]
         maxima: dict[range, np.ndarray] = {}
         for block in self.model.background.blocks:
             grid, tests = self.model.grid, self.model.tests(block, loci)
@@ -149,6 +149,6 @@ class Significance:
         shares = np.zeros((len(spans), len(traits)), np.float32)
         for own, span in zip(shares, spans):
             rows = np.flatnonzero(wanted[as_slice(span)]) + span.start - block.span.start
-            for best in spread(among, (rows[as_slice(part)] for part in chunks(range(len(rows))))):
+            for best in spread(among, (rows[as_slice(part)] for part in self.model.grid.parts(range(len(rows))))):
                 np.maximum(own, best, out=own)
         return shares

@@ -10,6 +10,7 @@ from qtlcli.threads import spread
 
 _ONE_BY_ONE = 500  # above this many markers, they go in blocks
 _MOST_TESTED = 100
+_IN_BAG = 0.63  # the share of the lines that a bootstrap sample holds
 _RIDGE = 0.5  # times a typical marker's sum of squares
 
 
@@ -19,7 +20,8 @@ def sml(
     """The markers whose loss costs the prediction of `values` (lines) in all but `alpha` of the bootstrap samples."""
     grid, x, n = background.grid, background.dosages, len(values)
     values, markers = residuals(values, background.null_basis(grid.segments[0])), grid.markers
-    ridge, gram = _RIDGE * float(np.einsum("ij,ij->i", x, x).mean()), x.T @ x if len(x) > _ONE_BY_ONE else None
+    ridge = _RIDGE * float(np.einsum("ij,ij->i", x, x).mean())
+    gram = x.T @ x if len(x) > max(_ONE_BY_ONE, _IN_BAG * n) else None
     samples = (np.bincount(random.integers(n, size=n), minlength=n) for _ in range(bootstraps))
     draws = np.array(spread(lambda copies: _contributions(x, gram, values, copies, ridge), samples))
     mean, loci = draws.mean(axis=0), []
@@ -44,15 +46,22 @@ def _contributions(
     y = values - share @ values[bag]
     left = np.arange(len(dosages))
     while len(left) > _ONE_BY_ONE:
-        whole = len(left) == len(dosages)
-        x = dosages if whole else dosages[left].take(bag, axis=1)
-        gram = (whole_gram[np.ix_(bag, bag)] if whole and whole_gram is not None else x.T @ x).astype(float)
-        gram -= share @ gram
-        gram -= (gram @ share)[:, None]
-        gram[np.diag_indices_from(gram)] += ridge / copies[bag]
-        dual = np.zeros(x.shape[1], np.float32)
-        dual[bag if whole else slice(None)] = np.linalg.solve(gram, y[bag])
-        left = np.sort(left[np.argsort(-np.abs(x @ dual), kind="stable")[: max(len(left) // 4, _ONE_BY_ONE)]])
+        if len(left) <= _IN_BAG * len(values):
+            x = dosages[np.ix_(left, bag)]
+            x -= (x @ share.astype(np.float32))[:, None]
+            x *= root.astype(np.float32)
+            weights = np.linalg.solve(x @ x.T + ridge * np.eye(len(left)), x @ (y[bag] * root).astype(np.float32))
+        else:
+            whole = len(left) == len(dosages) and whole_gram is not None
+            x = dosages if whole else dosages[np.ix_(left, bag)]
+            gram = (whole_gram[np.ix_(bag, bag)] if whole and whole_gram is not None else x.T @ x).astype(float)
+            gram -= share @ gram
+            gram -= (gram @ share)[:, None]
+            gram[np.diag_indices_from(gram)] += ridge / copies[bag]
+            dual = np.zeros(x.shape[1], np.float32)
+            dual[bag if whole else slice(None)] = np.linalg.solve(gram, y[bag])
+            weights = x @ dual
+        left = np.sort(left[np.argsort(-np.abs(weights), kind="stable")[: max(len(left) // 4, _ONE_BY_ONE)]])
     x = dosages[left].astype(float)
     x -= (x[:, bag] @ share)[:, None]
     inside, outside = x.take(bag, axis=1) * root, x.take(out, axis=1)

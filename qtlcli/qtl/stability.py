@@ -2,16 +2,18 @@
 
 import numpy as np
 
+from qtlcli.markers.grid import rows_at_a_time
 from qtlcli.mixed.fixed import orthonormal_basis, residuals
 from qtlcli.qtl.background import Block
 from qtlcli.qtl.lod import lod, unit_length
 from qtlcli.qtl.model import TraitModel
-from qtlcli.runs import as_slice
+from qtlcli.runs import as_slice, slices
+from qtlcli.threads import spread
 
 _RESAMPLES = 100
 _SHARE = 0.8
 _MOST_PICKS = 25
-_MOST_PLACES = 2000  # the best of the single-locus scan; the rest would seldom be picked
+MOST_PLACES = 2000  # the best of the single-locus scan; the rest would seldom be picked
 
 
 class Stability:
@@ -33,16 +35,21 @@ class Stability:
         held, scale = [own for own in self.loci if own not in block.span], model.fit(block, self.loci).scale
         shares = model.candidates(model.scan[block]) * model.grid.is_marker[as_slice(block.span)]
         shares[[own - start for own in self.loci if own in block.span]] = 1
-        wanted = np.sort(np.argsort(-shares, kind="stable")[: min(_MOST_PLACES, max(1, np.count_nonzero(shares)))])
+        wanted = np.sort(np.argsort(-shares, kind="stable")[: min(MOST_PLACES, max(1, np.count_nonzero(shares)))])
 
         def whitened(rotated: np.ndarray) -> np.ndarray:
             """Independent from line to line, so that any subset of them can be analysed alone."""
-            return rotation.to_lines((rotated * scale).astype(np.float32))
+            return rotation.to_lines(np.multiply(rotated, scale, dtype=np.float32))
 
         null = orthonormal_basis(whitened(background.design(block, held)).T).astype(np.float32)
-        x = residuals(whitened(block.terms[:, wanted].reshape(-1, background.lines)), null)
+        x = np.empty((len(block.terms), len(wanted), background.lines), np.float32)
+
+        def fill(rows: slice) -> None:
+            x[:, rows] = residuals(whitened(block.terms[:, wanted[rows]]), null)
+
+        spread(fill, map(as_slice, model.grid.parts(range(len(wanted)))))
         y = unit_length(residuals(whitened(rotation.rotate(model.y)), null))
-        picks = resampled_picks(x, y, self.least, np.random.default_rng(self._seed))
+        picks = resampled_picks(x.reshape(-1, background.lines), y, self.least, np.random.default_rng(self._seed))
         return np.append(np.tile(start + wanted, len(block.terms)), -1)[picks]
 
 
@@ -56,7 +63,7 @@ def resampled_picks(x: np.ndarray, y: np.ndarray, least: float, random: np.rando
     basis = [inside / np.float32(np.sqrt(size))]
     residual = inside * y
     residual -= basis[0] * _dots(basis[0], residual)
-    whole = np.hstack([inside @ (x[start : start + 4096] ** 2).T for start in range(0, len(x), 4096)])
+    whole = np.hstack([inside @ (x[rows] ** 2).T for rows in slices(len(x), rows_at_a_time(len(y)))])
     squares, products = whole - (basis[0] @ x.T) ** 2, residual @ x.T
     going, picks = np.arange(_RESAMPLES), np.full((_RESAMPLES, _MOST_PICKS), -1)
     for step in range(min(_MOST_PICKS, size // 4)):

@@ -93,7 +93,7 @@ def test_a_reduced_rotation_is_that_of_the_other_markers(panel):
     dosages, covariate, y, weights = panel
     x = (dosages - dosages.mean(axis=0)).T.astype(np.float32)
     whole, direct = (Rotation(LINES, gram=own.T @ own, weights=weights) for own in (x, x[40:]))
-    reduced, design = ReducedRotation(whole, whole.rotate(x[:40])), np.array([np.ones(LINES), covariate])
+    reduced, design = ReducedRotation(whole, whole.rotate(x[:40]), LINES), np.array([np.ones(LINES), covariate])
     ours = reduced.fit(reduced.rotate(y), reduced.rotate(design), 2 * whole.scale / direct.scale)
     theirs = direct.fit(direct.rotate(y), direct.rotate(design), 2)
     np.testing.assert_allclose(reduced.to_lines(ours.residual), direct.to_lines(theirs.residual), atol=1e-3)
