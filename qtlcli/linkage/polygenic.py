@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
 
 from qtlcli.errors import TraitError
 from qtlcli.linkage.families import Family
+from qtlcli.mixed.fixed import covariate_basis
+from qtlcli.mixed.normal_scores import normal_scores
 
 _HERITABILITIES = np.linspace(0, 0.9, 46)  # nearer 1, a few pairs would take all the weight
 _MOST_SKEWNESS, _MOST_KURTOSIS, _FEW_VALUES = 1.0, 5.0, 10
@@ -41,7 +42,8 @@ def fit_polygenic(
         )
     if not np.ptp(values[rows]):
         raise TraitError(f"it needs relatives whose values differ, and all {len(rows)} have the same")
-    y, x = values[rows] / np.abs(values[rows]).max(), _basis(covariates[rows])
+    y = values[rows] / np.abs(values[rows]).max()
+    x = np.column_stack([np.full(len(rows), len(rows) ** -0.5), covariate_basis(covariates[rows])])
     offset = 0.0 if mean is None else y.mean() - mean / np.abs(values[rows]).max()
     spread = y.std()
     y = y - x @ (x.T @ y)
@@ -51,7 +53,8 @@ def fit_polygenic(
     is_odd = abs(np.mean(y**3)) > _MOST_SKEWNESS or np.mean(y**4) > _MOST_KURTOSIS
     ranked = scale == "ranks" or bool(scale == "auto" and is_odd and len(np.unique(values[rows])) > _FEW_VALUES)
     if ranked:
-        y, offset = _normal_scores(y, offset)
+        scores = normal_scores(y := y.round(10))
+        y, offset = scores, -float(np.interp(-offset, np.unique(y), np.unique(scores)))
     if mean is not None:
         y, x = y + offset, x[:, 1:]
 
@@ -68,21 +71,6 @@ def fit_polygenic(
         weights.append(np.outer(scaled, scaled) - (vectors / variances) @ vectors.T)
         start += len(own)
     return PolygenicFit(heritability, ranked, people, weights)
-
-
-def _basis(covariates: np.ndarray) -> np.ndarray:
-    """Orthonormal columns: the constant, and then what the covariates add to it."""
-    varying = covariates[:, np.ptp(covariates, axis=0) > 0]
-    centred = varying - varying.mean(axis=0)
-    vectors, sizes, _ = np.linalg.svd(centred / np.abs(centred).max(axis=0), full_matrices=False)
-    return np.column_stack([np.full(len(covariates), len(covariates) ** -0.5), vectors[:, sizes > 1e-8]])
-
-
-def _normal_scores(residuals: np.ndarray, offset: float) -> tuple[np.ndarray, float]:
-    """Also returns how far the sample then lies above the population, which it did by `offset`."""
-    distinct, index, counts = np.unique(residuals.round(10), return_inverse=True, return_counts=True)
-    scores = ndtri((np.cumsum(counts) - counts / 2) / len(residuals))
-    return scores[index], -float(np.interp(-offset, distinct, scores))
 
 
 def _fit(rotated: np.ndarray, variances: np.ndarray) -> tuple[float, np.ndarray]:

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betaincinv, ndtri
+from scipy.special import betaincinv
 
-from qtlcli.prediction.ranks import Distribution
 from qtlcli.qtl.lod import lod
 from qtlcli.qtl.model import TraitModel, p_value
 from qtlcli.qtl.scores import is_score
@@ -17,11 +16,6 @@ _HEAVY_TAILS = 7.0  # kurtosis
 def needs_ranks(values: np.ndarray) -> bool:
     """Whether a few extreme values (of lines) would decide a scan. A score with few levels has none."""
     return kurtosis(values) > _HEAVY_TAILS and not is_score(values)
-
-
-def normal_scores(values: np.ndarray) -> np.ndarray:
-    """The normal quantile of each value's midrank."""
-    return ndtri(Distribution.of(values, 2).place(values)[0] / 100)
 
 
 @dataclass(frozen=True)

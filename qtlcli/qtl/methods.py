@@ -10,10 +10,11 @@ from qtlcli.errors import TraitError
 from qtlcli.lazy import lazy
 from qtlcli.markers.grid import Grid
 from qtlcli.mixed.fixed import covariate_basis
+from qtlcli.mixed.normal_scores import normal_scores
 from qtlcli.prediction.genomic.posterior import RotatedMarkers
 from qtlcli.prediction.study.learners.cumulative import ND_LR
 from qtlcli.prediction.trainer import Trainer, Trainers, TraitTrainer
-from qtlcli.qtl.association import Association, needs_ranks, normal_scores
+from qtlcli.qtl.association import Association, needs_ranks
 from qtlcli.qtl.background import Background
 from qtlcli.qtl.bayes import bayes, rotated_markers
 from qtlcli.qtl.cim import cim
