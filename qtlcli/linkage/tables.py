@@ -15,6 +15,7 @@ from qtlcli.linkage.relationships import Contradiction, Repairs
 from qtlcli.linkage.statistics import PopulationScan
 
 NamedLoci = Mapping[str, tuple[str, float]]
+FEW_PAIRS = 50
 _STATISTICS = ("beta", "z", "lod", "z_traditional", "p", "p_genomewide")
 
 
@@ -38,6 +39,11 @@ class Scan:
     def is_powerless(self) -> bool:
         """Whether no genotypes could make it significant."""
         return self.result.values.ceiling < self.result.values.threshold
+
+    @property
+    def has_few_pairs(self) -> bool:
+        """Whether its test of a quantitative trait would often miss even a locus that decides the trait."""
+        return self.statistic != "npl" and self.result.pairs < FEW_PAIRS
 
     def rows(self, markers: Sequence[int] | np.ndarray) -> pd.DataFrame:
         at = np.asarray(markers, dtype=int)

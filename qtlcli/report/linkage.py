@@ -10,7 +10,7 @@ from qtlcli.errors import counted, listing
 from qtlcli.linkage.pair_models import UNRELATED
 from qtlcli.linkage.peaks import LOD_DROP
 from qtlcli.linkage.statistics import Testing
-from qtlcli.linkage.tables import Scan
+from qtlcli.linkage.tables import FEW_PAIRS, Scan
 from qtlcli.report.document import Chapter, Figure, Report, ReportTable
 from qtlcli.report.linkage_figures import close_ups, genome_figure, scan_name
 
@@ -119,9 +119,11 @@ def _summary(scans: Sequence[Scan], peaks: pd.DataFrame, alpha: float, several: 
 
     significant = peaks[peaks.p_genomewide < alpha]
     if significant.empty:
+        few, able = [own for own in able if own.has_few_pairs], [own for own in able if not own.has_few_pairs]
         lines = (
             [f"No locus is linked at genome-wide p < {alpha:g}, in a scan of {_scope(able, several)}."] if able else []
         )
+        lines += _too_few(few, alpha, several, alone=len(few) == len(scans))
         hint = [f"The strongest hint is on chromosome {place(row)}." for _, row in peaks.head(1).iterrows()]
         return lines + powerless + hint
     linked = sorted(set(significant.chromosome), key=natural_key)
@@ -189,6 +191,19 @@ def _powerless(scans: Sequence[Scan], alpha: float, several: bool, alone: bool) 
         f"(genome-wide p < {alpha:g}) under the {scans[0].statistic} test, whatever their genotypes: the LOD cannot "
         f"exceed {limits}.",
         "That is no evidence against linkage: the test bounds each family's LOD. See Z too, or add families.",
+    ]
+
+
+def _too_few(scans: Sequence[Scan], alpha: float, several: bool, alone: bool) -> list[str]:
+    """Of the scans that found nothing among few pairs. They are `alone` if there is no other."""
+    if not scans:
+        return []
+    counts = listing(f"{counted(own.result.pairs, 'pair')} for {scan_name(own, several)}" for own in scans)
+    whose = "The data" if alone else f"In {counted(len(scans), 'scan')}, the data"
+    return [
+        f"{whose} are too few to tell whether a locus is linked: {counts}.",
+        f"Nothing reaches genome-wide p < {alpha:g} there, but with under {FEW_PAIRS} pairs of relatives even a locus "
+        "that decides the trait is often missed. Add families.",
     ]
 
 

@@ -37,6 +37,20 @@ def test_families_that_cannot_reach_the_threshold_are_not_called_unlinked(study)
     assert many[0].startswith("No locus is linked") and "cannot" not in " ".join(many)
 
 
+@pytest.mark.parametrize("statistic", ["score", "he"])
+def test_a_quantitative_trait_in_few_families_is_not_called_unlinked(study, statistic):
+    people = study[1].drop(columns=["population", "affected"]).query("father != '0'")
+    people = people.assign(level=np.random.default_rng(0).normal(size=len(people)))
+    few = scan(study, people.head(12), statistic=statistic, alpha=0.01).summary
+    assert few[0] == "The data are too few to tell whether a locus is linked: 6 pairs for level."
+    assert "No locus" not in " ".join(few)
+    made = api.simulate_families(populations=1, families=50, pedigrees=0, markers=50, max_sibs=2, linked=False, seed=2)
+    people = made.phenotypes[["family", "id", "father", "mother"]]
+    people = people.assign(level=np.random.default_rng(0).normal(size=len(people)))
+    many = api.linkage(made.genotypes, people, made.map, statistic=statistic, permutations=100, alpha=0.01).summary
+    assert many[0].startswith("No locus is linked") and "too few" not in " ".join(many)
+
+
 def test_sibs_without_named_parents_are_told_to_name_them(study):
     sibs = study[1].query("father != '0'")
     with pytest.raises(InputError, match=r"nobody has a parent named.*same father and mother ids.*need no rows"):
