@@ -1,6 +1,7 @@
 """Time the family study against Weka and MERLIN.
 
-WEKA_JAR names Weka's jar, MERLIN an executable, and QTLCLI_TEST_DATA the folder with reference/linkage.
+WEKA_JAR names Weka's jar, MERLIN an executable, QTLCLI_0_1_0 that release's program, and
+QTLCLI_TEST_DATA the folder with reference/linkage.
 """
 
 import os
@@ -15,7 +16,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measure import process
+from benchmarks.families_null import mice_likeness, null_traits
+from benchmarks.measure import QTLCLI, process, row
 from qtlcli.adtree.design import make_design
 from qtlcli.adtree.tree import grow_tree
 from qtlcli.data.symptoms import Feature
@@ -85,3 +87,24 @@ def linkage() -> list[dict]:
         work = f"`linkage --statistic {statistic}` on the {name} set, two cores"
         rows.append({"work": work, "peer": f"merlin {flag}", "ours": ours, "theirs": theirs, "peak_mb": peak})
     return rows
+
+
+def large_sibships() -> list[dict]:
+    """Whole processes on two cores, for one quantitative trait."""
+    genotypes, people, where = mice_likeness(seed=77)
+    tables = {"genotypes": genotypes, "phenotypes": null_traits(people, 1, "score", np.random.default_rng(77))}
+    released = shutil.which(os.environ.get("QTLCLI_0_1_0", ""))
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, table in (tables | {"map": where}).items():
+            table.to_csv(f"{scratch}/{name}.csv", index=False)
+        command = [
+            "linkage",
+            "-j2",
+            "-q",
+            "--no-report",
+            *(f"--{name}={scratch}/{name}.csv" for name in (*tables, "map")),
+        ]
+        ours, peak = process([*QTLCLI, *command, "-o", f"{scratch}/ours"], 2, REPEATS)
+        theirs, their_peak = process([released, *command, "-o", f"{scratch}/theirs"]) if released else (None, None)
+    work = f"`linkage`, {len(people):,} simulated mice in sibships of up to 48, {len(where):,} SNPs, two cores"
+    return [row(work, "qtlcli 0.1.0", ours, theirs, peak, their_peak)]

@@ -26,7 +26,30 @@ DESIGNS: dict[str, dict[str, float]] = {
     "large-sibships": NUCLEAR | UNTYPED | {"families": 30, "max_sibs": 12},
     "few": EXTENDED | {"pedigrees": 10},
 }
+MICE = "mice"  # the design of `mice_likeness`
 _CANDIDATES = 200
+
+
+def simulated(design: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """Genotypes, people and map."""
+    if design == MICE:
+        return mice_likeness(seed)
+    study = api.simulate_families(**DESIGNS[design], linked=False, seed=seed)
+    return study.genotypes, study.phenotypes.astype({"mother": str, "father": str}), study.map
+
+
+def mice_likeness(seed: int) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """1,814 sibs with no parent typed. As in the real mice, sibships have about 11 and up to 48, and 10,346 SNPs lie on
+    1,500 cM, in disequilibrium over several cM."""
+    design = NUCLEAR | UNTYPED | {"families": 250, "max_sibs": 48, "markers": 2 * 10_346, "haplotype_length": 10}
+    study = api.simulate_families(**design, linked=False, seed=seed)
+    sibs = study.phenotypes.astype({"mother": str, "father": str}).query("mother != '0'")
+    sizes = sibs.family.value_counts()
+    sizes.iloc[1:] = 1 + np.random.default_rng(seed).geometric(1 / 11, len(sizes) - 1)
+    sibs = sibs[sibs.groupby("family").cumcount() < sibs.family.map(sizes)]
+    sibs = sibs.set_index("family").loc[sizes.index].reset_index().head(1814)
+    where = study.map.head(10_346)  # half of the chromosomes
+    return study.genotypes.loc[study.genotypes.id.isin(sibs.id), ["id", *where.marker]], sibs, where
 
 
 def liabilities(people: pd.DataFrame, count: int, rng: np.random.Generator, ascertained: bool) -> np.ndarray:
@@ -53,11 +76,10 @@ def null_traits(people: pd.DataFrame, count: int, statistic: str, rng: np.random
 def false_positives(design: str, seeds: range, traits: int, statistics: list[str]) -> pd.DataFrame:
     rows = []
     for seed in seeds:
-        study = api.simulate_families(**DESIGNS[design], linked=False, seed=seed)
-        genotypes, people = study.genotypes, study.phenotypes.astype({"mother": str, "father": str})
+        genotypes, people, where = simulated(design, seed)
         for statistic in statistics:
             table = null_traits(people, traits, statistic, np.random.default_rng([seed, 1]))
-            result = api.linkage(genotypes, table, study.map, statistic=statistic, seed=seed, jobs=1)
+            result = api.linkage(genotypes, table, where, statistic=statistic, seed=seed, jobs=1)
             wrong = len(result.relationships)
             rows += [
                 (statistic, own.z.mean(), 100 * (own.p < 0.025).mean(), 100 * (own.p_genomewide.min() < 0.05), wrong)
@@ -70,7 +92,7 @@ def false_positives(design: str, seeds: range, traits: int, statistics: list[str
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("designs", nargs="*", default=list(DESIGNS), help=", ".join(DESIGNS))
+    parser.add_argument("designs", nargs="*", default=list(DESIGNS), help=", ".join([*DESIGNS, MICE]))
     parser.add_argument("--first-seed", type=int, default=1)
     parser.add_argument("--seeds", type=int, default=30)
     parser.add_argument("--traits", type=int, default=20, help="for each simulated set of genotypes")
