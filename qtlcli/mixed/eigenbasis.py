@@ -7,13 +7,14 @@ import numpy as np
 from qtlcli.kernels.lapack import symmetric_eigen
 from qtlcli.lazy import lazy
 from qtlcli.mixed.fixed import orthonormal_basis
+from qtlcli.mixed.quadrature import spectra
 from qtlcli.mixed.reflection import Reflection
 from qtlcli.runs import slices
 from qtlcli.threads import product, spread
 
-LINES_A_DIRECTION = 8  # where only the leading directions are found
 _NEGLIGIBLE = 1e-3  # of the mean eigenvalue
 _COLUMNS = 2048
+_PROBES = 16  # rows of random signs, which spread evenly over all directions
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,9 @@ class Eigenbasis:
 
     Where there are fewer vectors than that, they are the last directions, and all others have one eigenvalue. With
     weights, each row and column of the matrix is times its line's root weight, so that residuals have one variance.
+
+    A trait's likelihood has one square and one degree of freedom at each eigenvalue. A correction to it is 3 x any:
+    more eigenvalues, and the squares and degrees of freedom to add at them.
     """
 
     values: np.ndarray  # directions, ascending
@@ -36,12 +40,12 @@ class Eigenbasis:
         return cls(np.maximum(values / scale, 0), vectors, weights)
 
     @classmethod
-    def leading(cls, matrix: np.ndarray, weights: np.ndarray | None = None) -> "Eigenbasis":
-        """Near the leading directions, by subspace iteration from some of its rows; the others get their mean.
+    def leading(cls, matrix: np.ndarray, every: int, weights: np.ndarray | None = None) -> "Eigenbasis":
+        """Near the leading directions, by subspace iteration from `every` nth row; the others get their mean.
 
         However near they are, each value is its direction's true variance, so variances are estimated without bias.
         """
-        rows = _orthonormal(product(_orthonormal(matrix[::LINES_A_DIRECTION]), matrix))
+        rows = _orthonormal(product(matrix[::every], matrix))
         values, turn = symmetric_eigen(product(product(rows, matrix), rows.T))
         rest = max(matrix.trace(dtype=float) - values.sum(), 0) / (len(matrix) - len(values))
         kept = values > rest
@@ -49,10 +53,8 @@ class Eigenbasis:
         return cls(values, product(turn[kept], rows), weights, matrix)
 
     @classmethod
-    def of_features(
-        cls, features: np.ndarray, diagonal: float, weights: np.ndarray | None = None
-    ) -> tuple["Eigenbasis", np.ndarray]:
-        """Of the lines' inner products, plus `diagonal`, from `features` (few x lines, float32), which it overwrites.
+    def of_features(cls, features: np.ndarray, weights: np.ndarray | None = None) -> tuple["Eigenbasis", np.ndarray]:
+        """Of the lines' inner products, from `features` (few x lines, float32), which it overwrites.
 
         Also returns the features' loadings: rank x features, their products with the vectors.
         """
@@ -68,7 +70,12 @@ class Eigenbasis:
             vectors[:, own] = turn @ features[:, own] / sizes
 
         spread(overwrite, columns)
-        return cls(diagonal + np.pad(values, (vectors.shape[1] - len(values), 0)), vectors, weights), turn * sizes
+        return cls(np.pad(values, (vectors.shape[1] - len(values), 0)), vectors, weights), turn * sizes
+
+    @property
+    def least_ratio(self) -> float:
+        """With less added to its diagonal, rounding could leave the matrix without a Cholesky factor."""
+        return 1e-5 * float(self.values[-1])
 
     @lazy
     def _reflection(self) -> Reflection | None:
@@ -101,18 +108,46 @@ class Eigenbasis:
         """From one value a line (... x lines), with mean 0, to one a direction."""
         return self.to_directions(self.weighted(values)).astype(float)
 
-    def fixed_df(self, fixed: np.ndarray) -> np.ndarray:
-        """By direction, the degrees of freedom that the orthonormal columns of `fixed` (lines x rank) take.
+    def spent(self, fixed: np.ndarray) -> np.ndarray:
+        """A correction for the degrees of freedom that the orthonormal columns of `fixed` (lines x rank) take.
 
         A trait with those regressed out is 0 along them by force, which says nothing about its variances.
         """
-        rotated = self.rotate(fixed.T).T
-        return ((rotated if self.weights is None else orthonormal_basis(rotated)) ** 2).sum(axis=1)
+        if not fixed.size:
+            return np.zeros((3, 0))
+        rotated, rest = self.rotate(fixed.T), len(self.values) - len(self.vectors)
+        rotated = rotated if self.weights is None else orthonormal_basis(rotated.T).T
+        squares = (rotated**2).sum(axis=0)
+        lumped = self.values[:1], squares[:rest].sum(keepdims=True)
+        at, spent = lumped if self.matrix is None else self._spread(self.to_lines(rotated))
+        at, spent = np.append(at, self.values[rest:]), np.append(spent, squares[rest:])
+        return np.array([at, 0 * at, -spent])
+
+    def unlumped(self, trait: np.ndarray) -> np.ndarray:
+        """A correction for a `trait` (directions), where those that share one eigenvalue really spread over many."""
+        if self.matrix is None:
+            return np.zeros((3, 0))
+        (at, squares), (freedom_at, freedom) = self._spread(self.to_lines(trait[None])), self._freedom
+        lumped = [[self.values[0]], [-squares.sum()], [-freedom.sum()]]
+        return np.hstack([[at, squares, 0 * at], [freedom_at, 0 * freedom, freedom], lumped])
+
+    @lazy
+    def _freedom(self) -> tuple[np.ndarray, np.ndarray]:
+        at, masses = self._spread(np.random.default_rng(0).choice(np.array([-1, 1], "f4"), (_PROBES, len(self.values))))
+        return at, masses * (len(self.values) - len(self.vectors)) / masses.sum()
+
+    def _spread(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of what the vectors leave of these rows, over the eigenvalues of what they leave of the matrix."""
+
+        def left(rows: np.ndarray) -> np.ndarray:
+            return rows - rows @ self.vectors.T @ self.vectors
+
+        return spectra(lambda own: left((self.matrix @ own.T).T), left(rows))
 
 
 def _orthonormal(rows: np.ndarray) -> np.ndarray:
     """Rows that span the same, less any that only rounding tells from the others."""
     exact = rows.astype(float)
     sizes, turn = np.linalg.eigh(exact @ exact.T)
-    kept = sizes > 1e-9 * sizes[-1]
+    kept = sizes > 1e-12 * sizes[-1]
     return product((turn[:, kept] / np.sqrt(sizes[kept])).T, exact).astype(np.float32)

@@ -21,11 +21,15 @@ class KinshipModel:
         """The inverse of the lines' covariance is the first, less the second along each of the basis's vectors."""
         return 1 / self.variances[0], (1 / self.variances[0] - 1 / self.variances[-len(self.basis.vectors) :]).clip(0)
 
-    def leave_one_out(self) -> np.ndarray:
-        """Each line's error when it is predicted from all the others, over its standard deviation."""
+    def leave_one_out(self, duals: np.ndarray | None = None) -> np.ndarray:
+        """Each line's error when it is predicted from all the others, over its standard deviation.
+
+        `duals` (lines) are the trait times the inverse of its covariance, if known better than the basis gives them.
+        """
+        duals = self.basis.to_lines(self.rotated / self.variances) if duals is None else duals
         (most, less), vectors = self._precision(), self.basis.vectors
         precision = most - np.einsum("i,ij,ij->j", less.astype(np.float32), vectors, vectors)
-        return self.basis.to_lines(self.rotated / self.variances) / np.sqrt(precision.clip(1e-5 * most), dtype=float)
+        return duals / np.sqrt(precision.clip(1e-5 * most), dtype=float)
 
     def excess_variance(self, folds: np.ndarray) -> float:
         """By how much squared errors pass what the model expects, when each of the lines' `folds` is left out."""
@@ -47,13 +51,16 @@ class KinshipModel:
 
 def reml(values: np.ndarray, basis: Eigenbasis, fixed: np.ndarray) -> KinshipModel:
     """Estimate both variances. `values` (lines) are centred, with the orthonormal `fixed` (lines x rank) removed."""
-    y, fixed_df = basis.rotate(values), basis.fixed_df(fixed)
-    low, high, freedom = -9.0, 6.0, len(y) - 1 - fixed_df.sum()
+    y = basis.rotate(values)
+    rest = len(y) - len(basis.vectors)  # directions with one eigenvalue
+    alike, others = [[basis.values[0]], [y[:rest] @ y[:rest]], [rest]], [basis.values, y**2, np.ones(len(y))]
+    at, squares, freedom = np.hstack([alike, np.array(others)[:, rest:], basis.spent(fixed), basis.unlumped(y)])
+    low, high, total = -9.0, 6.0, freedom.sum() - 1
     for _ in range(4):  # a grid of log ratios, narrowed each time; the likelihood can have two peaks
         grid = np.linspace(low, high, 31)
-        relative = 1 + np.exp(grid)[:, None] * basis.values
-        residuals = (y**2 / relative).sum(axis=1) / freedom
-        best = int(np.argmin(freedom * np.log(residuals) + np.log(relative) @ (1 - fixed_df)))
+        relative = 1 + np.exp(grid)[:, None] * at
+        residuals = (squares / relative).sum(axis=1) / total
+        best = int(np.argmin(total * np.log(residuals) + np.log(relative) @ freedom))
         low, high = grid[max(best - 1, 0)], grid[min(best + 1, 30)]
     genetic, residual = float(np.exp(grid[best]) * residuals[best]), float(residuals[best])
     return KinshipModel(basis, y, genetic * basis.values + residual, genetic, residual)
