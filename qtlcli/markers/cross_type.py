@@ -1,6 +1,7 @@
 """Whether lines are one biparental cross, and of which type. Only the calls that they have are looked at."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from qtlcli.data.genotypes import FULL, MISSING, Genotypes
 from qtlcli.kernels.calls import centre_calls, pair_sums
 from qtlcli.markers.x_chromosome import x_names
 
+CrossType = Literal["dh", "bc", "ril", "f2"]
 _APART = 8.0  # cM between the markers whose linkage tells doubled haploids from recombinant inbred lines
 
 
@@ -62,8 +64,8 @@ class Autosomes:
         pairs = apart if apart.any() else ~np.eye(len(sample), dtype=bool)
         return bool(2 * np.count_nonzero(high & pairs) > np.count_nonzero(pairs))
 
-    def cross_type(self) -> str:
-        """Of diploid lines that are one cross, and have a cM map: dh, bc, ril or f2."""
+    def cross_type(self) -> CrossType:
+        """Of diploid lines that are one cross, and have a cM map."""
         assert self.genotypes.map is not None
         sample, position = self._sample(500), self.genotypes.map.position[self.rows]
         calls = self.genotypes.calls[self.rows[sample]]
@@ -79,6 +81,5 @@ class Autosomes:
         sample, ahead = sample[linked], ahead[linked]
         observed = np.abs(correlations(self.genotypes.calls, self.rows[sample], self.rows[ahead]))
         distance = position[ahead] - position[sample]
-        return min(
-            ("dh", "ril"), key=lambda kind: abs((1 - 2 * recombination(distance, kind == "ril") - observed).sum())
-        )
+        once, selfed = (abs((1 - 2 * recombination(distance, own) - observed).sum()) for own in (False, True))
+        return "dh" if once <= selfed else "ril"

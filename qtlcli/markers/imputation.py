@@ -8,7 +8,7 @@ from qtlcli.data.genetic_map import recombination
 from qtlcli.data.genotypes import FULL, MISSING, Genotypes
 from qtlcli.errors import TraitError
 from qtlcli.lazy import lazy
-from qtlcli.markers.cross_type import Autosomes, correlations
+from qtlcli.markers.cross_type import Autosomes, CrossType, correlations
 from qtlcli.markers.probabilities import HiddenMarkov
 from qtlcli.markers.quality import MarkerSums
 from qtlcli.markers.x_chromosome import x_names
@@ -30,7 +30,7 @@ class Imputer:
     centre: np.ndarray
     spread: np.ndarray
     is_cross: bool  # linkage follows the map, as in the offspring of two inbred parents
-    cross: str | None = None  # dh, bc, ril or f2, if they are one family too. It has a hidden Markov model
+    cross: CrossType | None = None  # if they are one family too, whose hidden Markov model then imputes
     sex_linked: np.ndarray | None = None  # the markers that this model does not suit: X, in a backcross or F2
 
     def __len__(self) -> int:
@@ -126,9 +126,11 @@ def _with_links(imputer: Imputer, genotypes: Genotypes, has: np.ndarray) -> Impu
     return replace(imputer, centre=middle, spread=half, is_cross=True, cross=cross, sex_linked=sex_linked)
 
 
-def _cross(autosomes: Autosomes) -> str | None:
+def _cross(autosomes: Autosomes) -> CrossType | None:
     """Many families with one parent in common can follow the map as well as one cross does."""
     if autosomes.genotypes.ploidy != 2 or autosomes.has_subpopulations():
         return None
     shown, stated = autosomes.cross_type(), autosomes.genotypes.cross
-    return stated if {shown, stated} == {"dh", "ril"} else shown
+    if {shown, stated} == {"dh", "ril"}:  # the calls tell these apart least surely, so a file is believed
+        return "dh" if stated == "dh" else "ril"
+    return shown
