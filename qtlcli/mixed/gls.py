@@ -47,7 +47,7 @@ class Rotation:
             self.scale = float(np.einsum("ij,ij->j", markers, markers).mean())
             if self.scale > _NO_VARIANCE:
                 markers *= self.root / np.float32(np.sqrt(self.scale))
-                self.basis = Eigenbasis.of_features(markers, 0.0)[0]
+                self.basis = Eigenbasis.of_features(markers)[0]
         self.values = self.basis.values if self.basis else np.zeros(lines)
 
     @property
