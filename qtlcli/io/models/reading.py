@@ -97,6 +97,8 @@ class Reader:
             centre=get(entry.centre, float, count),
             spread=get(entry.spread, float, count),
             is_cross=entry.is_cross,
+            cross=entry.cross,
+            sex_linked=get(entry.sex_linked, bool, count) if entry.sex_linked else None,
         )
 
     def _trait(self, entry: schema.Trait, count: int, lines: int) -> TraitModel:

@@ -38,6 +38,8 @@ class Imputation(Entry, frozen=True, kw_only=True):
     centre: Array  # float64
     spread: Array  # float64
     is_cross: bool
+    cross: Literal["dh", "bc", "ril", "f2"] | None = None  # by whose hidden Markov model missing calls are imputed
+    sex_linked: Array | None = None  # bool: these are imputed from their flanks all the same
 
 
 class TrainingLines(Entry, frozen=True, kw_only=True):

@@ -78,6 +78,8 @@ class Writer:
             centre=put(imputer.centre),
             spread=put(imputer.spread),
             is_cross=imputer.is_cross,
+            cross=imputer.cross,
+            sex_linked=self._put_any(imputer.sex_linked),
         )
         return schema.Batch(
             markers=markers,
