@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks import decisions, families, large, loci, prediction
+from benchmarks import decisions, families, large, loci, prediction, wide
 from benchmarks.measure import QTLCLI, chosen, flags, in_process, process, r_seconds, real, row, shared
 from benchmarks.trials import trials
 from qtlcli.analyses.inputs import load_cohort, trainers_for
@@ -103,8 +103,18 @@ def start_up():
 def main():
     logging.basicConfig(handlers=[logging.NullHandler()])
     one_blas_thread()
-    parts = (study, *large.TIMINGS, bglr, prediction.joint, decisions.crosses, fcbf, trials, *loci.TIMINGS)
-    parts += (families.adtree, families.linkage, reading, start_up)
+    parts = (
+        study,
+        *large.TIMINGS,
+        wide.many_kept_markers,
+        bglr,
+        prediction.joint,
+        decisions.crosses,
+        fcbf,
+        trials,
+        *loci.TIMINGS,
+    )
+    parts += (families.adtree, families.linkage, families.large_sibships, reading, start_up)
     print("| Work | Ours (s) | MB | Peer | Peer (s) | MB | Ratio |\n|---|--:|--:|---|--:|--:|--:|")
     for part in chosen({part.__name__: part for part in parts}):
         for result in part():

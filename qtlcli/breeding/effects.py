@@ -107,7 +107,7 @@ def _left_unknown(normal: np.ndarray, term: KinshipTerm, training: Dosages) -> n
     """Turn standard `normal` numbers (draws x markers) into errors of the effects in a kinship term's additive part.
 
     Their covariance is s (I - F'F), where F holds the markers along the term's directions, each scaled by what it
-    taught. With L L' = I - F F', a square root of that is I - F' inv(I + L) F.
+    taught. If markers are the more, a square root of that is I - F' inv(I + L) F, with L L' = I - F F'.
     """
     assert term.directions and term.learned is not None
     kernel, blocks = term.kernel, training.blocks(term.coefficients.shape[1])
@@ -115,10 +115,17 @@ def _left_unknown(normal: np.ndarray, term: KinshipTerm, training: Dosages) -> n
     taught = np.vstack([term.directions.project(kernel.by_marker(training, block)) for block in blocks])
     taught *= np.sqrt(term.learned.clip(0) / kernel.additive_slope / term.variance).astype(np.float32)
     taught /= scale[:, None]
-    inner, seen, identity = taught.T @ taught, normal @ taught, np.eye(taught.shape[1], dtype=np.float32)
+    by_marker = len(taught) <= taught.shape[1]
+    inner = taught @ taught.T if by_marker else taught.T @ taught
+    identity = np.eye(len(inner), dtype=np.float32)
     try:
-        solved = solve_triangular(cholesky(identity - inner) + identity, seen)
+        lower = cholesky(identity - inner)
+        if by_marker:
+            errors = normal @ np.triu(lower)
+        else:
+            errors = normal - solve_triangular(lower + identity, normal @ taught) @ taught.T
     except TraitError:  # among very unlike lines, a radial kernel can be a little less than its additive part
         sizes, vectors = symmetric_eigen(inner)
-        solved = seen @ vectors.T / (sizes.clip(1) + np.sqrt((1 - sizes).clip(0))).astype(np.float32) @ vectors
-    return np.float32(np.sqrt(kernel.additive_slope * term.variance)) * scale * (normal - solved @ taught.T)
+        along = vectors.T * np.sqrt(sizes.clip(0), dtype=np.float32) if by_marker else taught @ vectors.T
+        errors = normal - normal @ along / (sizes.clip(1) + np.sqrt((1 - sizes).clip(0))).astype(np.float32) @ along.T
+    return np.float32(np.sqrt(kernel.additive_slope * term.variance)) * scale * errors

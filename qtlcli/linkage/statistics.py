@@ -139,7 +139,9 @@ def _for_score(population: Relatives, trait: str, testing: Testing) -> _Evidence
             f"it needs {LEAST_PAIRS} pairs of relatives, other than parent and child, with genotypes and a value, and "
             f"has {part.pairs}"
         )
-    remark = f"heritability {fit.heritability:.2f}" + (", on the normal scores of its ranks" if fit.ranked else "")
+    remark = f"heritability {fit.heritability:.2f} in these families" + (
+        ", on the normal scores of its ranks" if fit.ranked else ""
+    )
     return _Evidence(sharing, part, part.families, part.pairs, remark)
 
 

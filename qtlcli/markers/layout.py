@@ -187,10 +187,15 @@ def _panel_pieces(population: Population, genome: Genome, structure: Structure) 
                 piece = replace(piece, terms=piece.terms * null.any(axis=1), null=null)
             elif population.sex is None:
                 males = inferred_males(calls, genotypes.calls[genome.source[:: max(1, len(genome.source) // 2000)]])
-                NOTES.info(
-                    "Loci: no sex is given. On X, %s taken as male by their calls.", counted(males.sum(), "line")
-                )
-                piece = replace(piece, null=males[:, None].astype(float))
+                if males is None:
+                    NOTES.warning(
+                        "Loci: X is left out, as no sex is given and its calls do not tell. Add a column `sex`."
+                    )
+                    piece = replace(piece, terms=piece.terms * 0)
+                else:
+                    count = counted(males.sum(), "line")
+                    NOTES.info("Loci: no sex is given. On X, %s taken as male by their calls.", count)
+                    piece = replace(piece, null=males[:, None].astype(float))
         pieces.append(piece)
     return pieces
 

@@ -59,10 +59,14 @@ def x_groups(calls: np.ndarray, sex: np.ndarray | None, direction: np.ndarray | 
     return groups
 
 
-def inferred_males(x_calls: np.ndarray, other_calls: np.ndarray) -> np.ndarray:
-    """Outside a cross: the lines that are heterozygous elsewhere, but next to never on X. Both are markers x lines."""
+def inferred_males(x_calls: np.ndarray, other_calls: np.ndarray) -> np.ndarray | None:
+    """Outside a cross: the lines that are heterozygous elsewhere, but next to never on X. Both are markers x lines.
+
+    None if many lines lie between the sexes, as where males' calls were imputed as if they had two X chromosomes.
+    """
     on_x, elsewhere = (
         np.count_nonzero(calls == FULL // 2, axis=0) / np.count_nonzero(calls != MISSING, axis=0).clip(1)
         for calls in (x_calls, other_calls)
     )
-    return (elsewhere > 0.1) & (on_x < 0.1 * elsewhere)
+    males, in_doubt = ((elsewhere > 0.1) & (on_x < share * elsewhere) for share in (0.1, 0.4))
+    return None if (in_doubt & ~males).mean() > 0.05 else males

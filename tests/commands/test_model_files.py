@@ -1,6 +1,8 @@
 """What a model file holds, and that every released format still opens."""
 
+import io
 import json
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -43,6 +45,20 @@ def test_released_model_files_still_predict_the_same(model, qtlcli, tmp_path):
     for name in ("model", "coding", "beta", "max_width", "adjusted_for", "traits", "scores"):
         np.testing.assert_equal(new[name], old["content"][name])
     assert new["batches"][0]["markers"]["alleles"] == old["content"]["batches"][0]["alleles"]
+
+
+@pytest.mark.parametrize("name", [*ALL_MODELS, "weighted", "by-markers", "kept-products", "kept-directions"])
+def test_format_2_files_still_predict_the_same(name):
+    """One for each model, and for each way in which a kinship term is stored. Never write them again either."""
+    folder = RELEASED.with_name("format2")
+    expected = pd.read_csv(folder / "predicted.csv").query("file == @name").reset_index(drop=True).drop(columns="file")
+    model = api.load(folder / f"{name}.npz")
+    with warnings.catch_warnings(action="ignore", category=api.AnalysisWarning):
+        ours = model.predict(folder / "new_lines.csv")
+    pd.testing.assert_frame_equal(
+        ours, expected.astype({"flag": object}).fillna({"flag": ""}), check_dtype=False, rtol=1e-4, atol=1e-5
+    )
+    assert np.load(io.BytesIO(model_bytes(model.fitted))).files == np.load(folder / f"{name}.npz").files
 
 
 @pytest.mark.parametrize("model", ALL_MODELS)

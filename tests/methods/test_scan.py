@@ -92,6 +92,15 @@ def test_sex_is_inferred_among_outbred_lines(random):
     assert "X" not in set(result.loci["chromosome"]) and any("150 lines taken as male" in note for note in result.notes)
 
 
+def test_x_is_left_out_where_its_calls_do_not_tell_the_sex(random):
+    male, frequency = np.arange(300) % 2, random.uniform(0.1, 0.9, 200)
+    dosages = random.binomial(2, frequency, (300, 200))
+    hemizygous = 2 * random.binomial(1, frequency[-40:], (150, 40))
+    dosages[male == 1, -40:] = np.where(random.random((150, 40)) < 0.3, dosages[male == 1, -40:], hemizygous)
+    result = scan(*tables(dosages, 3 * male[:, None] + random.normal(size=(300, 4)), last="X"))
+    assert "X" not in set(result.loci["chromosome"]) and any("X is left out" in note for note in result.warnings)
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 def test_linked_loci_are_told_apart_with_their_effects(sign, random):
     dosages = gametes(random, 400) + gametes(random, 400)
