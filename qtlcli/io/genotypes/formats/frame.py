@@ -54,14 +54,15 @@ def _refuse_row_numbers(source: Frame, request: Request) -> None:
 
 
 def _lines(index: pd.DataFrame, table: pd.DataFrame) -> Iterator[str]:
-    step = max(1, _CELLS_AT_ONCE // table.shape[1])
+    # Slicing a DataFrame takes time for each column, so it is done on arrays.
+    step, parts = max(1, _CELLS_AT_ONCE // table.shape[1]), (index.to_numpy(), table.to_numpy())
     for start in range(0, len(table), step):
-        labels, cells = (_cells(part.iloc[start : start + step]) for part in (index, table))
+        labels, cells = (_cells(part[start : start + step]) for part in parts)
         yield from ("\t".join(first + rest) for first, rest in zip(labels, cells))
 
 
-def _cells(table: pd.DataFrame) -> list[list[str]]:
-    which, distinct = pd.factorize(table.to_numpy().ravel())
+def _cells(table: np.ndarray) -> list[list[str]]:
+    which, distinct = pd.factorize(table.ravel())
     return np.array([*map(_cell, distinct.tolist()), ""], object)[which].reshape(table.shape).tolist()
 
 
