@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # A folder that holds agridat's two steptoe.morex files, for `make reproduce` without the network.
 BARLEY ?=
 
-.PHONY: demo test lint reproduce bench accuracy scaling lock clean
+.PHONY: demo test lint reproduce bench accuracy scaling real_sets lock clean
 .DELETE_ON_ERROR:
 
 demo: $(VENV)/.installed
@@ -31,7 +31,7 @@ data/barley/phenotypes.csv: scripts/get_barley.py | $(VENV)/.developing
 	$(BIN)/python scripts/get_barley.py data/barley $(BARLEY)
 
 # docs/figures.md says what these measure, and how they find the peers and the data. ONLY narrows them.
-bench accuracy scaling: $(VENV)/.developing
+bench accuracy scaling real_sets: $(VENV)/.developing
 	$(BIN)/python -m compileall -q qtlcli
 	$(BIN)/python -m benchmarks.$(@:bench=speed) $(ONLY)
 

@@ -2,15 +2,15 @@
 
 import sys
 import tempfile
-import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from bed_reader import open_bed
 
-from benchmarks.measure import QTLCLI, process, shared
+from benchmarks.measure import QTLCLI, in_process, process, shared
 from qtlcli import api
 
 SETS = {  # genotypes, phenotypes, map, trait
@@ -22,6 +22,7 @@ SETS = {  # genotypes, phenotypes, map, trait
     "soynam": ("genotypes.csv.gz", "plots.csv.gz", "map_cM_rough.csv", "yield"),
 }
 _STRETCHES = 30
+_LONG = 60  # seconds. What takes longer is not run again through the API
 
 
 def _read(name):
@@ -92,9 +93,8 @@ def _times(calls, plots, places, trait, here, only):
             continue
         out = [] if command == "check" else ["-o", model if command == "fit" else here / command]
         seconds, peak = process([*QTLCLI, command, *arguments, *out])
-        start = time.perf_counter()
-        getattr(api, command)(**keywords)
-        yield command, seconds, peak, time.perf_counter() - start
+        direct = in_process(partial(getattr(api, command), **keywords), 1) if seconds < _LONG else None
+        yield command, seconds, peak, f"{direct:.1f}" if direct else ""
 
 
 def main():
@@ -109,7 +109,7 @@ def main():
                     *own, places, trait, Path(here), set(sys.argv[1:]) - set(SETS)
                 ):
                     size = " x ".join(f"{count:,}" for count in own[0].shape)
-                    print(f"| {name}, {size} | `{command}` | {cli:.1f} | {peak:.0f} | {direct:.1f} |", flush=True)
+                    print(f"| {name}, {size} | `{command}` | {cli:.1f} | {peak:.0f} | {direct} |", flush=True)
 
 
 if __name__ == "__main__":
