@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import brentq
 
 from qtlcli.markers.dosages import Dosages
 from qtlcli.markers.gram import gram_matrix
@@ -47,13 +46,10 @@ class KinshipTerm:
         if kinship.basis.matrix is None:
             term = cls.of(kinship, variance, duals, 1.0)
             return replace(term, ratio=None, learned=learned[-len(kinship.basis.vectors) :])
-
-        def surplus(log_ratio: float) -> float:
-            return values**2 @ (variance / (values + np.exp(log_ratio)) - learned)
-
         # As one trait with so little noise that it would learn as much.
-        log_ratio = brentq(surplus, -12, 40) if surplus(-12) > 0 else -12
-        return cls.of(kinship, variance, duals, float(np.exp(log_ratio)))
+        ratios = np.geomspace(1e-4, 1e4, 200)
+        surplus = (variance / (values + ratios[:, None]) - learned) @ values**2
+        return cls.of(kinship, variance, duals, float(ratios[np.abs(surplus).argmin()]))
 
     def _along(self, kinship: Kinship) -> "KinshipTerm":
         values = kinship.basis.values[-len(kinship.basis.vectors) :]
