@@ -4,7 +4,6 @@ from collections import deque
 from contextlib import suppress
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from qtlcli.data.genotypes import FULL, Genotypes
 from qtlcli.kernels.products import add_sparse_product, signed_sums
@@ -65,9 +64,9 @@ class SharedGram:
                     changes, middle = theirs.changes(block)
                     if own is not theirs:
                         own_changes, own_middle = own.changes(block)
-                        add_sparse_product(own_changes.indptr, own_changes.indices, own_changes.data, middle, result)
+                        add_sparse_product(*own_changes, middle, result)
                         middle = own_middle
-                    add_sparse_product(changes.indptr, changes.indices, changes.data, middle, halves)
+                    add_sparse_product(*changes, middle, halves)
             result += halves.T
             if own is theirs:
                 result += halves
@@ -104,13 +103,14 @@ class _Side:
         signed_sums(dosages.calls, imputer.source, weights, sums, self.irregular)
         self.sums = (sums - self._offsets @ self._offsets / 2).astype(np.float32)  # what the offsets take off a product
 
-    def changes(self, markers: range) -> tuple[csr_array, np.ndarray]:
-        """Those changes (lines x markers), and the dosages with half of them (markers x lines)."""
+    def changes(self, markers: range) -> tuple[tuple[np.ndarray, np.ndarray, np.ndarray], np.ndarray]:
+        """Those changes (lines x markers, in compressed rows), and the dosages with half of them (markers x lines)."""
         x, raw = self._dosages.centred(markers), self._dosages.raw(np.array(markers))
         at = np.divmod(np.flatnonzero((raw != 0) & (raw != FULL // 2) & (raw != FULL)), x.shape[1])
         changes = x[at] + self._offsets[markers][at[0]].astype(np.float32)
         x[at] -= changes / 2
-        return csr_array((changes, at[::-1]), x.shape[::-1]), x
+        order = at[1].argsort(kind="stable")
+        return (at[1][order].searchsorted(np.arange(x.shape[1] + 1)), at[0][order], changes[order]), x
 
 
 def _signed(calls: np.ndarray) -> np.ndarray:

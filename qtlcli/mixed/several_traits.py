@@ -1,7 +1,6 @@
 """BLUP of several traits with any cells missing, where their covariances are known."""
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, cg
 
 from qtlcli.mixed.eigenbasis import Eigenbasis
 
@@ -14,6 +13,8 @@ def cell_duals(
     That covariance is kinship x `genetic` + identity x `residual` (both traits x traits), and `extra` (lines x traits)
     on its diagonal. It is never formed: conjugate gradients need only its products.
     """
+    from scipy.sparse.linalg import LinearOperator, cg
+
     seen = ~np.isnan(values)
 
     def table(cells: np.ndarray) -> np.ndarray:
