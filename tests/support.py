@@ -65,4 +65,7 @@ def start(*arguments, environment=None, **options):
 
 def decompose_by(way, monkeypatch):
     """Treat small data as large ones would be."""
-    monkeypatch.setattr("qtlcli.markers.relationships.decomposition", lambda *_: way)
+    monkeypatch.setattr("qtlcli.markers.relationships._MOST_UNEVEN", np.inf)
+    monkeypatch.setattr(
+        "qtlcli.markers.relationships.decomposition", lambda *sizes: "whole" if sizes[-1] and way == "leading" else way
+    )

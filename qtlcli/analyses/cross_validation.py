@@ -59,7 +59,8 @@ def cross_validate(
     job: Job, trainers: Trainers, models: list[str], traits: list[str], folds: Folds
 ) -> tuple[Outcome, pd.DataFrame]:
     """The held-out predictions, and their scores by trait and model."""
-    settings, cohort, size = job.settings, trainers.cohort, task_bytes(trainers, models, len(traits))
+    settings, cohort = job.settings, trainers.cohort
+    size = task_bytes(trainers, models, len(traits), in_folds=True)
     job.runner.check_memory(size, MEMORY_ADVICE)
     shared = Validation(trainers, models, folds, settings.level, settings.beta, settings.max_width)
     outcome = collect(

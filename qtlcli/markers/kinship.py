@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from qtlcli.kernels.lapack import LARGEST_EIGENPROBLEM
 from qtlcli.lazy import lazy
 from qtlcli.markers.line_kernel import Kind, LineKernel
 from qtlcli.markers.marker_kernel import MarkerKernel
@@ -13,17 +14,19 @@ from qtlcli.mixed.eigenbasis import Eigenbasis
 
 Kernel = LineKernel | MarkerKernel
 _FEW, _VERY_MANY = 2000, 15_000  # lines
-LINES_A_DIRECTION = {"additive": 16, "radial": 8}  # where only the leading ones are found
+LINES_A_DIRECTION: dict[Kind, int] = {"additive": 16, "radial": 8}  # if only the leading are found
 
 
-def decomposition(kind: Kind, lines: int, markers: int) -> Literal["whole", "leading", "markers"]:
-    """A whole eigendecomposition of lines x lines; its leading directions; or that of markers x markers.
+def decomposition(kind: Kind, lines: int, markers: int, exact: bool) -> Literal["whole", "leading", "markers"]:
+    """A whole eigendecomposition of lines x lines; its leading directions, which are not `exact`; or one by markers.
 
     By markers, there is only the additive kernel. So the radial one is given up only for very many lines.
     """
     if lines > 2 * markers and (kind == "additive" or lines > _VERY_MANY):
         return "markers"
-    return "whole" if lines <= _FEW else "leading"
+    if lines > _FEW and not exact:
+        return "leading"
+    return "whole" if lines <= LARGEST_EIGENPROBLEM else "markers"
 
 
 @dataclass(frozen=True)

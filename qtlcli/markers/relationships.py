@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from qtlcli.kernels.lapack import LARGEST_EIGENPROBLEM
 from qtlcli.lazy import lazy
 from qtlcli.markers.dosages import Dosages
 from qtlcli.markers.gram import cross_products, gram_matrix
@@ -17,13 +18,22 @@ from qtlcli.runs import as_slice
 
 Shortcut = Callable[[], np.ndarray | None]  # gives inner products that are known already, if they are
 Value = TypeVar("Value")
+_MOST_UNEVEN = 1.5
 
 
 class Relationships:
     """Each is computed on first use, and shared by all traits and models."""
 
-    def __init__(self, dosages: Dosages, shortcut: Shortcut | None = None, weights: np.ndarray | None = None) -> None:
-        self._dosages, self._shortcut, self._weights = dosages, shortcut, weights
+    def __init__(
+        self, dosages: Dosages, shortcut: Shortcut | None = None, weights: np.ndarray | None = None, exact: bool = False
+    ) -> None:
+        self._dosages, self._shortcut, self._weights, self._exact = dosages, shortcut, weights, exact
+
+    def exactly(self) -> "Relationships":
+        """With no approximate basis, on the same inner products."""
+        if all(self._way(kind) != "leading" for kind in LINES_A_DIRECTION):
+            return self
+        return Relationships(self._dosages, lambda: self.gram, self._weights, exact=True)
 
     def weighted(self, weights: np.ndarray | None) -> "Relationships":
         """For lines with these relative residual precisions, on the same inner products."""
@@ -43,16 +53,22 @@ class Relationships:
     def radial(self) -> Kinship:
         return self._kinship("radial")
 
+    def _way(self, kind: Kind) -> str:
+        return decomposition(kind, self._dosages.lines, len(self._dosages.imputer), self._exact)
+
     def _kinship(self, kind: Kind) -> Kinship:
         dosages, weights = self._dosages, self._weights
-        if (way := decomposition(kind, dosages.lines, len(dosages.imputer))) == "markers":
+        if (way := self._way(kind)) == "markers":
             by_marker = MarkerKernel.of(dosages, weights)
             return Kinship(by_marker, *by_marker.decompose(dosages))
         kernel = LineKernel.of(self.gram, kind, weights, dosages.scale)
         matrix = kernel.matrix(self.gram)
-        if way == "whole":
-            return Kinship(kernel, Eigenbasis.of(matrix, weights=weights))
-        return Kinship(kernel, Eigenbasis.leading(matrix, LINES_A_DIRECTION[kind], weights))
+        if way == "leading":
+            basis = Eigenbasis.leading(matrix, LINES_A_DIRECTION[kind], weights)
+            # The radial kernel is the sampler's, which weighs a marker's evidence alike along all the other directions.
+            if kind == "additive" or basis.unevenness < _MOST_UNEVEN or len(matrix) > LARGEST_EIGENPROBLEM:
+                return Kinship(kernel, basis)
+        return Kinship(kernel, Eigenbasis.of(matrix, weights=weights))
 
     def loadings(self, count: int) -> np.ndarray:
         """Markers x `count`: the leading principal components, on which `project` places any line."""

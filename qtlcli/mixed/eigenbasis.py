@@ -14,6 +14,8 @@ from qtlcli.threads import product, spread
 
 _NEGLIGIBLE = 1e-3  # of the mean eigenvalue
 _COLUMNS = 2048
+_LEAST_NOISE = 0.02  # over the random term's variance, that a trait is likely to have
+STEPS = 10  # of quadrature: enough while the noise is at least a twelfth of those directions' largest variance
 _PROBES = 16  # rows of random signs, which spread evenly over all directions
 
 
@@ -41,11 +43,15 @@ class Eigenbasis:
 
     @classmethod
     def leading(cls, matrix: np.ndarray, every: int, weights: np.ndarray | None = None) -> "Eigenbasis":
-        """Near the leading directions, by subspace iteration from `every` nth row; the others get their mean.
+        """Near the leading directions, one for `every` so many lines, by subspace iteration. Others get their mean.
 
         However near they are, each value is its direction's true variance, so variances are estimated without bias.
         """
-        rows = _orthonormal(product(matrix[::every], matrix))
+        count, signs = len(matrix) // every, np.random.default_rng(0).choice(np.array([-1, 1], "f4"), (len(matrix), 1))
+        start = np.zeros((count, len(matrix)), np.float32)
+        for part in slices(len(matrix), count):
+            start[: part.stop - part.start] += signs[part] * matrix[part]
+        rows = _orthonormal(product(start, matrix))
         values, turn = symmetric_eigen(product(product(rows, matrix), rows.T))
         rest = max(matrix.trace(dtype=float) - values.sum(), 0) / (len(matrix) - len(values))
         kept = values > rest
@@ -75,7 +81,7 @@ class Eigenbasis:
     @property
     def least_ratio(self) -> float:
         """With less added to its diagonal, rounding could leave the matrix without a Cholesky factor."""
-        return 1e-5 * float(self.values[-1])
+        return 5e-7 * float(self.values[-1])
 
     @lazy
     def _reflection(self) -> Reflection | None:
@@ -92,10 +98,8 @@ class Eigenbasis:
         return self._reflection.to_lines(rows) if self._reflection else rows @ self.vectors
 
     def times(self, rows: np.ndarray) -> np.ndarray:
-        """`rows` (... x lines) times the matrix."""
-        if self.matrix is None:
-            return self.to_lines(self.values * self.to_directions(rows))
-        return rows.astype(np.float32) @ self.matrix
+        """`rows` (... x lines) times the matrix that the basis stands for."""
+        return self.to_lines(self.values * self.to_directions(rows))
 
     def weighted(self, rows: np.ndarray) -> np.ndarray:
         """`rows` (... x lines), which have mean 0, less their weighted mean and times the root weights."""
@@ -123,26 +127,39 @@ class Eigenbasis:
         at, spent = np.append(at, self.values[rest:]), np.append(spent, squares[rest:])
         return np.array([at, 0 * at, -spent])
 
-    def unlumped(self, trait: np.ndarray) -> np.ndarray:
+    def unlumped(self, trait: np.ndarray, steps: int = STEPS) -> np.ndarray:
         """A correction for a `trait` (directions), where those that share one eigenvalue really spread over many."""
         if self.matrix is None:
             return np.zeros((3, 0))
-        (at, squares), (freedom_at, freedom) = self._spread(self.to_lines(trait[None])), self._freedom
+        (at, squares), (freedom_at, freedom) = (
+            self._spread(self.to_lines(trait[None]), steps),
+            self._freedom if steps == STEPS else self._even_spread(steps),
+        )
         lumped = [[self.values[0]], [-squares.sum()], [-freedom.sum()]]
         return np.hstack([[at, squares, 0 * at], [freedom_at, 0 * freedom, freedom], lumped])
 
+    @property
+    def unevenness(self) -> float:
+        """Of the directions that share one eigenvalue: their variance where the variance lies, over its plain mean."""
+        at, freedom = self._freedom
+        return float(((freedom @ at**2) / max(freedom @ at, 1e-30) + _LEAST_NOISE) / (self.values[0] + _LEAST_NOISE))
+
     @lazy
     def _freedom(self) -> tuple[np.ndarray, np.ndarray]:
-        at, masses = self._spread(np.random.default_rng(0).choice(np.array([-1, 1], "f4"), (_PROBES, len(self.values))))
+        return self._even_spread(STEPS)
+
+    def _even_spread(self, steps: int) -> tuple[np.ndarray, np.ndarray]:
+        signs = np.random.default_rng(1).choice(np.array([-1, 1], "f4"), (_PROBES, len(self.values)))
+        at, masses = self._spread(signs, steps)
         return at, masses * (len(self.values) - len(self.vectors)) / masses.sum()
 
-    def _spread(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _spread(self, rows: np.ndarray, steps: int = STEPS) -> tuple[np.ndarray, np.ndarray]:
         """Of what the vectors leave of these rows, over the eigenvalues of what they leave of the matrix."""
 
         def left(rows: np.ndarray) -> np.ndarray:
             return rows - rows @ self.vectors.T @ self.vectors
 
-        return spectra(lambda own: left((self.matrix @ own.T).T), left(rows))
+        return spectra(lambda own: left((self.matrix @ own.T).T), left(rows), steps)
 
 
 def _orthonormal(rows: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qtlcli.mixed.eigenbasis import Eigenbasis
+from qtlcli.mixed.eigenbasis import STEPS, Eigenbasis
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,18 @@ def reml(values: np.ndarray, basis: Eigenbasis, fixed: np.ndarray) -> KinshipMod
     y = basis.rotate(values)
     rest = len(y) - len(basis.vectors)  # directions with one eigenvalue
     alike, others = [[basis.values[0]], [y[:rest] @ y[:rest]], [rest]], [basis.values, y**2, np.ones(len(y))]
-    at, squares, freedom = np.hstack([alike, np.array(others)[:, rest:], basis.spent(fixed), basis.unlumped(y)])
+    plain = np.hstack([alike, np.array(others)[:, rest:], basis.spent(fixed)])
+    genetic, residual = _likeliest(*np.hstack([plain, basis.unlumped(y)]))
+    if (
+        basis.matrix is not None
+        and (steps := int(3 * np.sqrt(basis.values[min(rest, len(y) - 1)] * genetic / residual))) > STEPS
+    ):
+        genetic, residual = _likeliest(*np.hstack([plain, basis.unlumped(y, min(2 * steps, 80))]))
+    return KinshipModel(basis, y, genetic * basis.values + residual, genetic, residual)
+
+
+def _likeliest(at: np.ndarray, squares: np.ndarray, freedom: np.ndarray) -> tuple[float, float]:
+    """The genetic and residual variances, from a trait's `squares` and degrees of `freedom` `at` some eigenvalues."""
     low, high, total = -9.0, 6.0, freedom.sum() - 1
     for _ in range(4):  # a grid of log ratios, narrowed each time; the likelihood can have two peaks
         grid = np.linspace(low, high, 31)
@@ -62,5 +73,4 @@ def reml(values: np.ndarray, basis: Eigenbasis, fixed: np.ndarray) -> KinshipMod
         residuals = (squares / relative).sum(axis=1) / total
         best = int(np.argmin(total * np.log(residuals) + np.log(relative) @ freedom))
         low, high = grid[max(best - 1, 0)], grid[min(best + 1, 30)]
-    genetic, residual = float(np.exp(grid[best]) * residuals[best]), float(residuals[best])
-    return KinshipModel(basis, y, genetic * basis.values + residual, genetic, residual)
+    return float(np.exp(grid[best]) * residuals[best]), float(residuals[best])

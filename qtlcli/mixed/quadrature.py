@@ -4,19 +4,17 @@ from collections.abc import Callable
 
 import numpy as np
 
-_STEPS = 10
 
-
-def spectra(times: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def spectra(times: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
     """A few values and masses for the `rows` (any x lines) together. `times` multiplies rows by a covariance matrix.
 
     For a smooth f, the sum of row' f(matrix) row is that of the masses times f(values). One value is held at 0, as in
     Gauss-Radau rules, so that the error is never in favour of a small residual variance.
     """
-    sizes, tridiagonal = np.linalg.norm(rows, axis=1).clip(1e-30), np.zeros((len(rows), _STEPS + 1, _STEPS + 1))
-    krylov = np.zeros((len(rows), _STEPS + 1, rows.shape[1]))
+    sizes, tridiagonal = np.linalg.norm(rows, axis=1).clip(1e-30), np.zeros((len(rows), steps + 1, steps + 1))
+    krylov = np.zeros((len(rows), steps + 1, rows.shape[1]))
     krylov[:, 0] = rows / sizes[:, None]
-    for step in range(_STEPS):
+    for step in range(steps):
         earlier, left = krylov[:, : step + 1], times(krylov[:, step].astype(np.float32))[:, None]
         along = left @ earlier.mT
         left = (left - along @ earlier)[:, 0]

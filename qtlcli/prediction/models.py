@@ -29,7 +29,7 @@ def _linear(trait: TraitTrainer, learner: str, selected: bool = False) -> Fit:
 def _gblup(trait: TraitTrainer) -> GenomicFit:
     shared = trait.shared
     if trait.is_score:
-        return _by_thresholds(trait, RotatedMarkers.none(shared.relationships.additive))
+        return _by_thresholds(trait, RotatedMarkers.none(shared.exact.additive))
     kinship, folds = shared.weighted.additive, shared.group_folds
     return fit_gblup(trait.values, kinship, fixed=shared.fixed, errors=trait.errors, group_folds=folds)
 
@@ -37,7 +37,7 @@ def _gblup(trait: TraitTrainer) -> GenomicFit:
 def _bayes(trait: TraitTrainer) -> GenomicFit:
     shared = trait.shared
     if trait.is_score:
-        return _by_thresholds(trait, shared.rotated_unweighted)
+        return _by_thresholds(trait, shared.rotated_exactly)
     sweeps, seed, folds = shared.options.sweeps, shared.training.seed, shared.group_folds
     return fit_bayes(
         trait.values,

@@ -22,7 +22,7 @@ from qtlcli.prediction.study.fcbf import PackedCalls
 from qtlcli.prediction.study.filtering import FilteredLines, filter_lines
 from qtlcli.prediction.study.search import InnerSearch
 
-_MOST_CLASSES = 10
+MOST_CLASSES = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,16 +59,21 @@ class Trainer:
         return PackedCalls.of(self.dosages)
 
     @lazy
-    def rotated(self) -> RotatedMarkers:
-        return self.rotated_unweighted if self.weighted is self.relationships else self._rotate(self.weighted)
+    def exact(self) -> Relationships:
+        """Unweighted, for the sampler that draws cells and liabilities. It cannot correct an approximation."""
+        return self.relationships.exactly()
 
     @lazy
-    def rotated_unweighted(self) -> RotatedMarkers:
-        return self._rotate(self.relationships)
+    def rotated(self) -> RotatedMarkers:
+        return self.rotated_exactly if self.weighted is self.exact else self._rotate(self.weighted)
+
+    @lazy
+    def rotated_exactly(self) -> RotatedMarkers:
+        return self._rotate(self.exact)
 
     def rotated_standardised(self) -> RotatedMarkers:
         """In the basis of a kernel in which rare alleles count as much as common ones."""
-        return self._rotate(Relationships(self.dosages.standardised()))
+        return self._rotate(Relationships(self.dosages.standardised(), exact=True))
 
     def _rotate(self, relationships: Relationships) -> RotatedMarkers:
         order = genome_order(self.dosages.imputer.source, self.training.population.genotypes.map)
@@ -126,7 +131,7 @@ class TraitTrainer:
     @property
     def is_score(self) -> bool:
         """Whether the trait is in a few ordered classes, for which the genomic models have thresholds."""
-        is_few = len(self.distribution.distinct) <= _MOST_CLASSES and not self.shared.covariates.size
+        is_few = len(self.distribution.distinct) <= MOST_CLASSES and not self.shared.covariates.size
         return is_few or self.distribution.by_class
 
     @lazy

@@ -13,13 +13,14 @@ from qtlcli.breeding.effects import effect_draws
 from qtlcli.errors import TraitError
 from qtlcli.kernels.lapack import symmetric_eigen
 from qtlcli.markers.dosages import Dosages
-from qtlcli.markers.relationships import NewLines
+from qtlcli.markers.relationships import NewLines, Relationships
 from qtlcli.mixed.fixed import covariate_basis, residuals
 from qtlcli.mixed.kinship_model import reml
 from qtlcli.mixed.reflection import Reflection
 from qtlcli.prediction.fitting import Fitting, fit_batch
 from qtlcli.prediction.footprint import task_bytes
 from qtlcli.prediction.genomic.gblup import fit_gblup
+from qtlcli.prediction.genomic.posterior import RotatedMarkers
 from tests.support import WAYS, cohort_of, decompose_by, settings, trainer_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::qtlcli.api.AnalysisWarning")
@@ -46,7 +47,9 @@ def test_a_reflection_completes_an_orthonormal_basis(rank):
 
 
 @pytest.mark.parametrize("way", WAYS)
-@pytest.mark.parametrize(("markers", "noise", "weighted"), [(150, 1.0, False), (150, 0.3, True), (12, 1.0, True)])
+@pytest.mark.parametrize(
+    ("markers", "noise", "weighted"), [(150, 1.0, False), (150, 0.3, True), (12, 1.0, True), (150, 0.1, False)]
+)
 def test_gblup_is_the_blup_at_the_reml_variances(way, markers, noise, weighted, monkeypatch):
     decompose_by(way, monkeypatch)
     dosages, genetic, random = families(440, markers)
@@ -92,6 +95,42 @@ def test_errors_of_lines_left_out_match_refitting(way, markers, monkeypatch):
         gain = np.linalg.solve(v[np.ix_(~out, ~out)], v[np.ix_(~out, out)])
         excess += ((y[out] - y[~out] @ gain) ** 2).sum() - np.trace(v[np.ix_(out, out)] - v[np.ix_(out, ~out)] @ gain)
     assert model.excess_variance(folds) == pytest.approx(max(excess, 0) / 210, rel=0.01, abs=1e-3)
+
+
+@pytest.mark.parametrize("scaled", [False, True])
+def test_markers_are_rotated_alike_without_multiplying(scaled, monkeypatch):
+    decompose_by("markers", monkeypatch)
+    dosages, _, random = families(200, 40)
+    own, weights = trainer_of(cohort_of(dosages)).dosages, random.uniform(0.5, 1.5, 200)
+    kinship = Relationships(own.standardised() if scaled else own, weights=weights / weights.mean()).radial
+    z = RotatedMarkers.of(own, kinship, order := random.permutation(len(own.imputer)))
+    expected = kinship.basis.rotate(own.centred(order))
+    np.testing.assert_allclose(z.by_marker[:, None] * z.codes[:, :200] * z.by_direction, expected, atol=0.06)
+
+
+@pytest.mark.parametrize(("distinct", "is_exact"), [(400, False), (150, True)])
+def test_many_copies_of_lines_get_the_whole_decomposition(distinct, is_exact, monkeypatch):
+    """A few leading directions would leave some with much variance among many with none."""
+    monkeypatch.setattr("qtlcli.markers.kinship._FEW", 100)
+    dosages = families(400, 300)[0][np.arange(400) % distinct]
+    assert (trainer_of(cohort_of(dosages)).relationships.radial.basis.matrix is None) == is_exact
+
+
+def test_classes_and_cells_are_never_drawn_in_an_approximate_basis(monkeypatch):
+    monkeypatch.setattr("qtlcli.markers.kinship._FEW", 100)
+    trainer = trainer_of(cohort_of(families(200, 300)[0]))
+    assert trainer.rotated.kinship.basis.matrix is not None
+    for kinship in (trainer.exact.additive, trainer.rotated_exactly.kinship, trainer.rotated_standardised().kinship):
+        assert len(kinship.basis.vectors) == 200
+
+
+def test_joint_intervals_hold_where_there_is_next_to_no_noise():
+    dosages, genetic, random = families(900, 30)
+    genotypes = pd.DataFrame(dosages).add_prefix("m").rename("L{}".format)
+    values = pd.DataFrame(np.column_stack([genetic, dosages[:, :9].sum(axis=1)]), genotypes.index).add_prefix("t")
+    values = (values / values.std() + random.normal(0, 0.05, values.shape)).rename_axis("id")
+    rows = api.fit(genotypes, values[:600], model="nd-joint").predict(genotypes[600:])
+    assert values[600:].melt()["value"].between(rows["lower"], rows["upper"]).mean() > 0.86
 
 
 def test_covariates_cost_the_same_freedom_in_every_way(monkeypatch):

@@ -82,7 +82,7 @@ def fit_jointly(
     seed: tuple[int, ...],
     group_folds: np.ndarray | None = None,
 ) -> tuple[list[GenomicFit], TraitCovariance]:
-    """The kinship holds no weights. The less of the table is known, the more slowly it mixes, so the longer it runs."""
+    """The kinship is exact and unweighted. The less of the table is known, the longer it runs, as it mixes slowly."""
     columns = [_column(trait) for trait in traits]
     records = Records(*(np.array(part) for part in list(zip(*columns))[1:4]))
     known = np.mean([~np.isnan(t.values) * (0.4 if t.is_score else 1) for t in traits])
@@ -168,7 +168,7 @@ class _Sums:
         of_mean = residual / len(seen)
         unmarked = of_mean + float(self.variance("means")[index, 0])
         unmarked += 0.0 if group_folds is None else alone.excess_variance(group_folds)
-        added = trait.fixed_df / (seen.sum() - trait.fixed_df)
+        added = trait.fixed_df / (seen.sum() - trait.fixed_df) + _LEAST_ERROR * (not trait.is_score)
         if column.noise:
             added += column.noise.slope * column.noise.usual - column.best
         centre, expected = float(mean("means")[0]), self._cells[index]
@@ -185,8 +185,6 @@ class _Sums:
             term = KinshipTerm.of(markers.kinship, genetic, duals, residual / genetic)
         else:
             term = KinshipTerm.among_traits(markers.kinship, genetic, duals, self._learned[index] / len(self._duals))
-        if basis.matrix is not None:  # these are exact already
-            term.coefficients[0] = self._by_line[index]
         return GenomicFit(
             predictive,
             term.confirmed_by(column.best - residual) if column.noise else term,

@@ -37,7 +37,13 @@ class RotatedMarkers:
             plain = dosages.centred(order[rows])
             if basis.weights is not None:
                 offsets[rows] = plain @ basis.weights / dosages.lines
-            return basis.to_directions(basis.weighted(plain))
+            if kinship.by_feature is None:
+                return basis.to_directions(basis.weighted(plain))
+            kernel, leading = kinship.kernel, kinship.by_feature[:, order[rows]].T  # markers lie along no others
+            unit = kernel.additive_slope**0.5 * (
+                1 if kernel.marker_scale is None else kernel.marker_scale[order[rows], None]
+            )
+            return np.pad(leading / np.float32(unit), ((0, 0), (dosages.lines - leading.shape[1], 0)))
 
         return replace(cls.of_rows(rotated, kinship, order), offsets=offsets)
 

@@ -31,7 +31,8 @@ class KinshipTerm:
     def of(cls, kinship: Kinship, variance: float, duals: np.ndarray, ratio: float) -> "KinshipTerm":
         """From its `duals` (draws x directions) in the kinship's basis. An approximate one is then refined."""
         basis = kinship.basis
-        term = cls(kinship.kernel, variance, duals, max(ratio, basis.least_ratio))
+        least = 0 if isinstance(kinship.kernel, MarkerKernel) else basis.least_ratio
+        term = cls(kinship.kernel, variance, duals, max(ratio, least))
         if basis.matrix is None:
             coefficients = duals[:, -len(basis.vectors) :].astype(np.float32) @ kinship.loadings.matrix
             return replace(term._along(kinship), coefficients=coefficients)
@@ -41,15 +42,8 @@ class KinshipTerm:
 
     @classmethod
     def among_traits(cls, kinship: Kinship, variance: float, duals: np.ndarray, learned: np.ndarray) -> "KinshipTerm":
-        """Of a trait that has `learned` (directions) from the records of others too."""
-        values = kinship.basis.values
-        if kinship.basis.matrix is None:
-            term = cls.of(kinship, variance, duals, 1.0)
-            return replace(term, ratio=None, learned=learned[-len(kinship.basis.vectors) :])
-        # As one trait with so little noise that it would learn as much.
-        ratios = np.geomspace(1e-4, 1e4, 200)
-        surplus = (variance / (values + ratios[:, None]) - learned) @ values**2
-        return cls.of(kinship, variance, duals, float(ratios[np.abs(surplus).argmin()]))
+        """Of a trait that has `learned` (directions) from the records of others too. The basis is exact."""
+        return replace(cls.of(kinship, variance, duals, 1), ratio=None, learned=learned[-len(kinship.basis.vectors) :])
 
     def _along(self, kinship: Kinship) -> "KinshipTerm":
         values = kinship.basis.values[-len(kinship.basis.vectors) :]
