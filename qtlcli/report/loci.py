@@ -106,7 +106,8 @@ def _loci_table(found: FoundLoci) -> ReportTable:
 
 def _trait_figures(found: FoundLoci, trait: str) -> Parts:
     own, ranks = found.results[trait], " The tests are of its ranks." * found.results[trait].ranked
-    marks = "The dashed line is the genome-wide threshold. Triangles are the loci, which are tested given each other."
+    marks = "The dashed line is the genome-wide threshold. Triangles are the loci. They are tested given each other, "
+    marks += "so one can lie below that line, or beside a peak."
     marks += " The threshold is higher where only some lines are typed." * bool(found.grid.strata.any())
     if found.grid.cross:
         caption, size, draw = f"LOD curve of {trait}, one place at a time.", (9, 2.4), loci_figures.lod_curve
