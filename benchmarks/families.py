@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.families_null import mice_likeness, null_traits
-from benchmarks.measure import QTLCLI, process, row
+from benchmarks.measure import against_release, process
 from qtlcli.adtree.design import make_design
 from qtlcli.adtree.tree import grow_tree
 from qtlcli.data.symptoms import Feature
@@ -93,7 +93,7 @@ def large_sibships() -> list[dict]:
     """Whole processes on two cores, for one quantitative trait."""
     genotypes, people, where = mice_likeness(seed=77)
     tables = {"genotypes": genotypes, "phenotypes": null_traits(people, 1, "score", np.random.default_rng(77))}
-    released = shutil.which(os.environ.get("QTLCLI_0_1_0", ""))
+    work = f"`linkage`, {len(people):,} simulated mice in sibships of up to 48, {len(where):,} SNPs, two cores"
     with tempfile.TemporaryDirectory() as scratch:
         for name, table in (tables | {"map": where}).items():
             table.to_csv(f"{scratch}/{name}.csv", index=False)
@@ -104,7 +104,4 @@ def large_sibships() -> list[dict]:
             "--no-report",
             *(f"--{name}={scratch}/{name}.csv" for name in (*tables, "map")),
         ]
-        ours, peak = process([*QTLCLI, *command, "-o", f"{scratch}/ours"], 2, REPEATS)
-        theirs, their_peak = process([released, *command, "-o", f"{scratch}/theirs"]) if released else (None, None)
-    work = f"`linkage`, {len(people):,} simulated mice in sibships of up to 48, {len(where):,} SNPs, two cores"
-    return [row(work, "qtlcli 0.1.0", ours, theirs, peak, their_peak)]
+        return [against_release(work, [*command, "-o", f"{scratch}/out"], REPEATS)]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from bed_reader import to_bed
 
-from benchmarks.measure import QTLCLI, flags, process, r_seconds, real, row, shared
+from benchmarks.measure import QTLCLI, against_release, flags, process, r_seconds, real, row, shared
 from qtlcli import api
 
 SCRATCH = tempfile.TemporaryDirectory()
@@ -73,11 +73,14 @@ def large_fits():
         if traits > 1:
             values = pd.read_csv(folder / "phenotypes.csv", index_col="id")
             values.mask(np.random.default_rng(77).random(values.shape) < 0.01).to_csv(folder / "phenotypes.csv")
-        seconds, peak = process([*QTLCLI, "fit", "-c", folder / "config.yaml", f"--model={name}", "-o", model])
-        size = f"{lines:,} x {markers:,}" + f", {traits} traits with 1% missing" * (traits > 1)
-        rows.append(
-            row(f"`fit`, `{name}`, {size}: a file of {model.stat().st_size / 1e6:.1f} MB", "", seconds, None, peak)
-        )
+        command = ["fit", "-c", folder / "config.yaml", f"--model={name}", "-o", model]
+        work = f"`fit`, `{name}`, {lines:,} x {markers:,}" + f", {traits} traits with 1% missing" * (traits > 1)
+        if lines > 32_752:  # which 0.1.0 refuses
+            seconds, peak = process([*QTLCLI, *command])
+            rows.append(row(work, "", seconds, None, peak))
+        else:
+            rows.append(against_release(work, command))
+        rows[-1]["work"] += f": a file of {model.stat().st_size / 1e6:.1f} MB"
         shutil.rmtree(folder)
     return rows
 

@@ -47,6 +47,14 @@ def process(command: Sequence[object], cores: int = 2, repeats: int = 1, **envir
     return seconds, peak
 
 
+def against_release(work: str, arguments: Sequence[object], repeats: int = 1) -> dict:
+    """A row that times this command after the same one of qtlcli 0.1.0, if QTLCLI_0_1_0 names its program."""
+    released = shutil.which(os.environ.get("QTLCLI_0_1_0", ""))
+    theirs, their_peak = process([released, *arguments]) if released else (None, None)
+    ours, peak = process([*QTLCLI, *arguments], repeats=repeats)
+    return row(work, "qtlcli 0.1.0", ours, theirs, peak, their_peak)
+
+
 def in_process(function: Callable[[], object], repeats: int = 5) -> float:
     times = []
     for _ in range(repeats):

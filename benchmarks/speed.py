@@ -1,6 +1,6 @@
 """`make bench`: our time against each installed peer's, on the same work, in one run.
 
-Peers are found on the PATH, or through JX, RSCRIPT, WEKA_JAR and MERLIN.
+Peers are found on the PATH, or through JX, RSCRIPT, WEKA_JAR, MERLIN and QTLCLI_0_1_0.
 """
 
 import importlib.util

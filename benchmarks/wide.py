@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from bed_reader import to_bed
 
-from benchmarks.measure import QTLCLI, process, row
+from benchmarks.measure import against_release
 
 
 def write_blocks(folder, lines, markers, *, block=50, loci=20, inbred=True, missing=0.0, switch=0.05, seed=1):
@@ -34,6 +34,6 @@ def write_blocks(folder, lines, markers, *, block=50, loci=20, inbred=True, miss
 
 def many_kept_markers():
     with tempfile.TemporaryDirectory() as name:
-        command = [*QTLCLI, "evaluate", *write_blocks(Path(name), 5000, 100_000), "--model=nd-lr"]
-        seconds, peak = process([*command, "-q", "--no-report", "-j2", "-o", Path(name) / "out"])
-    return [row("`nd-lr`, 5,000 x 100,000 in unlinked blocks of 50, two cores", "", seconds, None, peak)]
+        command = ["evaluate", *write_blocks(Path(name), 5000, 100_000), "--model=nd-lr", "-q", "--no-report", "-j2"]
+        work = "`nd-lr`, 5,000 x 100,000 in unlinked blocks of 50, two cores"
+        return [against_release(work, [*command, "-o", Path(name) / "out"])]
