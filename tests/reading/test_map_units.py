@@ -17,16 +17,18 @@ def simulated():
 @pytest.mark.parametrize(
     ("name", "digits", "named", "shift", "unit"),
     [
-        ("map.csv", 6, False, 0, "bp"),
+        ("map.csv", 6, False, 0, "cM, in doubt"),
         ("map.csv", 2, True, 0, "bp"),
         ("cross_pmap.csv", 2, False, 0, "bp"),
         ("map.csv", 2, False, 0, "cM"),
+        ("map.csv", 4, False, 0, "cM"),
+        ("map.csv", 5, False, 0, "cM"),
         ("map.csv", 13, False, 0, "cM"),
         ("map.csv", 6, False, 1, "cM"),
         ("cross_gmap.csv", 6, False, 0, "cM"),
     ],
 )
-def test_the_file_shows_its_unit(simulated, tmp_path, name, digits, named, shift, unit):
+def test_the_file_shows_its_unit(simulated, tmp_path, caplog, name, digits, named, shift, unit):
     places = simulated.map.rename(columns={"position": "pos"})
     at = places["pos"] + np.random.default_rng(0).random(len(places))
     places["pos"] = (at - shift * at.groupby(places["chromosome"]).transform("min")).round(digits)
@@ -34,7 +36,7 @@ def test_the_file_shows_its_unit(simulated, tmp_path, name, digits, named, shift
         places["marker"] = [f"S{own}_{1e6 * place:.0f}" for own, place in zip(places["chromosome"], at)]
     places.to_csv(tmp_path / name, index=False)
     found = read_map(tmp_path / name, settings().data)
-    assert found.unit == unit
+    assert found.unit + ", in doubt" * ("six decimals" in caplog.text) == unit
     np.testing.assert_allclose(found.position, places["pos"] * (1e6 if unit == "bp" else 1))
     assert read_map(tmp_path / name, settings(data__map_unit="cM").data).unit == "cM"
 

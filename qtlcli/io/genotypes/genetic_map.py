@@ -14,7 +14,7 @@ from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted, listing
 from qtlcli.io.genotypes.columns import find_column
 from qtlcli.io.genotypes.formats.raw import Request
-from qtlcli.io.genotypes.map_unit import is_in_megabases
+from qtlcli.io.genotypes.map_unit import is_in_megabases, looks_like_megabases
 from qtlcli.io.tables import headers
 from qtlcli.io.tables.numbers import has_digits_only
 from qtlcli.io.tables.table import Row, Table, finish_table, make_table, open_table, plain_name, rows_of
@@ -158,6 +158,12 @@ def _from_table(table: Table, marker: str, options: Data, physical: bool = False
     if is_in_megabases(table.path, places):
         NOTES.info("%s: its positions are in Mb. If they are in cM, set data.map_unit=cM.", table.path)
         return replace(places, position=np.rint(1e6 * places.position), unit="bp")
+    if looks_like_megabases(table.path, places):
+        NOTES.warning(
+            "%s: its positions have no unit, and are taken as cM, but have six decimals as Mb do. "
+            "Say which they are: --set data.map_unit=Mb or --set data.map_unit=cM.",
+            table.path,
+        )
     return replace(places, is_unit_assumed=True)
 
 

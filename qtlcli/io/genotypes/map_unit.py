@@ -17,7 +17,7 @@ _SHORTEST_CM = 50  # a whole chromosome has a crossover in every meiosis
 
 
 def is_in_megabases(path: Path, places: GeneticMap) -> bool:
-    """Whether the markers' names, the file's name or the digits show that these positions are base pairs / 1e6."""
+    """Whether the markers' names or the file's name show that these positions are base pairs / 1e6."""
     rows = np.flatnonzero(places.placed)
     some = rows[:: len(rows) // _SAMPLE + 1]
     named = [
@@ -27,12 +27,18 @@ def is_in_megabases(path: Path, places: GeneticMap) -> bool:
     ]
     if 2 * sum(named) > max(len(named), 4):
         return True
-    if _GENETIC_FILE.search(name := path.name.casefold()):
+    name = path.name.casefold()
+    return bool(_PHYSICAL_FILE.search(name) and not _GENETIC_FILE.search(name))
+
+
+def looks_like_megabases(path: Path, places: GeneticMap) -> bool:
+    """Whether they have just six decimals, as base pairs / 1e6 do. So do centimorgans that were printed by `%f`."""
+    bases = 1e6 * places.position[places.placed]
+    if len(bases) < 10 or _GENETIC_FILE.search(path.name.casefold()) or _starts_at_zero(places):
         return False
-    bases = 1e6 * places.position[rows]
-    # Six decimals and no more. R/qtl's jitter of tied markers also has six, but its last three are nearly all zeros.
-    is_to_the_base = len(rows) >= 10 and np.allclose(bases, np.rint(bases), 0, 1e-3) and np.median(bases % 1000) > 100
-    return bool(_PHYSICAL_FILE.search(name) or (is_to_the_base and not _starts_at_zero(places)))
+    # R/qtl's jitter of tied markers also has six, but its last three are nearly all zeros.
+    whole = np.rint(bases)
+    return bool(np.allclose(bases, whole, 0, 1e-3) and np.median(whole % 10) > 0 and np.median(whole % 1000) > 100)
 
 
 def confirm_centimorgans(path: object, places: GeneticMap, calls: np.ndarray) -> None:
