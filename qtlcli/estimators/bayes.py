@@ -1,5 +1,6 @@
 """`nd-bayes`."""
 
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Self
 
@@ -44,7 +45,10 @@ class NDBayesRegressor(RegressorMixin, BaseEstimator):
             related = Relationships(self.training_)
             markers = RotatedMarkers.of(self.training_, related.radial, np.arange(len(self.training_.imputer)))
             seed = seed_of(self.random_state)
-            self.fit_ = fit_bayes(values, markers, fixed=np.zeros((len(x), 0)), sweeps=int(self.sweeps), seed=seed)
+            fit = fit_bayes(values, markers, fixed=np.zeros((len(x), 0)), sweeps=int(self.sweeps), seed=seed)
+            assert fit.term
+            # As a model file's are, so that the two round alike.
+            self.fit_ = replace(fit, term=fit.term.without_directions().with_directions(self.training_, related))
         self.distribution_, self.caution_ = Distribution.of(values, 2), self.fit_.caution
         return self
 
