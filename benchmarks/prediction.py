@@ -3,6 +3,7 @@
 import tempfile
 import warnings
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from benchmarks.measure import QTLCLI, flags, in_process, process, r_seconds, re
 from qtlcli import api
 from qtlcli.analyses.inputs import load_cohort
 from qtlcli.config import load_settings
+from qtlcli.markers import kinship
 from qtlcli.markers.dosages import Dosages
 from qtlcli.markers.imputation import learn_imputer
 
@@ -118,4 +120,21 @@ def large():
         show(pd.Series({"seconds": seconds, "peak MB": peak, "environments": len(api.load(path).traits)}))
 
 
-PARTS = (sparse, new_lines, panels, classes, genetic_sd, large)
+def approximations():
+    """What the ways for large data cost on SoyNAM. Its lines are too few to go by markers unless they are made to."""
+    ways = {"whole": {"_FEW": np.inf}, "leading": {"_FEW": kinship._FEW}, "markers": {"_VERY_MANY": 0}}
+    files, parts = real("soynam"), []
+    calls = pd.read_csv(files.pop("data.genotypes"), index_col="id")
+    for every, models, names in (
+        (1, ["gblup", "nd-bayes"], ("whole", "leading")),
+        (4, ["nd-bayes"], ("leading", "markers")),
+    ):
+        for name in names:
+            with patch.multiple(kinship, **ways[name]):
+                options = {"traits": ["yield", "height", "oil"], "models": models, "seed": FRESH, "cv.folds": 3}
+                scores = api.evaluate(genotypes=calls.iloc[:, ::every], **files, **options).scores
+            parts.append(scores.assign(markers=len(calls.columns[::every]), way=name))
+    show(pd.concat(parts).pivot_table(["value_correlation", "coverage"], ["markers", "model", "way"], "trait"))
+
+
+PARTS = (sparse, new_lines, panels, classes, genetic_sd, large, approximations)
