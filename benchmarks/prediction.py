@@ -122,7 +122,6 @@ def large():
 
 def approximations():
     """What the ways for large data cost on SoyNAM. Its lines are too few to go by markers unless they are made to."""
-    ways = {"whole": {"_FEW": np.inf}, "leading": {"_FEW": kinship._FEW}, "markers": {"_VERY_MANY": 0}}
     files, parts = real("soynam"), []
     calls = pd.read_csv(files.pop("data.genotypes"), index_col="id")
     for every, models, names in (
@@ -130,8 +129,9 @@ def approximations():
         (4, ["nd-bayes"], ("leading", "markers")),
     ):
         for name in names:
-            with patch.multiple(kinship, **ways[name]):
-                options = {"traits": ["yield", "height", "oil"], "models": models, "seed": FRESH, "cv.folds": 3}
+            options = {"traits": ["yield", "height", "oil"], "models": models, "seed": FRESH, "cv.folds": 3}
+            options |= {"radial_lines": 0} if name == "markers" else {}
+            with patch.object(kinship, "_FEW", np.inf if name == "whole" else kinship._FEW):
                 scores = api.evaluate(genotypes=calls.iloc[:, ::every], **files, **options).scores
             parts.append(scores.assign(markers=len(calls.columns[::every]), way=name))
     show(pd.concat(parts).pivot_table(["value_correlation", "coverage"], ["markers", "model", "way"], "trait"))

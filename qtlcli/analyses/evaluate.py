@@ -35,6 +35,7 @@ def evaluate(job: Job) -> ReportedResult:
     folds, structure = outer_folds(cohort, settings), inputs.structure_of(cohort.population)
     traits = inputs.learnable_traits(job, cohort, folds)
     inputs.note_marker_limit(models, traits, settings.max_markers)
+    inputs.note_kernel(models, cohort, settings.radial_lines)
     search = None
     if not settings.models:
         if not structure.cross:

@@ -21,11 +21,12 @@ from qtlcli.io.tables.rotated import lines_in_rows
 from qtlcli.io.tables.table import Table
 from qtlcli.markers.genome import Genome
 from qtlcli.markers.imputation import learn_imputer
+from qtlcli.markers.kinship import decomposition
 from qtlcli.markers.quality import MarkerSums
 from qtlcli.markers.structure import CROSSES, Structure
 from qtlcli.prediction.feasibility import too_few_lines, too_few_values
 from qtlcli.prediction.folds import Folds
-from qtlcli.prediction.models import PANEL
+from qtlcli.prediction.models import PANEL, SAMPLED
 from qtlcli.prediction.trainer import ModelOptions, Trainers
 
 
@@ -144,6 +145,7 @@ def trainers_for(cohort: Cohort, settings: Settings) -> Trainers:
         epsilons=settings.grid.epsilon,
         max_markers=settings.max_markers,
         sweeps=settings.sweeps,
+        radial_lines=settings.radial_lines,
         pcs=settings.pcs,
         seed=settings.seed,
     )
@@ -153,6 +155,16 @@ def trainers_for(cohort: Cohort, settings: Settings) -> Trainers:
 def adjustments(values: LineValues, settings: Settings) -> list[str]:
     """What is regressed out of the traits."""
     return [*values.covariate_names, *([counted(settings.pcs, "principal component")] if settings.pcs else [])]
+
+
+def note_kernel(models: list[str], cohort: Cohort, radial_lines: int) -> None:
+    markers, lines = cohort.population.genotypes.calls.shape
+    if set(models) & set(SAMPLED) and decomposition("radial", lines, markers, radial_lines, False) == "markers":
+        NOTES.info(
+            "With over %s training lines the model is additive, for speed. Raising radial_lines can predict "
+            "better where loci interact, but takes %.0f GB here.",
+            *(f"{radial_lines:,}", 16e-9 * lines**2),
+        )
 
 
 def note_marker_limit(models: list[str], traits: list[str], most: int | None) -> None:

@@ -13,16 +13,18 @@ from qtlcli.mixed.directions import Loadings
 from qtlcli.mixed.eigenbasis import Eigenbasis
 
 Kernel = LineKernel | MarkerKernel
-_FEW, _VERY_MANY = 2000, 15_000  # lines
+_FEW, VERY_MANY = 2000, 15_000  # lines
 LINES_A_DIRECTION: dict[Kind, int] = {"additive": 16, "radial": 8}  # if only the leading are found
 
 
-def decomposition(kind: Kind, lines: int, markers: int, exact: bool) -> Literal["whole", "leading", "markers"]:
+def decomposition(
+    kind: Kind, lines: int, markers: int, radial_lines: int, exact: bool
+) -> Literal["whole", "leading", "markers"]:
     """A whole eigendecomposition of lines x lines; its leading directions, which are not `exact`; or one by markers.
 
-    By markers, there is only the additive kernel. So the radial one is given up only for very many lines.
+    By markers, there is only the additive kernel. So the radial one is given up only above `radial_lines`.
     """
-    if lines > 2 * markers and (kind == "additive" or lines > _VERY_MANY):
+    if lines > 2 * markers and (kind == "additive" or lines > radial_lines):
         return "markers"
     if lines > _FEW and not exact:
         return "leading"

@@ -10,7 +10,7 @@ from qtlcli.kernels.lapack import LARGEST_EIGENPROBLEM
 from qtlcli.lazy import lazy
 from qtlcli.markers.dosages import Dosages
 from qtlcli.markers.gram import cross_products, gram_matrix
-from qtlcli.markers.kinship import LINES_A_DIRECTION, Kernel, Kinship, decomposition
+from qtlcli.markers.kinship import LINES_A_DIRECTION, VERY_MANY, Kernel, Kinship, decomposition
 from qtlcli.markers.line_kernel import Kind, LineKernel
 from qtlcli.markers.marker_kernel import MarkerKernel
 from qtlcli.mixed.eigenbasis import Eigenbasis
@@ -25,19 +25,29 @@ class Relationships:
     """Each is computed on first use, and shared by all traits and models."""
 
     def __init__(
-        self, dosages: Dosages, shortcut: Shortcut | None = None, weights: np.ndarray | None = None, exact: bool = False
+        self,
+        dosages: Dosages,
+        shortcut: Shortcut | None = None,
+        weights: np.ndarray | None = None,
+        *,
+        radial_lines: int = VERY_MANY,
+        exact: bool = False,
     ) -> None:
-        self._dosages, self._shortcut, self._weights, self._exact = dosages, shortcut, weights, exact
+        self._dosages, self._shortcut, self._weights = dosages, shortcut, weights
+        self._radial_lines, self._exact = radial_lines, exact
 
     def exactly(self) -> "Relationships":
         """With no approximate basis, on the same inner products."""
         if all(self._way(kind) != "leading" for kind in LINES_A_DIRECTION):
             return self
-        return Relationships(self._dosages, lambda: self.gram, self._weights, exact=True)
+        return self._alike(self._weights, exact=True)
 
     def weighted(self, weights: np.ndarray | None) -> "Relationships":
         """For lines with these relative residual precisions, on the same inner products."""
-        return self if weights is None else Relationships(self._dosages, lambda: self.gram, weights)
+        return self if weights is None else self._alike(weights, exact=False)
+
+    def _alike(self, weights: np.ndarray | None, *, exact: bool) -> "Relationships":
+        return Relationships(self._dosages, lambda: self.gram, weights, radial_lines=self._radial_lines, exact=exact)
 
     @lazy
     def gram(self) -> np.ndarray:
@@ -54,7 +64,7 @@ class Relationships:
         return self._kinship("radial")
 
     def _way(self, kind: Kind) -> str:
-        return decomposition(kind, self._dosages.lines, len(self._dosages.imputer), self._exact)
+        return decomposition(kind, self._dosages.lines, len(self._dosages.imputer), self._radial_lines, self._exact)
 
     def _kinship(self, kind: Kind) -> Kinship:
         dosages, weights = self._dosages, self._weights

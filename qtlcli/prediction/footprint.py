@@ -6,20 +6,20 @@ import numpy as np
 
 from qtlcli.markers.kinship import decomposition
 from qtlcli.markers.line_kernel import Kind
-from qtlcli.prediction.models import JOINT, ON_ALL_MARKERS, PANEL
+from qtlcli.prediction.models import JOINT, ON_ALL_MARKERS, PANEL, SAMPLED
 from qtlcli.prediction.trainer import MOST_CLASSES, Trainers
 
 
 def task_bytes(trainers: Trainers, models: Sequence[str], traits: int, *, in_folds: bool = False) -> float:
     """For these models, of so many traits. Folds also hold the inner products that they share."""
     markers, lines = trainers.cohort.population.genotypes.calls.shape
-    cells, sampled = float(lines * markers), [name for name in models if name in ("nd-bayes", JOINT, PANEL)]
+    cells, sampled = float(lines * markers), [name for name in models if name in SAMPLED]
     kinds: list[Kind] = ["additive"] if trainers.options.pcs or "gblup" in models else []
     kinds += ["radial"] * bool(sampled)
     needed = 2e7 + min(12 * cells, 6e7) + cells * (1 if set(models) <= {*ON_ALL_MARKERS, PANEL} else 11 / 8)
     has_classes = any(len(np.unique(own)) <= MOST_CLASSES + 1 for own in trainers.cohort.values.traits.values())
     exact = JOINT in models or has_classes
-    ways = [decomposition(kind, lines, markers, exact) for kind in kinds]
+    ways = [decomposition(kind, lines, markers, trainers.options.radial_lines, exact) for kind in kinds]
     if by_markers := ways.count("markers"):
         needed += (4 * by_markers + 20 * (PANEL in models)) * cells + 24.0 * markers**2
     if by_lines := len(ways) - by_markers:

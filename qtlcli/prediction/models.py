@@ -122,3 +122,4 @@ MODELS: dict[str, Callable[[TraitTrainer], Fit]] = {
 TOGETHER: dict[str, Callable[[Trainer, Mapping[str, TraitTrainer]], Together]] = {JOINT: _joint, PANEL: _panel}
 ALL_MODELS = (*MODELS, *TOGETHER)
 ON_ALL_MARKERS = ("gblup", "nd-bayes", JOINT)
+SAMPLED = ("nd-bayes", JOINT, PANEL)

@@ -33,6 +33,7 @@ class ModelOptions:
     epsilons: tuple[float, ...]
     max_markers: int | None
     sweeps: int
+    radial_lines: int
     pcs: int
     seed: int
 
@@ -46,7 +47,8 @@ class Trainer:
         self.training, self.options = training, options
         genotypes = training.population.genotypes
         self.dosages = Dosages(learn_imputer(genotypes), genotypes.calls)
-        self.relationships = Relationships(self.dosages, partial(gram, self.dosages) if gram else None)
+        shortcut = partial(gram, self.dosages) if gram else None
+        self.relationships = Relationships(self.dosages, shortcut, radial_lines=options.radial_lines)
 
     @lazy
     def weighted(self) -> Relationships:
@@ -73,7 +75,8 @@ class Trainer:
 
     def rotated_standardised(self) -> RotatedMarkers:
         """In the basis of a kernel in which rare alleles count as much as common ones."""
-        return self._rotate(Relationships(self.dosages.standardised(), exact=True))
+        dosages = self.dosages.standardised()
+        return self._rotate(Relationships(dosages, radial_lines=self.options.radial_lines, exact=True))
 
     def _rotate(self, relationships: Relationships) -> RotatedMarkers:
         order = genome_order(self.dosages.imputer.source, self.training.population.genotypes.map)

@@ -133,6 +133,21 @@ def test_joint_intervals_hold_where_there_is_next_to_no_noise():
     assert values[600:].melt()["value"].between(rows["lower"], rows["upper"]).mean() > 0.86
 
 
+def test_interactions_are_learned_up_to_radial_lines(caplog):
+    dosages, _, random = families(600, 12)
+    genotypes, (first, second) = (
+        pd.DataFrame(dosages).add_prefix("m").rename("L{}".format),
+        random.integers(2, size=(2, 600)),
+    )
+    genotypes = genotypes.assign(a=2.0 * first, b=2.0 * second)
+    values = pd.DataFrame({"y": (first ^ second) + random.normal(0, 0.3, 600)}, genotypes.index).rename_axis("id")
+    for most, is_learned in ((500, True), (499, False)):
+        rows = api.fit(genotypes, values[:500], radial_lines=most, sweeps=200).predict(genotypes[500:])
+        accuracy = np.corrcoef(rows["predicted"], values["y"][500:])[0, 1]
+        assert accuracy > 0.6 if is_learned else accuracy < 0.3
+        assert ("the model is additive" in caplog.text) != is_learned
+
+
 def test_covariates_cost_the_same_freedom_in_every_way(monkeypatch):
     dosages, genetic, random = families(400, 150)
     fixed, ratios = covariate_basis(np.column_stack([dosages[:, ::30], random.normal(size=(400, 30))])), []
