@@ -34,7 +34,7 @@ def _gblup(trait: TraitTrainer) -> GenomicFit:
     return fit_gblup(trait.values, kinship, fixed=shared.fixed, errors=trait.errors, group_folds=folds)
 
 
-def _bayes(trait: TraitTrainer) -> GenomicFit:
+def _bayes(trait: TraitTrainer, for_effects: bool = False) -> GenomicFit:
     shared = trait.shared
     if trait.is_score:
         return _by_thresholds(trait, shared.rotated_exactly)
@@ -47,6 +47,7 @@ def _bayes(trait: TraitTrainer) -> GenomicFit:
         sweeps=sweeps,
         seed=seed,
         group_folds=folds,
+        for_effects=for_effects,
     )
 
 
@@ -84,7 +85,7 @@ def _joint(shared: Trainer, traits: Mapping[str, TraitTrainer]) -> Together:
 
 
 def _panel(shared: Trainer, traits: Mapping[str, TraitTrainer]) -> Together:
-    """Each trait's full model is fitted to its own lines, exactly as `nd-bayes` would be."""
+    """Each trait's full model is fitted to its own lines, as `nd-bayes` would be."""
     training, genotypes, full = shared.training, shared.training.population.genotypes, {}
     values = replace(training.values, covariates=shared.covariates)
     chromosome, options = _chromosomes(shared), shared.options
@@ -96,7 +97,7 @@ def _panel(shared: Trainer, traits: Mapping[str, TraitTrainer]) -> Together:
             own = others.on(batch, fold=training.seed[1:])
             lines = NewLines(Dosages(own.dosages.imputer, genotypes.calls), own.dosages, precision=np.float32)
         for name in batch:
-            fit = _bayes(TraitTrainer(own, name))
+            fit = _bayes(TraitTrainer(own, name), for_effects=True)
             full[name] = FullFit.of(fit, own.dosages, lines, chromosome)
     folds = shared.inner_folds % 5
     chosen = SelectedFits([full[name] for name in traits], shared.dosages, chromosome, folds, options.max_markers)

@@ -6,7 +6,7 @@ import numpy as np
 
 from qtlcli.mixed.kinship_model import KinshipModel
 from qtlcli.prediction.genomic.fit import GenomicFit, genomic_fit
-from qtlcli.prediction.genomic.posterior import Prior, RotatedMarkers, sample
+from qtlcli.prediction.genomic.posterior import MARKERS_A_SWEEP, Prior, RotatedMarkers, sample
 from qtlcli.prediction.genomic.term import KinshipTerm
 from qtlcli.prediction.genomic.transformation import Transformation
 
@@ -14,7 +14,7 @@ PRIOR = Prior(
     sizes=(0.005, 0.05, 0.5), expected=(30, 10, 3), firmness=0.1, scale=0.1, scale_shape=2, genetic=0.05, noise=0.03
 )
 DRAWS = 100
-_MARKERS_A_SWEEP = 400  # a prediction sums over linked markers, so it settles long before each one's effect does
+_TO_PREDICT = 400  # markers a sweep. A prediction sums over linked markers, so it settles before each one's effect does
 
 
 def fit_bayes(
@@ -26,10 +26,12 @@ def fit_bayes(
     seed: tuple[int, ...],
     errors: np.ndarray | None = None,
     group_folds: np.ndarray | None = None,
+    for_effects: bool = False,
 ) -> GenomicFit:
     """`values` (lines), with standard `errors`, have the orthonormal `fixed` (lines x rank) regressed out.
 
-    The kinship holds any weights. `group_folds` are inner folds that keep groups whole.
+    The kinship holds any weights. `group_folds` are inner folds that keep groups whole. `for_effects`, it samples
+    until single markers' effects have settled too.
     """
     kinship = markers.kinship
     scale = Transformation.fitted(values, kinship.basis)
@@ -41,7 +43,7 @@ def fit_bayes(
         draws=DRAWS,
         sweeps=sweeps,
         seed=seed,
-        markers_a_sweep=_MARKERS_A_SWEEP,
+        markers_a_sweep=MARKERS_A_SWEEP if for_effects else _TO_PREDICT,
     )
     effects = np.empty((len(drawn.effects) + 1, len(markers.order)), np.float32)
     effects[0, markers.order], effects[1:, markers.order] = drawn.mean_effect, drawn.effects

@@ -11,6 +11,7 @@ from qtlcli.markers.kinship import Kinship
 from qtlcli.runs import as_slice
 from qtlcli.threads import spread
 
+MARKERS_A_SWEEP = 2000
 _NO_SUMS = np.zeros(0), np.zeros(0)
 
 
@@ -143,7 +144,7 @@ def sample(
     draws: int,
     sweeps: int,
     seed: tuple[int, ...],
-    markers_a_sweep: int = 2000,
+    markers_a_sweep: int = MARKERS_A_SWEEP,
 ) -> Posterior:
     """`trait` (lines) has mean 0 and variance 1, with the orthonormal `fixed` (lines x rank) regressed out."""
     basis, burn_in = z.kinship.basis, sweeps // 4
