@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from qtlcli.data.plots import Column, PlotTable, combined
-from qtlcli.errors import InputError
+from qtlcli.errors import InputError, listing
 from qtlcli.trials import patterns
 from qtlcli.trials.patterns import levels
 
@@ -53,8 +53,9 @@ class Discovery:
             labels = self._place([*labels, *self._take([assigned])])
         self._find_grid([*labels, *self.waiting])
         self._take([name for name in self.roles.traits if name in self.waiting and self._restates_the_layout(name)])
-        for name in self._coarsest_first([name for name in labels if name not in (self.roles.position or ())]):
-            self._judge_grouping(name)
+        groupings = self._coarsest_first([name for name in labels if name not in (self.roles.position or ())])
+        if in_doubt := {name: trait for name in groupings if (trait := self._judge_grouping(name))}:
+            raise InputError(_question(self.table.origin.files[0], in_doubt))
 
     def _belies_its_name(self, column: Column) -> bool:
         """Whether each line meets its levels by plan, as with sowing dates or a pathogen's strains."""
@@ -224,11 +225,14 @@ class Discovery:
         sizes = np.bincount(combined(environment, codes))
         return 2 * levels(environment) <= len(sizes) <= len(codes) / 2 and bool(sizes.std() < 0.5 * sizes.mean())
 
-    def _judge_grouping(self, name: str) -> None:
-        """Each line has one level. That may be where it was grown, or what it is; only the first is to be removed."""
+    def _judge_grouping(self, name: str) -> str | None:
+        """Each line has one level. That may be where it was grown, or what it is; only the first is to be removed.
+
+        Where the data do not tell, returns a trait to which it matters.
+        """
         codes, environment = self._codes(name), self._environment()
         if not (levels(environment) < levels(combined(environment, codes)) and 3 * levels(codes) <= levels(self.line)):
-            return
+            return None
         of_line, carried, is_a_place = np.full(self.line.max() + 1, -1), [], False
         of_line[self.line] = codes
         for trait, values in zip(self.roles.traits, self._trait_values()):
@@ -246,13 +250,22 @@ class Discovery:
         if is_a_place and patterns.follows_lines(codes, self.line):
             (self.roles.design if self.is_stated else self.roles.environment).append(name)
         elif carried and patterns.follows_lines(codes, self.line):
-            raise InputError(
-                f"{self.table.origin.files[0]}: the column {name!r} groups the lines, and {carried[0]!r} differs "
-                f"between the groups. If it says where or when they were grown, use --environment {name!r}; if it is "
-                f"a property of the lines, such as their family, use --set data.ignore={name!r}."
-            )
+            return carried[0]
         else:
             self.roles.of_lines.append(name)
+        return None
+
+
+def _question(file: str, in_doubt: dict[str, str]) -> str:
+    (name, trait), *others = in_doubt.items()
+    text = (
+        f"{file}: the column {name!r} groups the lines, and {trait!r} differs between the groups. If it says where or "
+        f"when they were grown, use --environment {name!r}; if it is a property of the lines, such as their family, "
+        f"use --set data.ignore={name!r}."
+    )
+    if others:
+        text += f" The same goes for {listing((repr(own) for own, _ in others), 20)}; repeat the option for each."
+    return text
 
 
 def is_whole(column: Column) -> bool:

@@ -62,6 +62,8 @@ def test_a_grouping_that_could_be_genetic_or_not_is_asked_about():
     plots = pd.DataFrame({"id": [f"L{n:02}" for n in range(60)], "xq": np.repeat(["a", "b", "c"], 20), "y": y})
     with pytest.raises(api.InputError, match=r"use --environment 'xq'.* use --set data.ignore='xq'"):
         trial(plots)
+    with pytest.raises(api.InputError, match=r"'xq' groups the lines.* The same goes for 'zq'"):
+        trial(plots.assign(zq=np.repeat(list("defghi"), 10)))
     assert values(plots, environment="xq").std() < 1.2
     np.testing.assert_allclose(values(plots, ignore="xq"), y)
 
