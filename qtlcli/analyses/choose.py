@@ -74,7 +74,7 @@ def _check_model(name: str, options: Choose) -> None:
     if name == PANEL and (options.crosses or options.pairs):
         raise InputError(f"Choosing crosses needs {advice}")
     if name == PANEL and options.crosses is None:
-        NOTES.info("A panel chooses lines only. Choosing crosses needs %s", advice)
+        NOTES.info("Choosing lines only, as the model is a panel.")
 
 
 def _cross_options(settings: Settings, new: Genotypes, fitted: FittedModel) -> CrossOptions:

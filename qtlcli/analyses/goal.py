@@ -41,7 +41,10 @@ def goal_of(options: Choose, fitted: FittedModel, ids: list[str]) -> Goal:
     for name in names:
         if name not in ids:
             advice = "Repeat --check for each." if "," in name else suggest(name, ids)
-            raise InputError(f"The check {name!r} has no genotypes. {advice}")
+            raise InputError(
+                f"The check {name!r} has no genotypes. Add its calls, or drop it; for a config's checks, that is "
+                f"--set 'choose.checks=[]'. {advice}"
+            )
     if (checks := np.isin(ids, names)).all():
         raise InputError("Every line is a check, so there is none to choose.")
     limits, keep = [_limit(text, fitted) for text in options.limits], _count(str(options.top), int((~checks).sum()))

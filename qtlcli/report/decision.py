@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from qtlcli.breeding.goal import INDEX, Crosses, CrossOptions, Decision, Goal
 from qtlcli.breeding.lines import trait_column
@@ -31,7 +32,7 @@ def decision_report(decision: Decision, goal: Goal, options: CrossOptions, fitte
     chapters.append(_gains(gains))
     if (crosses := decision.crosses) and crosses.table["chosen"].any():
         summary.append(_about_crosses(crosses, options, gains, decision.lines))
-        chapters.append(_crosses(crosses, options, decision.lines.set_index("id")[traits]))
+        chapters.append(_crosses(crosses, options, goal, decision.lines.set_index("id")[traits]))
     trust, table = _trust(decision, goal, fitted)
     title = f"{counted(int(decision.lines['chosen'].sum()), noun)} to keep"
     if crosses and (count := int(crosses.table.query("trait == @INDEX")["chosen"].sum())):
@@ -59,10 +60,10 @@ def _about_lines(lines: pd.DataFrame, gains: pd.DataFrame, goal: Goal, traits: l
         f"Expected change from the average candidate, with its 90% margin: {', '.join(changes)}.",
     ]
     if len(checks):
-        ahead, best = int((chosen[INDEX] > checks[INDEX].max()).sum()), checks["id"].iloc[0]
+        best = checks.iloc[0]
         text.append(
-            f"{ahead} of them are predicted to beat the best check, {best}, and about "
-            f"{chosen['p_beats_checks'].sum():.0f} should truly beat every check."
+            f"About {chosen['p_beats_checks'].sum():.0f} of them should truly beat every check. The best check is "
+            f"{best['id']}, with a predicted index of {_amount(best[INDEX])} (\u00b1{_amount(_Z * best['index_sd'])})."
         )
     return text
 
@@ -127,7 +128,7 @@ def _is_parent(lines: pd.DataFrame) -> pd.Series:
     return lines["note"].str.contains(r"(?:^|; )parent(?:;|$)")
 
 
-def _crosses(crosses: Crosses, options: CrossOptions, values: pd.DataFrame) -> Chapter:
+def _crosses(crosses: Crosses, options: CrossOptions, goal: Goal, values: pd.DataFrame) -> Chapter:
     chosen = crosses.table[crosses.table["chosen"]]
     rows = chosen.query("trait == @INDEX")[["parent1", "parent2", "usefulness", "mean", "sd", "kinship"]]
     rows = rows.dropna(axis=1, how="all").rename(columns={"mean": "mean index", "parent1": "cross", "parent2": "with"})
@@ -143,11 +144,25 @@ def _crosses(crosses: Crosses, options: CrossOptions, values: pd.DataFrame) -> C
         )
     caption += " Kinship is 0 for two that differ as much as is usual, and 1 for identical inbreds."
     formats = {name: aligned(rows[name]) for name in rows.columns[2:] if name != "kinship"}
+    if passing := _passing_progeny(chosen, goal):
+        rows, formats = rows.assign(**passing), formats | dict.fromkeys(passing, ".0%")
+        caption += " Under a limit is the share of the progeny that should pass it. Usefulness counts the others too."
     parts: list[str | ReportTable | Figure] = [ReportTable("The chosen crosses", rows, caption, formats=formats)]
     if len(crosses.frontier) > 1:
         caption = "Gain against diversity. Each point is a set of crosses; --diversity moves the choice along them."
         parts.append(Figure("diversity", caption, (5, 3), partial(_draw_frontier, crosses.frontier)))
     return Chapter("Crosses to make", parts)
+
+
+def _passing_progeny(chosen: pd.DataFrame, goal: Goal) -> dict[str, np.ndarray]:
+    """By each limit on one trait: for each cross, the share whose true value is within it."""
+    shares = {}
+    for limit in goal.limits:
+        own = chosen[chosen["trait"] == trait_column(limit.name)]
+        if own["sd"].notna().any():
+            below = ndtr(((limit.bound - own["mean"]) / own["sd"]).to_numpy())
+            shares[limit.text] = below if limit.is_upper else 1 - below
+    return shares
 
 
 def _trust(decision: Decision, goal: Goal, fitted: FittedModel) -> tuple[list[str], ReportTable]:

@@ -1,8 +1,10 @@
 """`choose`: its algebra against brute force and simulated progeny, and its tables."""
 
+import re
 from dataclasses import replace
 from html import escape
 from itertools import combinations
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
@@ -126,6 +128,15 @@ def test_the_tables(lines, model):
     own = crosses["height"]
     np.testing.assert_allclose(own["mean"], sum(table["height"][own[side]].to_numpy() for side in own.columns[:2]) / 2)
     np.testing.assert_allclose(own["usefulness"], own["mean"] - 1.755 * own["sd"], rtol=1e-4)
+
+
+def test_the_page_says_how_many_progeny_pass_a_limit(lines, model, tmp_path):
+    result = api.choose(model, lines[0], weight="yield=1", limit="height<=100", crosses=3)
+    result.write(tmp_path)
+    rows = (tmp_path / "tables.md").read_text().split("The chosen crosses")[1]
+    for cross in result.crosses.query("chosen and trait == 'height'").itertuples():
+        share = NormalDist(cross.mean, cross.sd).cdf(100)
+        assert re.search(rf"{cross.parent1} *\| *{cross.parent2} .*\| *{share:.0%} *\|\n", rows)
 
 
 @pytest.mark.parametrize("name", ["gblup", "nd-bayes", "nd-joint"])
