@@ -36,6 +36,7 @@ def evaluate(job: Job) -> ReportedResult:
     traits = inputs.learnable_traits(job, cohort, folds)
     inputs.note_marker_limit(models, traits, settings.max_markers)
     inputs.note_kernel(models, cohort, settings.radial_lines)
+    inputs.note_sex(cohort, traits)
     search = None
     if not settings.models:
         if not structure.cross:

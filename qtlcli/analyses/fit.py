@@ -30,6 +30,7 @@ def fit(job: Job) -> FittedModel:
     traits = inputs.learnable_traits(job, cohort, folds)
     inputs.note_marker_limit([name], traits, settings.max_markers)
     inputs.note_kernel([name], cohort, settings.radial_lines)
+    inputs.note_sex(cohort, traits)
     trainers, genotypes, scores = inputs.trainers_for(cohort, settings), cohort.population.genotypes, {}
     if folds is not None:
         outcome, table = cross_validate(job, trainers, [name], traits, folds)

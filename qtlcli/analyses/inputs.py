@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from qtlcli.analyses.job import Job
 from qtlcli.analyses.plots import load_plots, phenotype_tables, values_of
@@ -15,6 +16,7 @@ from qtlcli.data.plots import Plots
 from qtlcli.data.population import Population
 from qtlcli.errors import InputError, counted, listing
 from qtlcli.io.genotypes.read import read_genotypes
+from qtlcli.io.tables.headers import PEOPLE, plain_name
 from qtlcli.io.tables.ids import report_unmatched
 from qtlcli.io.tables.phenotypes import id_column
 from qtlcli.io.tables.rotated import lines_in_rows
@@ -155,6 +157,27 @@ def trainers_for(cohort: Cohort, settings: Settings) -> Trainers:
 def adjustments(values: LineValues, settings: Settings) -> list[str]:
     """What is regressed out of the traits."""
     return [*values.covariate_names, *([counted(settings.pcs, "principal component")] if settings.pcs else [])]
+
+
+def unmodelled_sex(cohort: Cohort) -> np.ndarray | None:
+    """Each line's label, if there are several sexes and no covariate has them."""
+    sex, named = cohort.population.sex, set(map(plain_name, cohort.values.covariate_names))
+    return sex if sex is not None and 2 <= len(set(sex) - {""}) <= 4 and named.isdisjoint(PEOPLE["sex"]) else None
+
+
+def note_sex(cohort: Cohort, traits: list[str]) -> None:
+    """A model with no covariate for it predicts each sex partly by the other's mean."""
+    if (sex := unmodelled_sex(cohort)) is None:
+        return
+    known = pd.DataFrame({trait: cohort.values.traits[trait] for trait in traits})[sex != ""]
+    by_sex = known.groupby(sex[sex != ""])
+    shares = 1 - (known - by_sex.transform("mean")).var() / known.var()
+    if len(differing := shares[(shares > 0.1) & (shares * known.count() > 15)]):
+        NOTES.warning(
+            "Sex explains up to %.0f%% of %s, and is no part of the model. To predict within each sex, name its "
+            "column with --covariate.",
+            *(100 * differing.max(), listing(differing.index)),
+        )
 
 
 def note_kernel(models: list[str], cohort: Cohort, radial_lines: int) -> None:

@@ -13,7 +13,6 @@ from qtlcli.data.cohort import Cohort
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import InputError, counted, known, listing
 from qtlcli.io.results.long_table import LongTable
-from qtlcli.io.tables.headers import PEOPLE, plain_name
 from qtlcli.kernels.lapack import LARGEST_EIGENPROBLEM
 from qtlcli.markers.copies import originals
 from qtlcli.markers.genome import Genome
@@ -103,8 +102,7 @@ def _without_copies(cohort: Cohort, first: np.ndarray) -> Cohort:
 
 def _with_sex(cohort: Cohort) -> Cohort:
     """A difference between the sexes would otherwise pass for loci on X, and hide those elsewhere."""
-    sex, named = cohort.population.sex, set(map(plain_name, cohort.values.covariate_names))
-    if sex is None or not 2 <= len(set(sex) - {""}) <= 4 or not named.isdisjoint(PEOPLE["sex"]):
+    if (sex := inputs.unmodelled_sex(cohort)) is None:
         return cohort
     NOTES.info("In the search for loci, sex is a covariate.")
     covariates = np.column_stack([cohort.values.covariates, indicators(sex)])

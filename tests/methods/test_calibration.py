@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from qtlcli import api
+
 GENOMIC = ["--model=gblup", "--model=nd-bayes"]
 
 
@@ -49,7 +51,7 @@ def test_ranks_are_right_when_most_values_tie(analyse, random, tmp_path):
         (latent := heritable(dosages, random, noise=0.4)) - latent.mean(axis=0), [0.2, 0.8, 1.2, 1.5, 1.8]
     )
     scores, rows = (
-        analyse("evaluate", dosages, named(score), *GENOMIC),
+        analyse("evaluate", dosages, named(score), *GENOMIC, "--set=cv.folds=5"),
         pd.read_csv(tmp_path / "evaluate/predictions.csv"),
     )
     commonest = (
@@ -62,6 +64,16 @@ def test_ranks_are_right_when_most_values_tie(analyse, random, tmp_path):
             np.arange(len(own)), own.groupby(["trait", "fold"])["observed_rank"].transform("min") - 1
         ]
         assert roc_auc_score(own["observed"] == 0, chance) > 0.75
+
+
+@pytest.mark.filterwarnings("ignore::qtlcli.api.AnalysisWarning")
+@pytest.mark.parametrize(("effect", "covariates", "is_said"), [(3, [], True), (0, [], False), (3, ["sex"], False)])
+def test_a_large_effect_of_sex_is_pointed_out(effect, covariates, is_said, random):
+    sex = np.arange(80) % 2
+    genotypes = pd.DataFrame(random.integers(0, 3, (80, 30))).add_prefix("m").rename("L{}".format)
+    values = {"id": genotypes.index, "y": effect * sex + random.normal(size=80), "sex": np.array(["F", "M"])[sex]}
+    result = api.evaluate(genotypes, pd.DataFrame(values), model="gblup", covariates=covariates)
+    assert any("Sex explains" in warning for warning in result.warnings) == is_said
 
 
 def test_intervals_hold_for_new_groups(analyse, random):
