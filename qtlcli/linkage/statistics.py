@@ -139,9 +139,10 @@ def _for_score(population: Relatives, trait: str, testing: Testing) -> _Evidence
             f"it needs {LEAST_PAIRS} pairs of relatives, other than parent and child, with genotypes and a value, and "
             f"has {part.pairs}"
         )
-    remark = f"heritability {fit.heritability:.2f} in these families" + (
-        ", on the normal scores of its ranks" if fit.ranked else ""
+    remark = (
+        f"heritability {fit.heritability:.2f} in these families" + ", on the normal scores of its ranks" * fit.ranked
     )
+    remark += " (it runs low in families that were chosen for the trait)" * (fit.heritability < 0.1)
     return _Evidence(sharing, part, part.families, part.pairs, remark)
 
 

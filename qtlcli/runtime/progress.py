@@ -24,5 +24,7 @@ def progress(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
         yield item
         now = time.monotonic()
         if now - said > _SECONDS_BETWEEN_LINES and done < total:
-            log.info("%s: %d of %d, about %.0f s left", label, done, total, (now - start) * (total - done) / done)
+            # The longest tasks come first, so the first few say little about the rest.
+            left = f", about {(now - start) * (total - done) / done:.0f} s left" * (4 * done >= total)
+            log.info("%s: %d of %d%s", label, done, total, left)
             said = now

@@ -53,4 +53,6 @@ def to_file(analysis: Callable[[Job], FileResult], settings: Settings, *other_in
     with start_job(settings) as job:
         result = analysis(job)
     result.write(settings.out)
+    if settings.out not in (None, "-"):
+        log.info("Wrote %s", settings.out)
     raise_failures(result.failures, settings.out)
