@@ -12,6 +12,7 @@ demo: $(VENV)/.installed
 	$(BIN)/qtlcli evaluate -c configs/demo.yaml -o results/demo
 
 test: $(VENV)/.developing
+	$(BIN)/python -m compileall -q qtlcli
 	$(BIN)/pytest -n 2 -q
 
 lint: $(VENV)/.developing

@@ -16,7 +16,8 @@ from tests.support import csvs, start
 
 @pytest.fixture(scope="module")
 def job(cross):
-    return ["evaluate", "-c", cross / "config.yaml", "--model=nd-svm", "--model=nd-bayes", "--repeats=3", "--no-report"]
+    models = ["--model=nd-svm", "--model=nd-bayes", "--set=sweeps=200", "--set=cv.inner_folds=2"]
+    return ["evaluate", "-c", cross / "config.yaml", *models, "--repeats=3", "--no-report"]
 
 
 @pytest.fixture(scope="module")
