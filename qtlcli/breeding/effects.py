@@ -1,20 +1,24 @@
 """The posterior of every trait's additive marker effects, as draws on one list of markers."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.data.genotypes import FULL, MISSING
 from qtlcli.errors import TraitError
-from qtlcli.kernels.lapack import cholesky, solve_triangular, symmetric_eigen
+from qtlcli.kernels.lapack import cholesky, solve_triangular
 from qtlcli.markers.dosages import Dosages
+from qtlcli.mixed.eigenbasis import Eigenbasis
 from qtlcli.prediction.genomic.fit import GenomicFit
 from qtlcli.prediction.genomic.term import KinshipTerm
 from qtlcli.prediction.model import Batch, FittedModel
 
 DRAWS = 1000
+_MOST_TAUGHT = 1 - 2e-4  # of the variance along any direction
 
 
 @dataclass(frozen=True)
@@ -116,16 +120,29 @@ def _left_unknown(normal: np.ndarray, term: KinshipTerm, training: Dosages) -> n
     taught *= np.sqrt(term.learned.clip(0) / kernel.additive_slope / term.variance).astype(np.float32)
     taught /= scale[:, None]
     by_marker = len(taught) <= taught.shape[1]
-    inner = taught @ taught.T if by_marker else taught.T @ taught
-    identity = np.eye(len(inner), dtype=np.float32)
-    try:
-        lower = cholesky(identity - inner)
-        if by_marker:
-            errors = normal @ np.triu(lower)
-        else:
-            errors = normal - solve_triangular(lower + identity, normal @ taught) @ taught.T
-    except TraitError:  # among very unlike lines, a radial kernel can be a little less than its additive part
-        sizes, vectors = symmetric_eigen(inner)
-        along = vectors.T * np.sqrt(sizes.clip(0), dtype=np.float32) if by_marker else taught @ vectors.T
-        errors = normal - normal @ along / (sizes.clip(1) + np.sqrt((1 - sizes).clip(0))).astype(np.float32) @ along.T
+    lower, taught = _factor_of_rest(taught if by_marker else taught.T)
+    if by_marker:
+        errors = normal @ np.triu(lower)
+    else:
+        errors = normal - solve_triangular(lower + np.eye(len(lower), dtype=np.float32), normal @ taught.T) @ taught
     return np.float32(np.sqrt(kernel.additive_slope * term.variance)) * scale * errors
+
+
+def _factor_of_rest(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The Cholesky factor of the identity less the `rows`' products, and the rows that it is of.
+
+    Among very unlike lines, a radial kernel can be a little less than its additive part. Then more than all seems to
+    be taught along some directions, which are nearly always leading ones, and the rows are shrunk along those.
+    """
+    identity, inner = np.eye(len(rows), dtype=np.float32), rows @ rows.T
+    for decompose in (partial(Eigenbasis.leading, every=min(len(rows), 8)), Eigenbasis.of):
+        with suppress(TraitError):
+            return cholesky(identity - inner), rows
+        basis = decompose(inner.copy())
+        sizes = basis.values[len(rows) - len(basis.vectors) :]
+        along, sizes = basis.vectors[sizes > _MOST_TAUGHT], sizes[sizes > _MOST_TAUGHT]
+        excess = along.T * (1 - np.sqrt(_MOST_TAUGHT / sizes)).astype(np.float32)
+        rows = rows - excess @ (along @ rows)
+        inner -= excess @ (along @ inner)
+        inner -= inner @ along.T @ excess.T
+    return cholesky(identity - inner), rows

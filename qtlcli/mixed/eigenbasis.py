@@ -53,7 +53,7 @@ class Eigenbasis:
             start[: part.stop - part.start] += signs[part] * matrix[part]
         rows = _orthonormal(product(start, matrix))
         values, turn = symmetric_eigen(product(product(rows, matrix), rows.T))
-        rest = max(matrix.trace(dtype=float) - values.sum(), 0) / (len(matrix) - len(values))
+        rest = max(matrix.trace(dtype=float) - values.sum(), 0) / max(len(matrix) - len(values), 1)
         kept = values > rest
         values = np.concatenate([np.full(len(matrix) - kept.sum(), rest), values[kept]])
         return cls(values, product(turn[kept], rows), weights, matrix)

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qtlcli import api
-from qtlcli.breeding.effects import effect_draws
+from qtlcli.breeding.effects import _factor_of_rest, effect_draws
 from qtlcli.breeding.mating import mating_plans
 from qtlcli.breeding.progeny import coancestry, progeny_variances
 from qtlcli.data.genetic_map import GeneticMap, recombination
@@ -91,6 +91,17 @@ def test_effects_are_drawn_from_the_ridge_posterior(lines, model):
     np.testing.assert_allclose(mean, covariance @ x.T @ y / residual, atol=1e-3)
     sizes, directions = np.linalg.eigh(covariance * y.var())
     np.testing.assert_allclose((errors @ directions).var(axis=0), sizes, rtol=0.2)
+
+
+@pytest.mark.parametrize(("size", "too_large"), [(1, 1), (5, 5), (200, 0), (200, 3), (200, 120)])
+def test_no_more_than_all_is_taught_along_any_direction(size, too_large):
+    random = np.random.default_rng(size)
+    left, right = (np.linalg.qr(random.normal(size=(length, size)))[0] for length in (size, 300))
+    sizes = np.r_[random.uniform(1.01, 1.1, too_large), 0.9 ** np.arange(1, size - too_large + 1)]
+    lower, rows = _factor_of_rest((left * np.sqrt(sizes) @ right.T).astype(np.float32))
+    rest = np.triu(lower).T @ np.triu(lower)
+    np.testing.assert_allclose(rest, left * (1 - sizes).clip(0) @ left.T, atol=0.01)
+    np.testing.assert_allclose(rest + rows @ rows.T, np.eye(size), atol=1e-4)
 
 
 def test_chances_and_gains_come_true(lines):
