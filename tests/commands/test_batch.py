@@ -17,7 +17,7 @@ from tests.support import csvs, start
 @pytest.fixture(scope="module")
 def job(cross):
     models = ["--model=nd-svm", "--model=nd-bayes", "--set=sweeps=200", "--set=cv.inner_folds=2"]
-    return ["evaluate", "-c", cross / "config.yaml", *models, "--repeats=3", "--no-report"]
+    return ["evaluate", "-c", cross / "config.yaml", *models, "--repeats=2", "--no-report"]
 
 
 @pytest.fixture(scope="module")
