@@ -261,6 +261,14 @@ def test_in_connected_families_a_peak_of_polygenes_is_named_but_is_no_locus(rand
     assert "no significant locus. High peaks that polygenes could explain" in default.report.summary[0]
 
 
+def test_in_connected_families_one_real_locus_lets_few_peaks_of_polygenes_in(random):
+    dosages = 2 * gametes(random, 400, 15) * np.repeat(random.random((8, 315)) < 0.6, 50, axis=0)
+    background, marker = dosages @ random.normal(size=(315, 25)), int(dosages.std(axis=0).argmax())
+    traits = 2 * background / background.std(axis=0) + random.normal(size=background.shape) + 1.2 * dosages[:, [marker]]
+    is_real = scan(*tables(dosages, traits, 15), permutations=300).loci["marker"] == f"m{marker}"
+    assert is_real.sum() >= 23 and is_real.mean() >= 0.8
+
+
 @pytest.mark.parametrize("turned", [0, 0.5])
 def test_a_backcross_that_was_selected_for_recombinants_keeps_its_phase(turned, random):
     dosages = gametes(random, 3000)
