@@ -7,7 +7,7 @@ from qtlcli.analyses.result import ReportedResult
 from qtlcli.data.notes import NOTES
 from qtlcli.errors import listing
 from qtlcli.report.trial import trial_report
-from qtlcli.trials.line_values import note_convergence
+from qtlcli.trials.line_values import note_fit
 from qtlcli.trials.tables import TrialTables, trial_tables
 
 OUTPUTS = ("values.csv", "by_environment.csv", "quality.csv", "variances.csv", "outliers.csv")
@@ -19,7 +19,7 @@ def trial(job: Job) -> ReportedResult:
     usable_traits(job, list(plots.traits), {result.name: result.failure for result in results if result.failure})
     for result in results:
         if result.trial and result.estimates:
-            note_convergence(result.name, result.trial)
+            note_fit(result.name, result.trial, result.estimates)
             parts.append(trial_tables(plots, result.name, result.trial, result.estimates))
     if plots.covariates:
         NOTES.warning(

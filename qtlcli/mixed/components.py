@@ -148,10 +148,10 @@ class _Model:
         fixed = next(term.levels for term in self.terms.values() if term.levels is not None and not term.strata)
         left = (self.y - (np.bincount(fixed, self.y) / np.bincount(fixed).clip(1))[fixed]).var()
         logs = np.full(self.firsts[-1], np.log(max(left, _FLOOR) / 3))
-        if start and list(start.terms) == list(self.terms):
-            earlier = np.concatenate([own.variance for own in (*start.terms.values(), start.residual)]) / self.unit**2
-            if len(earlier) == len(logs):
-                return np.log(np.maximum(earlier, np.exp(logs) * 1e-4))
+        if start:
+            for at, own in enumerate([*map(start.terms.get, self.terms), start.residual]):
+                if own and len(own.variance) == len(strata := logs[slice(*self.firsts[at : at + 2])]):
+                    strata[:] = np.log(np.maximum(own.variance / self.unit**2, np.exp(strata) * 1e-4))
         return logs
 
     def step(self, logs: np.ndarray) -> tuple[Solution, np.ndarray, np.ndarray]:

@@ -167,15 +167,17 @@ def _fields(field: pd.DataFrame, shown: list[str]) -> Chapter:
 
 def _lines(values: pd.DataFrame, joint: pd.DataFrame, shown: list[str], noun: str) -> Chapter:
     own = values[values["trait"].isin(shown)]
-    ordered = own.assign(key=own["blup"].fillna(own["value"])).sort_values("key", ascending=False, kind="stable")
+    best = own.get("family_blup", own["blup"]).fillna(own["blup"]).fillna(own["value"])
+    ordered = own.assign(key=best).sort_values("key", ascending=False, kind="stable")
     rows = [
         (trait, listing(lines["id"].head(5)), listing(lines["id"].tail(5)[::-1]), lines["se"].median())
         for trait in shown
         for lines in [ordered[ordered["trait"] == trait]]
     ]
+    towards = ", that of its family for a trait with a family_blup" * ("family_blup" in own)
     caption = (
-        f"By BLUP, which shrinks one that has few plots towards the mean. values.csv has every {noun}, with its "
-        "unshrunk value too, which is what the other commands use."
+        f"By BLUP, which shrinks one that has few plots towards the mean{towards}. values.csv has every {noun}, "
+        "with its unshrunk value too, which is what the other commands use."
     )
     if len(weak := joint.loc[(joint["heritability"] < _POOR_HERITABILITY) & joint["trait"].isin(shown), "trait"]):
         caption += f" The order is mostly chance for {listing(weak)}."

@@ -4,7 +4,7 @@ import numpy as np
 
 from qtlcli.data.plots import Plots
 from qtlcli.trials.analysis import TrialFit
-from qtlcli.trials.estimates import cell_means
+from qtlcli.trials.estimates import LineEstimates, cell_means
 from qtlcli.trials.model import PlotModel
 
 ALL = "all"
@@ -24,7 +24,7 @@ def own_models(fit: TrialFit) -> list[PlotModel]:
     return [*fit.fields.values(), *([PlotModel(fit.plots.take(rows), joint=False)] if len(rows) else [])]
 
 
-def cell_values(joint: PlotModel, own: list[PlotModel]) -> tuple[np.ndarray, np.ndarray]:
+def cell_values(joint: PlotModel, own: list[PlotModel], lines: LineEstimates) -> tuple[np.ndarray, np.ndarray]:
     """Each line's value in each environment, and its error variance: by a replicated environment's own model."""
 
     def keys(model: PlotModel) -> np.ndarray:
@@ -35,4 +35,4 @@ def cell_values(joint: PlotModel, own: list[PlotModel]) -> tuple[np.ndarray, np.
         known = model.is_replicated[model.cell_environment]
         at = np.searchsorted(keys(joint), keys(model)[known])
         values[at], error[at] = (column[known] for column in cell_means(model))
-    return values, error
+    return values if lines.family_shift is None else values + lines.family_shift[joint.cell_line], error

@@ -15,6 +15,7 @@ from qtlcli.trials.analysis import TraitTrial, analyse_trait, observations
 from qtlcli.trials.covariates import covariate_design
 from qtlcli.trials.environments import cell_values, environment_names, own_models
 from qtlcli.trials.estimates import LineEstimates, line_estimates
+from qtlcli.trials.families import with_families
 
 _UNMARKED = 0.2  # the share of genetic variance that is taken to escape the markers, so that no line is beyond doubt
 _EQUAL_WEIGHTS = 0.1  # up to this coefficient of variation they change next to nothing, and traits can share work
@@ -37,7 +38,7 @@ def fit_trait(shared: tuple[Plots, bool], trait: str) -> TraitResult:
         trial = analyse_trait(plots, trait, keep_errors=keep_errors)
     except TraitError as error:
         return TraitResult(trait, failure=str(error))
-    return TraitResult(trait, trial, line_estimates(trial.fit.joint))
+    return TraitResult(trait, trial, with_families(line_estimates(trial.fit.joint), trial.fit, plots.labels.family))
 
 
 class _Column(NamedTuple):
@@ -57,7 +58,7 @@ def _overall(plots: Plots, name: str, trial: TraitTrial, own: LineEstimates) -> 
 
 def _by_environment(plots: Plots, name: str, trial: TraitTrial, own: LineEstimates) -> Iterator[_Column]:
     joint, names = trial.fit.joint, environment_names(plots)
-    values, errors = cell_values(joint, own_models(trial.fit))
+    values, errors = cell_values(joint, own_models(trial.fit), own)
     for index, environment in enumerate(joint.environments):
         cells, genetic, heritability = joint.cell_environment == index, np.nan, np.nan
         value = values[cells].round(meaningful_decimals(values[cells])) + 0.0
@@ -76,7 +77,7 @@ def line_values(plots: Plots, results: list[TraitResult], *, by_environment: boo
             NOTES.warning("%s: no line values, as %s.", result.name, result.failure)
             values[result.name] = np.full(len(ids), np.nan)
             continue
-        note_convergence(result.name, result.trial)
+        note_fit(result.name, result.trial, result.estimates)
         _note_errors(plots, result.name, result.trial)
         for own in (_by_environment if by_environment else _overall)(
             plots, result.name, result.trial, result.estimates
@@ -94,7 +95,12 @@ def line_values(plots: Plots, results: list[TraitResult], *, by_environment: boo
     return LineValues(ids, values, covariates, names, errors, weights, heritability)
 
 
-def note_convergence(trait: str, trial: TraitTrial) -> None:
+def note_fit(trait: str, trial: TraitTrial, estimates: LineEstimates) -> None:
+    if estimates.family_blup is not None:
+        NOTES.info(
+            "%s: families have sets of their own. The values keep their differences, as the checks show them.",
+            trait,
+        )
     if not trial.fit.joint.fit.converged:
         NOTES.warning("%s: the trial's variances had not settled, so its heritability is rough.", trait)
 

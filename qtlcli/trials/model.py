@@ -12,6 +12,7 @@ from qtlcli.trials.patterns import commonest_share, deviations, means
 from qtlcli.trials.trend import trend_terms
 
 LINE, INTERACTION, ENVIRONMENT, COVARIATES = "line", "line x environment", "environment", "covariates"
+FAMILY = "family"
 _PRIOR_DF = 5.0  # with which an environment's variances lean on the others'
 _REPLICATED = 0.25  # of its lines, for an environment to have a heritability of its own
 
@@ -38,7 +39,7 @@ class PlotModel:
 
     A `joint` model has one effect a line. Otherwise the environments share nothing, so each cell's effect is
     its line's there. With `trend`, the plots are one field's. `spent` is the share of each plot's degree of freedom
-    that a trend took earlier.
+    that a trend took earlier. With each plot's `family`, a line's effect is about that of its family.
     """
 
     def __init__(
@@ -49,8 +50,9 @@ class PlotModel:
         trend: bool = False,
         spent: np.ndarray | None = None,
         start: ComponentFit | None = None,
+        family: np.ndarray | None = None,
     ) -> None:
-        self.plots = plots
+        self.plots, self.spent = plots, spent
         self.lines, self.line = np.unique(plots.line, return_inverse=True)
         self.environments, self.environment = np.unique(plots.environment, return_inverse=True)
         self.cell = combined(self.environment, self.line)
@@ -73,6 +75,8 @@ class PlotModel:
             has_effect &= len(self.cell_line) > len(self.lines)
             if len(self.lines) < len(plots.y):
                 self.terms[LINE] = Term(levels=self.line, strata=Strata(np.zeros(len(self.lines), int)))
+        if family is not None:
+            self.terms[FAMILY] = Term(levels=family, strata=Strata(np.zeros(family.max() + 1, int)))
         # A line's value is its mean over environments, and most of a large interaction is real differences on a larger
         # scale. So variances are levelled: only an environment that is far noisier than the rest counts for less.
         if has_effect.any():
@@ -84,7 +88,7 @@ class PlotModel:
         contrast = {
             name: np.bincount(term.levels[term.levels >= 0], share[term.levels >= 0], term.size)
             for name, term in self.terms.items()
-            if term.levels is not None and name not in (LINE, INTERACTION)
+            if term.levels is not None and name not in (LINE, FAMILY, INTERACTION)
         }
         prior_df = _PRIOR_DF * joint
         self.fit = estimate_components(

@@ -25,6 +25,15 @@ def spanning(codes: np.ndarray, line: np.ndarray) -> np.ndarray:
     return np.bincount(line[first[cells[first] >= 0]], minlength=line.max() + 1) > 1
 
 
+def usual_rows(codes: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """For each level of `group`, a row with its commonest code; -1 if it has none."""
+    cell, result = combined(group, codes), np.full(group.max() + 1, -1)
+    rows = np.flatnonzero(cell >= 0)
+    rows = rows[np.lexsort((-codes[rows], np.bincount(cell[rows])[cell[rows]]))]
+    result[group[rows]] = rows
+    return result
+
+
 def checks(line: np.ndarray) -> np.ndarray:
     """Which lines have clearly more plots than the usual one."""
     plots = np.bincount(line)

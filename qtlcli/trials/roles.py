@@ -101,7 +101,7 @@ def _split_covariates(
         values = factor.labels() if is_label else column.measurements()
         codes = factor.codes if is_label else np.where(np.isnan(values), -1, np.unique(values, return_inverse=True)[1])
         if not patterns.spanning(codes, line).any():
-            of_lines[name] = np.append(values, "" if is_label else np.nan)[_usual_row(codes, line)]
+            of_lines[name] = np.append(values, "" if is_label else np.nan)[patterns.usual_rows(codes, line)]
             continue
         _refuse_a_slip(table, name, codes)
         if column.hint in OF_ENVIRONMENT:
@@ -127,15 +127,6 @@ def _refuse_a_slip(table: PlotTable, name: str, codes: np.ndarray) -> None:
             f"{table.origin.place(row)}, column {name!r}: differs from line {table.origin.line[first]}, which has the "
             f"same id, though {name!r} is the same in all rows of most ids. Make the two agree."
         )
-
-
-def _usual_row(codes: np.ndarray, line: np.ndarray) -> np.ndarray:
-    """For each line, a row with its commonest code; -1 if it has none."""
-    cell, result = combined(line, codes), np.full(line.max() + 1, -1)
-    rows = np.flatnonzero(cell >= 0)
-    rows = rows[np.lexsort((-codes[rows], np.bincount(cell[rows])[cell[rows]]))]
-    result[line[rows]] = rows
-    return result
 
 
 def _environment(table: PlotTable, names: list[str], measured: np.ndarray) -> tuple[Factor, list[str]]:
@@ -199,7 +190,7 @@ def _line_labels(table: PlotTable, stated: Stated, of_lines: list[str], traits: 
         if name is None:
             return None
         factor = table.columns[name].factor()
-        return np.append(factor.labels(), "")[_usual_row(factor.codes, line)]
+        return np.append(factor.labels(), "")[patterns.usual_rows(factor.codes, line)]
 
     def named(hint: str) -> str | None:
         return next((name for name, own in table.columns.items() if own.hint == hint and name not in traits), None)
@@ -218,7 +209,10 @@ def _line_labels(table: PlotTable, stated: Stated, of_lines: list[str], traits: 
     family = named("family") or next(
         (n for n in unnamed if patterns.follows_lines(table.columns[n].factor().codes, line)), None
     )
-    return LineLabels(labels(stated.group), labels(family), labels(named("sex")), labels(named("direction")))
+    families = labels(family)
+    if family and families is not None:  # a check that is listed with each family belongs to none
+        families[patterns.spanning(table.columns[family].factor().codes, line)] = ""
+    return LineLabels(labels(stated.group), families, labels(named("sex")), labels(named("direction")))
 
 
 def _note(

@@ -37,8 +37,10 @@ def trial_tables(plots: Plots, trait: str, trial: TraitTrial, lines: LineEstimat
     names = environment_names(plots)
     values = {"id": ids[joint.lines], "trait": trait, "value": lines.value, "se": lines.se, "blup": lines.blup}
     values |= {"reliability": lines.reliability, "plots": np.bincount(joint.line)}
+    values |= {"environments": np.bincount(joint.cell_line)}
+    values |= {} if lines.family_blup is None else {"family_blup": lines.family_blup}
     own = own_models(fit)
-    (in_cells, error), quality = cell_values(joint, own), environment_quality(fit, own, lines)
+    (in_cells, error), quality = cell_values(joint, own, lines), environment_quality(fit, own, lines)
     of_plots = quality.residual[joint.cell_environment] / np.bincount(joint.cell)
     error = np.where(quality.is_borrowed[joint.cell_environment], of_plots, error)
     cells = {"id": ids[joint.lines[joint.cell_line]], "trait": trait}
@@ -58,7 +60,7 @@ def trial_tables(plots: Plots, trait: str, trial: TraitTrial, lines: LineEstimat
     field = {"trait": trait, "environment": names[fit.plots.environment[placed]]}
     field |= dict(zip(("row", "column"), fit.plots.position[placed].T))
     return TrialTables(
-        values=pd.DataFrame(values | {"environments": np.bincount(joint.cell_line)}),
+        values=pd.DataFrame(values),
         by_environment=pd.DataFrame(cells | {"se": np.sqrt(error) if has_errors else np.nan}),
         quality=_quality(fit, quality, lines, names).assign(trait=trait),
         variances=_variances(fit, quality, names).assign(trait=trait)[["trait", "environment", "term", "variance"]],

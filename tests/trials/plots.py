@@ -49,3 +49,14 @@ def confounded_noise(random, ids, family, traits):
     noise = random.normal(size=(len(trials), traits)) + random.normal(0, 3, (family.max() + 1, traits))[trials]
     index = pd.Index([*ids, *["check"] * (family.max() + 1)], name="id")
     return pd.DataFrame(noise, index).add_prefix("t").assign(code=[f"T{n}" for n in trials])
+
+
+def in_sets(random, between, checks=2, places=4):
+    """Ten families that differ with this standard deviation, each in a set of its own; and each line's effect."""
+    family = np.repeat(np.arange(10), 20)
+    truth = np.append(random.normal(0, between, 10)[family], np.zeros(checks)) + random.normal(size=200 + checks)
+    line = np.tile(np.append(np.arange(200), 200 + np.tile(np.arange(checks), 10)), places)
+    own = np.tile(np.append(family, np.repeat(np.arange(10), checks)), places)
+    place = np.repeat(np.arange(places), len(line) // places)
+    y = truth[line] + random.normal(0, 2, (places, 10))[place, own] + random.normal(0, 1.5, len(line)) + 3 * place
+    return pd.DataFrame({"id": [f"L{n:03}" for n in line], "env": place, "family": own, "set": own, "y": y}), truth

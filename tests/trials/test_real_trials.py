@@ -32,6 +32,11 @@ def test_soynam_agrees_with_lme4(shared):
     ours = quietly(api.trial, phenotypes=plots, traits="yield").values
     theirs = pd.read_csv(shared / "reference/soynam/lme4_blups.csv", index_col=0)
     assert ours.set_index("id")["blup"].corr(theirs["yield"]) >= 0.99
+    # Each family against the check that shared its sets, with no model.
+    check = plots.loc["IA3023"].groupby(["environ", "set"])["yield"].mean().rename("of check")
+    lines = plots.query("check == 0").join(check, on=["environ", "set"]).join(ours.set_index("id")["value"])
+    means = lines.assign(gain=lines["yield"] - lines["of check"]).groupby("family")[["gain", "value"]].mean()
+    assert means["value"].corr(means["gain"]) > 0.85 and 0.8 < means["value"].std() / means["gain"].std() < 1.2
 
 
 @pytest.mark.parametrize("name", ["year", "xq"])
