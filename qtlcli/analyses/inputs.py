@@ -182,11 +182,15 @@ def note_sex(cohort: Cohort, traits: list[str]) -> None:
 
 def note_kernel(models: list[str], cohort: Cohort, radial_lines: int) -> None:
     markers, lines = cohort.population.genotypes.calls.shape
-    if set(models) & set(SAMPLED) and decomposition("radial", lines, markers, radial_lines, False) == "markers":
+    if (
+        set(models) & set(SAMPLED)
+        and lines > radial_lines
+        and decomposition("radial", lines, markers, False) == "markers"
+    ):
         NOTES.info(
-            "With over %s training lines the model is additive, for speed. Raising radial_lines can predict "
-            "better where loci interact, but takes %.0f GB here.",
-            *(f"{radial_lines:,}", 16e-9 * lines**2),
+            "With over %s training lines the model is additive, to save memory. Raising radial_lines can predict "
+            "better where loci interact.",
+            f"{radial_lines:,}",
         )
 
 

@@ -131,7 +131,7 @@ class Settings(Section, frozen=True):
     level: OpenShare = 0.9
     pcs: Annotated[int, Meta(ge=0, le=50)] = 0
     sweeps: Annotated[int, Meta(ge=200, le=1_000_000)] = 1200
-    radial_lines: Annotated[int, Meta(ge=0)] = 15_000
+    radial_lines: Annotated[int, Meta(ge=0)] = 60_000
     max_markers: Count | None = None
     max_missing: Share = 0.2
     validate: bool = False

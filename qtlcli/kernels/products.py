@@ -37,3 +37,31 @@ def add_sparse_product(
             a, p = dense[columns[k]], values[k]
             for i in range(len(total)):
                 total[i] += p * a[i]
+
+
+@kernel
+def add_symmetric_product(strip: np.ndarray, x: np.ndarray, total: np.ndarray) -> None:
+    """Adds `x` (any x lines) times a `strip` of a lower triangle, and times its transpose, to `total`.
+
+    The strip's rows, a multiple of four, are the last of its columns.
+    """
+    rows, width = strip.shape
+    for row in range(0, rows, 4):
+        line = width - rows + row
+        for start in range(0, width, 2048):  # so that they stay in the cache for all of x
+            stop = min(start + 2048, width)
+            a, b = strip[row, start:stop], strip[row + 1, start:stop]
+            c, d = strip[row + 2, start:stop], strip[row + 3, start:stop]
+            for k in range(len(x)):
+                theirs, out = x[k, start:stop], total[k, start:stop]
+                xa, xb, xc, xd = x[k, line], x[k, line + 1], x[k, line + 2], x[k, line + 3]
+                sa = sb = sc = sd = np.float32(0)
+                for j in range(len(a)):
+                    fa, fb, fc, fd = np.float32(a[j]), np.float32(b[j]), np.float32(c[j]), np.float32(d[j])
+                    own = theirs[j]
+                    sa, sb, sc, sd = sa + fa * own, sb + fb * own, sc + fc * own, sd + fd * own
+                    out[j] += fa * xa + fb * xb + fc * xc + fd * xd
+                total[k, line] += sa
+                total[k, line + 1] += sb
+                total[k, line + 2] += sc
+                total[k, line + 3] += sd

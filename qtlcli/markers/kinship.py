@@ -7,24 +7,24 @@ import numpy as np
 
 from qtlcli.kernels.lapack import LARGEST_EIGENPROBLEM
 from qtlcli.lazy import lazy
+from qtlcli.markers.components import Components
 from qtlcli.markers.line_kernel import Kind, LineKernel
 from qtlcli.markers.marker_kernel import MarkerKernel
 from qtlcli.mixed.directions import Loadings
 from qtlcli.mixed.eigenbasis import Eigenbasis
+from qtlcli.mixed.packed import PackedCovariance
 
 Kernel = LineKernel | MarkerKernel
-_FEW, VERY_MANY = 2000, 15_000  # lines
+_FEW, _VERY_MANY = 2000, 10_000  # lines
 LINES_A_DIRECTION: dict[Kind, int] = {"additive": 16, "radial": 8}  # if only the leading are found
 
 
-def decomposition(
-    kind: Kind, lines: int, markers: int, radial_lines: int, exact: bool
-) -> Literal["whole", "leading", "markers"]:
+def decomposition(kind: Kind, lines: int, markers: int, exact: bool) -> Literal["whole", "leading", "markers"]:
     """A whole eigendecomposition of lines x lines; its leading directions, which are not `exact`; or one by markers.
 
-    By markers, there is only the additive kernel. So the radial one is given up only above `radial_lines`.
+    By markers, there is only the additive kernel, and the radial one has to be fitted afterwards.
     """
-    if lines > 2 * markers and (kind == "additive" or lines > radial_lines):
+    if lines > 2 * markers and (kind == "additive" or lines > _VERY_MANY):
         return "markers"
     if lines > _FEW and not exact:
         return "leading"
@@ -38,8 +38,19 @@ class Kinship:
     kernel: Kernel
     basis: Eigenbasis
     by_feature: np.ndarray | None = None  # rank x features: the loadings of a marker kernel
+    is_for_radial: bool = False  # it is a marker kernel that stands for the radial one
 
     @lazy
     def loadings(self) -> Loadings:
         """Take a line's features to its kinship along each of the basis's vectors."""
         return Loadings(self.basis.vectors if self.by_feature is None else self.by_feature)
+
+    @lazy
+    def components(self) -> Components | None:
+        """On which the radial kernel is still to be fitted, if it is."""
+        return Components.of(self.basis, self.loadings.matrix) if self.is_for_radial else None
+
+    @lazy
+    def radial_covariance(self) -> PackedCovariance:
+        assert self.components
+        return self.components.covariance(self.basis.roots)

@@ -10,7 +10,9 @@ from qtlcli.runs import slices
 from qtlcli.threads import spread
 
 Kind = Literal["additive", "radial"]
-_RADIAL_SLOPE = float(np.exp(-1) + 3 * np.exp(-3) + 0.5) / 2  # of `_radial`, at the mean distance
+LINEAR_WEIGHT = 0.25  # of the additive kernel within the radial one
+COPY = 0.1  # of the mean squared length: within this squared distance, a line has another's genotypes
+_RADIAL_SLOPE = float(np.exp(-1) + 3 * np.exp(-3)) / 2 + LINEAR_WEIGHT  # of `_radial`, at the mean distance
 _STRIP_CELLS = 1 << 17
 
 
@@ -107,8 +109,14 @@ def _radial(products: np.ndarray, own: np.ndarray, norms: np.ndarray) -> np.ndar
     closeness -= own[:, None].astype(products.dtype)
     closeness -= norms.astype(products.dtype)
     closeness /= 2 * float(norms.mean())
+    kernel = exponentials(closeness)
+    closeness *= LINEAR_WEIGHT
+    kernel += closeness
+    return kernel
+
+
+def exponentials(closeness: np.ndarray) -> np.ndarray:
+    """The part of the radial kernel that is not additive, from -d."""
     kernel = np.exp(closeness)
     kernel *= 0.5 + 0.5 * kernel * kernel
-    closeness *= 0.25
-    kernel += closeness
     return kernel

@@ -10,8 +10,8 @@ from qtlcli.kernels.lapack import LARGEST_EIGENPROBLEM
 from qtlcli.lazy import lazy
 from qtlcli.markers.dosages import Dosages
 from qtlcli.markers.gram import cross_products, gram_matrix
-from qtlcli.markers.kinship import LINES_A_DIRECTION, VERY_MANY, Kernel, Kinship, decomposition
-from qtlcli.markers.line_kernel import Kind, LineKernel
+from qtlcli.markers.kinship import LINES_A_DIRECTION, Kernel, Kinship, decomposition
+from qtlcli.markers.line_kernel import COPY, Kind, LineKernel
 from qtlcli.markers.marker_kernel import MarkerKernel
 from qtlcli.mixed.eigenbasis import Eigenbasis
 from qtlcli.runs import as_slice
@@ -30,7 +30,7 @@ class Relationships:
         shortcut: Shortcut | None = None,
         weights: np.ndarray | None = None,
         *,
-        radial_lines: int = VERY_MANY,
+        radial_lines: float = np.inf,
         exact: bool = False,
     ) -> None:
         self._dosages, self._shortcut, self._weights = dosages, shortcut, weights
@@ -64,13 +64,14 @@ class Relationships:
         return self._kinship("radial")
 
     def _way(self, kind: Kind) -> str:
-        return decomposition(kind, self._dosages.lines, len(self._dosages.imputer), self._radial_lines, self._exact)
+        return decomposition(kind, self._dosages.lines, len(self._dosages.imputer), self._exact)
 
     def _kinship(self, kind: Kind) -> Kinship:
         dosages, weights = self._dosages, self._weights
         if (way := self._way(kind)) == "markers":
             by_marker = MarkerKernel.of(dosages, weights)
-            return Kinship(by_marker, *by_marker.decompose(dosages))
+            is_for_radial = kind == "radial" and dosages.lines <= self._radial_lines
+            return Kinship(by_marker, *by_marker.decompose(dosages), is_for_radial)
         kernel = LineKernel.of(self.gram, kind, weights, dosages.scale)
         matrix = kernel.matrix(self.gram)
         if way == "leading":
@@ -127,11 +128,11 @@ class NewLines:
         additive &= kernel.kind != "additive"
         return self.once(kernel, additive, lambda: kernel.features(*self._inner(kernel), additive=additive))
 
-    def is_training(self, kernel: LineKernel) -> np.ndarray:
-        """Whether each has a training line's genotypes, give or take a few calls."""
+    def copies(self, kernel: LineKernel) -> np.ndarray:
+        """How many training lines have each one's genotypes, give or take a few calls."""
         products, own = self._inner(kernel)
-        nearest = self.once(kernel, "nearest", lambda: own + (kernel.norms - 2 * products).min(axis=1))
-        return nearest < 0.1 * kernel.mean_norm
+        reach = COPY * kernel.mean_norm - own[:, None]
+        return self.once(kernel, "copies", lambda: np.count_nonzero(kernel.norms - 2 * products < reach, axis=1))
 
     def _inner(self, kernel: LineKernel) -> tuple[np.ndarray, np.ndarray]:
         """Their inner products with the training lines and with themselves, on markers scaled as in that kernel."""

@@ -83,6 +83,11 @@ class Eigenbasis:
         """With less added to its diagonal, rounding could leave the matrix without a Cholesky factor."""
         return 5e-7 * float(self.values[-1])
 
+    @property
+    def roots(self) -> np.ndarray:
+        """Lines, float32: the root weights."""
+        return np.ones(len(self.values), np.float32) if self.weights is None else np.sqrt(self.weights, dtype="f4")
+
     @lazy
     def _reflection(self) -> Reflection | None:
         return Reflection(self.vectors) if len(self.vectors) < len(self.values) else None

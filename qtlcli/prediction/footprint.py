@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from qtlcli.markers.components import MOST_COMPONENTS
 from qtlcli.markers.kinship import decomposition
 from qtlcli.markers.line_kernel import Kind
+from qtlcli.mixed.packed import LANDMARKS
 from qtlcli.prediction.models import JOINT, ON_ALL_MARKERS, PANEL, SAMPLED
 from qtlcli.prediction.trainer import MOST_CLASSES, Trainers
 
@@ -19,9 +21,11 @@ def task_bytes(trainers: Trainers, models: Sequence[str], traits: int, *, in_fol
     needed = 2e7 + min(12 * cells, 6e7) + cells * (1 if set(models) <= {*ON_ALL_MARKERS, PANEL} else 11 / 8)
     has_classes = any(len(np.unique(own)) <= MOST_CLASSES + 1 for own in trainers.cohort.values.traits.values())
     exact = JOINT in models or has_classes
-    ways = [decomposition(kind, lines, markers, trainers.options.radial_lines, exact) for kind in kinds]
+    ways = [decomposition(kind, lines, markers, exact) for kind in kinds]
     if by_markers := ways.count("markers"):
         needed += (4 * by_markers + 20 * (PANEL in models)) * cells + 24.0 * markers**2
+        if sampled and ways[-1] == "markers" and lines <= trainers.options.radial_lines:
+            needed += lines * (lines + 4.0 * min(LANDMARKS, lines / 2) + 13 * min(MOST_COMPONENTS, markers))
     if by_lines := len(ways) - by_markers:
         needed += (8.0 + 4 * (by_lines + exact + in_folds) + 16 * (PANEL in models)) * lines**2
     needed += cells * bool(sampled)

@@ -45,8 +45,8 @@ def adjusted_means(model: PlotModel) -> tuple[np.ndarray, float]:
     cells, error = cell_means(model)[0], _cell_errors(model)[0]
     rest = model.adjusted - model.effects(LINE, FAMILY, INTERACTION) - model.fit.residual.effects
     level = means(rest, model.environment)
-    value = np.bincount(model.cell_line, (cells - (level - level.mean())[model.cell_environment]) / error)
-    value /= np.bincount(model.cell_line, 1 / error)
+    total = np.bincount(model.cell_line, (cells - (level - level.mean())[model.cell_environment]) / error)
+    value = total / np.bincount(model.cell_line, 1 / error)
     return value.round(meaningful_decimals(value)) + 0.0, float(level.mean())
 
 

@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import minimize_scalar
+from scipy.spatial.distance import cdist
 
 from qtlcli import api
 from qtlcli.analyses.inputs import trainers_for
 from qtlcli.breeding.effects import effect_draws
 from qtlcli.errors import TraitError
 from qtlcli.kernels.lapack import symmetric_eigen
+from qtlcli.markers.components import Components
 from qtlcli.markers.dosages import Dosages
 from qtlcli.markers.relationships import NewLines, Relationships
 from qtlcli.mixed.fixed import covariate_basis, residuals
@@ -133,18 +135,57 @@ def test_joint_intervals_hold_where_there_is_next_to_no_noise():
     assert values[600:].melt()["value"].between(rows["lower"], rows["upper"]).mean() > 0.86
 
 
-def test_interactions_are_learned_up_to_radial_lines(caplog):
-    dosages, _, random = families(600, 12)
-    genotypes, (first, second) = (
-        pd.DataFrame(dosages).add_prefix("m").rename("L{}".format),
-        random.integers(2, size=(2, 600)),
-    )
-    genotypes = genotypes.assign(a=2.0 * first, b=2.0 * second)
-    values = pd.DataFrame({"y": (first ^ second) + random.normal(0, 0.3, 600)}, genotypes.index).rename_axis("id")
-    for most, is_learned in ((500, True), (499, False)):
-        rows = api.fit(genotypes, values[:500], radial_lines=most, sweeps=200).predict(genotypes[500:])
-        accuracy = np.corrcoef(rows["predicted"], values["y"][500:])[0, 1]
-        assert accuracy > 0.6 if is_learned else accuracy < 0.3
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_packed_covariance_solves_as_the_whole_one_does(weighted):
+    dosages, y, random = families(701, 60)
+    scores = (dosages - dosages.mean(axis=0)) / np.sqrt(dosages.var(axis=0).sum())
+    steps, out = np.abs(scores).max(axis=0) / 127, random.random(701) < 0.2
+    components = Components(None, np.rint(scores / steps).astype(np.int8), steps.astype(np.float32))
+    roots, scores = random.uniform(1 - weighted / 2, 1, 701).astype(np.float32), components.scores()
+    d = cdist(scores, scores, "sqeuclidean") / 2
+    whole = ((np.exp(-d) + np.exp(-3 * d)) / 2 + scores @ scores.T / 4) * roots * roots[:, None]
+    packed, ratios = components.covariance(roots), np.array([0.1, 3])
+    for ratio, duals in zip(ratios, packed.solve(y, ratios, out)):
+        expected = whole[:, ~out] @ np.linalg.solve(whole[~out][:, ~out] + ratio * np.eye((~out).sum()), y[~out])
+        np.testing.assert_allclose(packed.times(duals[None])[0], expected, atol=0.04)
+
+
+def interacting():
+    """Twelve markers with small additive effects, and two that act only together. A fifth of the lines are new."""
+    dosages, genetic, random = families(750, 12)
+    genotypes, pair = pd.DataFrame(dosages).add_prefix("m").rename("L{}".format), random.integers(2, size=(2, 750))
+    y = (pair[0] ^ pair[1]) + 0.2 * genetic + random.normal(0, 0.3, 750)
+    return genotypes.assign(a=2.0 * pair[0], b=2.0 * pair[1]), pd.DataFrame({"y": y}, genotypes.index.rename("id"))
+
+
+@pytest.mark.parametrize("kind", ["plain", "plots", "classes", "joint"])
+def test_interactions_are_learned_by_markers_as_by_lines(kind, monkeypatch, tmp_path):
+    (genotypes, values), random, accuracy = interacting(), np.random.default_rng(1), []
+    given = values[:600]
+    if kind == "plots":
+        given = pd.concat([given, *[given[::2]] * 3]).pipe(lambda own: own + random.normal(0, 0.3, own.shape))
+    elif kind == "classes":
+        given = (given > 0.5).astype(float)
+    elif kind == "joint":
+        given = given.assign(z=random.normal(size=600)).mask(random.random((600, 2)) < 0.3)
+    for way in ("whole", "markers"):
+        decompose_by(way, monkeypatch)
+        fitted = api.fit(genotypes, given, model="nd-joint" if kind == "joint" else "nd-bayes", sweeps=300)
+        fitted.save(tmp_path / "m.npz")
+        rows = api.load(tmp_path / "m.npz").predict(genotypes[600:], trait="y")
+        pd.testing.assert_frame_equal(rows, fitted.predict(genotypes[600:], trait="y"))
+        accuracy.append(np.corrcoef(rows["predicted"], values["y"][600:])[0, 1])
+    assert accuracy[1] > max(accuracy[0] - 0.03, 0.6)
+    if kind in ("plain", "joint"):
+        assert 0.84 < values["y"][600:].between(*rows[["lower", "upper"]].to_numpy().T).mean() < 0.97
+
+
+def test_above_radial_lines_the_model_is_additive_and_says_so(caplog, monkeypatch):
+    monkeypatch.setattr("qtlcli.markers.kinship._VERY_MANY", 100)
+    genotypes, values = interacting()
+    for most, is_learned in ((600, True), (599, False)):
+        fitted = api.fit(genotypes, values[:600], radial_lines=most, sweeps=200).fitted
+        assert bool(fitted.batches[0].models[0].fit.interactions) == is_learned
         assert ("the model is additive" in caplog.text) != is_learned
 
 
@@ -221,7 +262,8 @@ def test_kept_inner_products_change_no_prediction(tables, monkeypatch, tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("model", "lines", "markers"), [("gblup", 2500, 1500), ("nd-bayes", 2500, 200), ("gblup", 20_000, 400)]
+    ("model", "lines", "markers"),
+    [("gblup", 2500, 1500), ("nd-bayes", 2500, 200), ("gblup", 20_000, 400), ("nd-bayes", 11_000, 200)],
 )
 def test_the_memory_estimate_is_near_the_truth(model, lines, markers):
     dosages, genetic, random = families(lines, markers)

@@ -8,6 +8,7 @@ import numpy as np
 from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.data.genotypes import FULL
 from qtlcli.io.models import schema
+from qtlcli.markers.components import Components
 from qtlcli.markers.imputation import Imputer
 from qtlcli.markers.kinship import Kernel
 from qtlcli.markers.line_kernel import LineKernel
@@ -15,6 +16,7 @@ from qtlcli.markers.marker_kernel import MarkerKernel
 from qtlcli.markers.phase import LinkedPairs
 from qtlcli.mixed.directions import Loadings
 from qtlcli.prediction.genomic.fit import GenomicFit, TestedLines
+from qtlcli.prediction.genomic.interactions import Interactions
 from qtlcli.prediction.genomic.predictive import Predictive
 from qtlcli.prediction.genomic.term import KinshipTerm
 from qtlcli.prediction.genomic.transformation import Transformation
@@ -142,7 +144,15 @@ class Reader:
             )
             if tested
             else None,
+            interactions=self._interactions(entry.interactions, count) if entry.interactions else None,
         )
+
+    def _interactions(self, entry: schema.Interactions, count: int) -> Interactions:
+        get, codes = self._get, self._get(entry.codes, np.int8, None, None)
+        lines, size = codes.shape
+        components = Components(get(entry.axes, np.float32, size, count), codes, get(entry.steps, np.float32, size))
+        weights = get(entry.coefficients, np.float32, lines), get(entry.slopes, np.float32, size)
+        return Interactions(components, *weights, entry.gain)
 
     def _term(self, entry: schema.KinshipTerm, count: int, lines: int) -> KinshipTerm:
         get, own = self._get, entry.kernel

@@ -112,6 +112,21 @@ class TestedLines(Entry, frozen=True, kw_only=True):
     genetic_error: Array
 
 
+class Interactions(Entry, frozen=True, kw_only=True):
+    """Added to a prediction: `slopes` times a line's scores, and `coefficients` times (exp(-d) + exp(-3d)) / 2.
+
+    Its scores are `axes` times its features in a marker kernel, and d is half their squared distance from each
+    training line's.
+    """
+
+    axes: Array  # float32, components x features
+    codes: Array  # int8, training lines x components: their scores, in steps
+    steps: Array  # float32, components
+    coefficients: Array  # float32, training lines
+    slopes: Array  # float32, components
+    gain: float  # by which a new line's variance falls
+
+
 class GenomicFit(Entry, frozen=True, kw_only=True, tag="genomic", tag_field="kind"):
     """Draw 0 is the posterior mean, and the variance among the others is the posterior variance.
 
@@ -129,6 +144,7 @@ class GenomicFit(Entry, frozen=True, kw_only=True, tag="genomic", tag_field="kin
     markers: Array | None = None  # int64: of a panel, whose effects are for these alone
     pairs: Array | None = None  # float64, square: the weights of products among its first markers
     tested: TestedLines | None = None
+    interactions: Interactions | None = None
 
 
 class Trait(Entry, frozen=True, kw_only=True):

@@ -11,6 +11,7 @@ from qtlcli.markers.marker_kernel import MarkerKernel
 from qtlcli.markers.phase import LinkedPairs
 from qtlcli.mixed.directions import Whitening
 from qtlcli.prediction.genomic.fit import GenomicFit
+from qtlcli.prediction.genomic.interactions import Interactions
 from qtlcli.prediction.genomic.term import KinshipTerm
 from qtlcli.prediction.model import Batch, FittedModel, TraitModel
 from qtlcli.prediction.study.linear import LinearFit
@@ -146,6 +147,18 @@ class Writer:
             )
             if tested
             else None,
+            interactions=self._interactions(fit.interactions) if fit.interactions else None,
+        )
+
+    def _interactions(self, own: Interactions) -> schema.Interactions:
+        put, components = self._put, own.components
+        return schema.Interactions(
+            axes=put(components.axes),
+            codes=put(components.codes),
+            steps=put(components.steps),
+            coefficients=put(own.coefficients),
+            slopes=put(own.slopes),
+            gain=own.gain,
         )
 
     def _lines(self, kept: TrainingCalls, ids: list[str] | None) -> schema.TrainingLines:

@@ -6,6 +6,7 @@ import numpy as np
 
 from qtlcli.mixed.kinship_model import KinshipModel
 from qtlcli.prediction.genomic.fit import GenomicFit, genomic_fit
+from qtlcli.prediction.genomic.interactions import fit_interactions
 from qtlcli.prediction.genomic.posterior import MARKERS_A_SWEEP, Prior, RotatedMarkers, sample
 from qtlcli.prediction.genomic.term import KinshipTerm
 from qtlcli.prediction.genomic.transformation import Transformation
@@ -52,6 +53,8 @@ def fit_bayes(
     duals = np.vstack([drawn.mean_dual, drawn.genetic * drawn.residuals / drawn.variances])
     term = KinshipTerm.of(kinship, model.genetic, duals, model.residual / model.genetic)
     fit = genomic_fit(values, scale, model, term, fixed=fixed, errors=errors, group_folds=group_folds)
+    if not for_effects:
+        fit = replace(fit, interactions=fit_interactions(scale.to_model(values), kinship, fixed, group_folds))
     offset = -float(markers.offsets @ drawn.mean_effect)  # new lines are centred without weights
     predictive = fit.predictive.shifted(offset)
     explained = float(((kinship.basis.rotate(scale.to_model(values)) - drawn.residuals) ** 2).mean())

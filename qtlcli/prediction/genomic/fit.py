@@ -10,6 +10,7 @@ from qtlcli.markers.imputation import Imputer
 from qtlcli.markers.line_kernel import LineKernel
 from qtlcli.markers.relationships import NewLines
 from qtlcli.mixed.kinship_model import KinshipModel
+from qtlcli.prediction.genomic.interactions import Interactions
 from qtlcli.prediction.genomic.predictive import Predictive, error_shape
 from qtlcli.prediction.genomic.term import KinshipTerm
 from qtlcli.prediction.genomic.transformation import Transformation
@@ -52,6 +53,7 @@ class GenomicFit:
     markers: np.ndarray | None = None  # of a panel
     pairs: np.ndarray | None = None  # its first markers x the same: the weights of their products
     tested: TestedLines | None = None
+    interactions: Interactions | None = None  # beside a term with a marker kernel
 
     @property
     def is_panel(self) -> bool:
@@ -61,6 +63,11 @@ class GenomicFit:
         """The mean and variance of each new line's value, on the model's scale, given any standard `errors`."""
         mean, variance = self.genetic_moments(new, additive=False)
         variance = variance + self.unexplained
+        if (own := self.interactions) and self.term:
+            features = new.features(self.term.kernel)[0]
+            change, copies = new.once(self, "interactions", lambda: own.of_lines(features))
+            kept = 1 - new.may_be_training * _own_share(copies) * (1 - _LEAST_GENETIC)
+            mean, variance = mean + kept * change, np.maximum(variance - kept * own.gain, variance / 10)
         if self.tested:
             mean, variance = _or_own(new, mean, self.tested.mean), _or_own(new, variance, self.tested.variance)
         if (term := self.term) and (doubted := self._doubted(new)).any():
@@ -80,7 +87,7 @@ class GenomicFit:
         if not (self.term and self.term.kernel.kind == "radial" and new.may_be_training):
             return np.zeros(new.dosages.lines)
         assert isinstance(self.term.kernel, LineKernel)
-        has_record = new.is_training(self.term.kernel)
+        has_record = _own_share(new.copies(self.term.kernel))
         if self.tested:
             has_record = _or_own(new, has_record, self.tested.measured)
         return has_record * (1 - max(self.term.confirmed, _LEAST_GENETIC))
@@ -160,6 +167,11 @@ class GenomicFit:
     def hidden_variance(self) -> float:
         """The genetic variance that replicates show, and additive marker effects do not hold."""
         return self.unmarked + (self.term.confirmed * self.term.rest if self.term else 0)
+
+
+def _own_share(copies: np.ndarray) -> np.ndarray:
+    """Of the records of lines with its genotypes, the share that may be a line's own."""
+    return (copies > 0) / copies.clip(1)
 
 
 def _or_own(new: NewLines, values: np.ndarray, own: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from qtlcli.mixed.eigenbasis import Eigenbasis
 from qtlcli.mixed.fixed import covariate_basis, residuals
@@ -13,6 +13,7 @@ from qtlcli.mixed.several_traits import cell_duals
 from qtlcli.prediction.genomic.bayes import DRAWS, PRIOR
 from qtlcli.prediction.genomic.factor_model import FactorModel, Records
 from qtlcli.prediction.genomic.fit import GenomicFit, Noise, TestedLines
+from qtlcli.prediction.genomic.interactions import fit_interactions
 from qtlcli.prediction.genomic.posterior import RotatedMarkers
 from qtlcli.prediction.genomic.predictive import Predictive, error_shape
 from qtlcli.prediction.genomic.term import KinshipTerm
@@ -39,6 +40,14 @@ class _Column(NamedTuple):
     extra: np.ndarray
     noise: Noise | None = None
     best: float = 0.0  # the error variance of its best measurements, on the model's scale
+
+    def linearised(self) -> np.ndarray:
+        """Lines: the values on the model's scale. A class stands for a score whose slope on the liability is 1."""
+        if self.predictive.thresholds is None:
+            return self.low
+        low, high = (np.exp(-(own**2) / 2) / np.sqrt(2 * np.pi) for own in (self.low, self.high))
+        scores = (low - high) / (ndtr(self.high) - ndtr(self.low))
+        return scores / scores[np.isfinite(self.low) | np.isfinite(self.high)].var()
 
 
 def _column(trait: JointTrait) -> _Column:
@@ -131,7 +140,7 @@ class _Sums:
             "residual covariance": mixing @ (noise * mixing.T),
         }
         self._totals = {name: self._totals.get(name, 0.0) + own for name, own in parts.items()}
-        self.count, self._residuals = self.count + 1, mixing @ model.residuals
+        self.count, self._residuals, self._table = self.count + 1, mixing @ model.residuals, model.table
         if keep:
             duals, learned = model.kernel_terms()
             self.effects.append(effects)
@@ -185,6 +194,7 @@ class _Sums:
             term = KinshipTerm.of(markers.kinship, genetic, duals, residual / genetic)
         else:
             term = KinshipTerm.among_traits(markers.kinship, genetic, duals, self._learned[index] / len(self._duals))
+        whole = np.where(seen, column.linearised(), self._table[index])
         return GenomicFit(
             predictive,
             term.confirmed_by(column.best - residual) if column.noise else term,
@@ -194,4 +204,7 @@ class _Sums:
             marker_variance=float(mean("marker covariance")[index]),
             noise=column.noise,
             tested=tested,
+            interactions=fit_interactions(
+                whole - whole.mean(), markers.kinship, np.zeros((len(seen), 0)), group_folds, seen
+            ),
         )
