@@ -1,6 +1,7 @@
 """`choose`: which lines to keep, and which to cross."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,7 @@ from qtlcli.prediction.model import FittedModel
 from qtlcli.prediction.models import ON_ALL_MARKERS, PANEL
 from qtlcli.prediction.predicting import Predictor
 from qtlcli.report.decision import decision_report
+from qtlcli.threads import on_pool
 
 OUTPUTS = ("lines.csv", "gains.csv", "crosses.csv", "diversity.csv")
 
@@ -58,7 +60,9 @@ def choose(job: Job, fitted: FittedModel) -> ReportedResult:
         )
     )
     candidates = _with_map(Candidates.of(new.ids, fitted.batches, calls), settings)
-    decision = decide(fitted, candidates, predictions, goal, crossing, settings.seed)
+    decision = on_pool(
+        job.runner.threads, partial(decide, fitted, candidates, predictions, goal, crossing, settings.seed)
+    )
     if (chosen := int(decision.lines["chosen"].sum())) < goal.keep:
         NOTES.warning("Chose %s, not %d: no more pass the limits.", counted(chosen, "line"), goal.keep)
     outputs = {"lines.csv": decision.lines, "gains.csv": decision.gains}

@@ -12,13 +12,16 @@ from qtlcli.data.genotypes import FULL, MISSING
 from qtlcli.errors import TraitError
 from qtlcli.kernels.lapack import cholesky, solve_triangular
 from qtlcli.markers.dosages import Dosages
+from qtlcli.markers.gram import sum_of_products
 from qtlcli.mixed.eigenbasis import Eigenbasis
 from qtlcli.prediction.genomic.fit import GenomicFit
 from qtlcli.prediction.genomic.term import KinshipTerm
 from qtlcli.prediction.model import Batch, FittedModel
+from qtlcli.threads import product, spread
 
 DRAWS = 1000
 _MOST_TAUGHT = 1 - 2e-4  # of the variance along any direction
+_TRACE = 0.999
 
 
 @dataclass(frozen=True)
@@ -114,15 +117,15 @@ def _left_unknown(normal: np.ndarray, term: KinshipTerm, training: Dosages) -> n
     taught. If markers are the more, a square root of that is I - F' inv(I + L) F, with L L' = I - F F'.
     """
     assert term.directions and term.learned is not None
-    kernel, blocks = term.kernel, training.blocks(term.coefficients.shape[1])
+    kernel, directions, blocks = term.kernel, term.directions, training.blocks(term.coefficients.shape[1])
     scale = np.ones(normal.shape[1], np.float32) if kernel.marker_scale is None else kernel.marker_scale
-    taught = np.vstack([term.directions.project(kernel.by_marker(training, block)) for block in blocks])
+    taught = np.vstack(spread(lambda block: directions.project(kernel.by_marker(training, block)), blocks))
     taught *= np.sqrt(term.learned.clip(0) / kernel.additive_slope / term.variance).astype(np.float32)
     taught /= scale[:, None]
     by_marker = len(taught) <= taught.shape[1]
     lower, taught = _factor_of_rest(taught if by_marker else taught.T)
     if by_marker:
-        errors = normal @ np.triu(lower)
+        errors = product(normal, np.triu(lower))
     else:
         errors = normal - solve_triangular(lower + np.eye(len(lower), dtype=np.float32), normal @ taught.T) @ taught
     return np.float32(np.sqrt(kernel.additive_slope * term.variance)) * scale * errors
@@ -134,10 +137,13 @@ def _factor_of_rest(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     Among very unlike lines, a radial kernel can be a little less than its additive part. Then more than all seems to
     be taught along some directions, which are nearly always leading ones, and the rows are shrunk along those.
     """
-    identity, inner = np.eye(len(rows), dtype=np.float32), rows @ rows.T
-    for decompose in (partial(Eigenbasis.leading, every=min(len(rows), 8)), Eigenbasis.of):
+    identity, inner = np.eye(len(rows), dtype=np.float32), sum_of_products([rows.T], len(rows))
+    for decompose in (partial(Eigenbasis.leading, every=min(len(rows), 8)), None, Eigenbasis.of):
         with suppress(TraitError):
             return cholesky(identity - inner), rows
+        if decompose is None:  # the leading directions are not exact, and can leave a trace
+            rows, inner = rows * np.float32(_TRACE), inner * np.float32(_TRACE**2)
+            continue
         basis = decompose(inner.copy())
         sizes = basis.values[len(rows) - len(basis.vectors) :]
         along, sizes = basis.vectors[sizes > _MOST_TAUGHT], sizes[sizes > _MOST_TAUGHT]

@@ -18,6 +18,7 @@ from qtlcli.threads import on_pool, spread
 
 ANOTHER_LINE = "not the training line of this id"
 _LINES_AT_ONCE, _BYTES_AT_ONCE = 1000, 1e9
+_MOST_IN_DOUBLE = 3000  # features. With more, single precision halves the time
 
 
 class Predictor:
@@ -60,7 +61,8 @@ class Predictor:
             tested[is_another], flags = -1, np.where(is_another, ANOTHER_LINE, "")
         if known := self._neighbours or self._batch.frequencies:
             flags = np.where(known.unusual(dosages), "unlike training", flags)
-        return NewLines(dosages, training, tested=tested, may_be_training=True), flags
+        precision = np.float64 if self._batch.features <= _MOST_IN_DOUBLE else np.float32
+        return NewLines(dosages, training, precision=precision, tested=tested, may_be_training=True), flags
 
     def _columns(self, model: TraitModel, new: NewLines, flags: np.ndarray) -> dict[str, np.ndarray]:
         fit, distribution, fitted = model.fit, model.distribution, self._fitted
