@@ -9,6 +9,8 @@ import numpy as np
 
 from qtlcli.kernels.jit import kernel
 
+_ALIKE = 3  # times as many entries, up to which a later column is quicker run through whole than searched
+
 
 @kernel
 def trace_fill(
@@ -82,11 +84,18 @@ def quadratic_forms(places: np.ndarray, twice: np.ndarray, values: np.ndarray, o
 def eliminate_head(starts: np.ndarray, rows: np.ndarray, values: np.ndarray, tail: np.ndarray) -> None:
     """In place: the head becomes L of L D L', with D on its diagonal, and the tail its Schur complement."""
     head = len(starts) - 1
+    dense = np.zeros(head + len(tail))
     for column in range(head):
         first, end = starts[column], starts[column + 1]
         for p in range(first + 1, end):
+            dense[rows[p]] = values[p]
+        for p in range(first + 1, end):
             row, factor = rows[p], values[p] / values[first]
-            if row < head:
+            if row < head and starts[row + 1] - starts[row] < _ALIKE * (end - p):
+                theirs, places = values[starts[row] : starts[row + 1]], rows[starts[row] : starts[row + 1]]
+                for q in range(len(theirs)):
+                    theirs[q] -= factor * dense[np.uint64(places[q])]
+            elif row < head:
                 at = starts[row]
                 for q in range(p, end):
                     while rows[at] != rows[q]:
@@ -96,7 +105,7 @@ def eliminate_head(starts: np.ndarray, rows: np.ndarray, values: np.ndarray, tai
                 target = tail[row - head]
                 for q in range(p, end):
                     target[np.uint64(rows[q] - head)] -= factor * values[q]
-            values[p] = factor
+            values[p], dense[row] = factor, 0.0
 
 
 @kernel
@@ -120,29 +129,34 @@ def substitute(starts: np.ndarray, rows: np.ndarray, values: np.ndarray, backwar
 def invert_head(starts: np.ndarray, rows: np.ndarray, values: np.ndarray, tail: np.ndarray) -> None:
     """Takahashi's recursion: given the inverse's `tail`, replace the head's factor by the inverse's entries."""
     head = len(starts) - 1
-    sums = np.empty(head + len(tail))
+    sums, dense = np.zeros(head + len(tail)), np.zeros(head + len(tail))
     for column in range(head - 1, -1, -1):
         first, end = starts[column], starts[column + 1]
-        for p in range(first, end):
-            sums[p - first] = 0.0
         for p in range(first + 1, end):
-            row, factor, total = rows[p], values[p], 0.0
-            at = starts[min(row, head)]
-            for q in range(p, end):
-                if row < head:
-                    while rows[at] != rows[q]:
-                        at += 1
-                    entry = values[at]
-                else:
-                    entry = tail[np.uint64(row - head), np.uint64(rows[q] - head)]
-                total += entry * values[q]
-                if q > p:
-                    sums[q - first] += entry * factor
-            sums[p - first] += total
+            sums[rows[p]], dense[rows[p]] = 0.0, values[p]
+        for p in range(first + 1, end):
+            row, factor, at = rows[p], values[p], starts[min(rows[p], head)]
+            total = factor * (values[at] if row < head else tail[row - head, row - head])
+            if row < head and starts[row + 1] - at < _ALIKE * (end - p):
+                theirs, places = values[at + 1 : starts[row + 1]], rows[at + 1 : starts[row + 1]]
+                for q in range(len(theirs)):
+                    total += theirs[q] * dense[np.uint64(places[q])]
+                    sums[np.uint64(places[q])] += theirs[q] * factor
+            else:
+                for q in range(p + 1, end):
+                    if row < head:
+                        while rows[at] != rows[q]:
+                            at += 1
+                        entry = values[at]
+                    else:
+                        entry = tail[np.uint64(row - head), np.uint64(rows[q] - head)]
+                    total += entry * values[q]
+                    sums[np.uint64(rows[q])] += entry * factor
+            sums[row] += total
         diagonal = 1 / values[first]
         for p in range(first + 1, end):
-            diagonal += values[p] * sums[p - first]
-            values[p] = -sums[p - first]
+            diagonal += values[p] * sums[rows[p]]
+            values[p], dense[rows[p]] = -sums[rows[p]], 0.0
         values[first] = diagonal
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
@@ -76,6 +77,10 @@ def estimate_components(
     """
     terms = dict(sorted(terms.items(), key=lambda item: item[1].levels is None))
     model = _Model(y, terms, residual, prior_df, np.zeros(len(y)) if spent is None else spent, contrast or {})
+    if start and terms.keys() > start.terms.keys():  # with one more term, the strata keep their weights
+        solution, working, dimension, converged = _iterate(model, model.first_guess(start, "working"), tied=True)
+        logs = np.where(model.is_levelled, model.first_guess(start), working)
+        return model.result(solution, np.exp(logs), np.exp(working), dimension, converged)
     solution, logs, dimension, converged = _iterate(model, model.first_guess(start), tied=False)
     working = model.levelled(logs, dimension)
     if not np.allclose(working, logs):  # the other variances must suit the weights that are used
@@ -143,7 +148,7 @@ class _Model:
         flags = [(own.levelled, own.flat, np.ones(own.count, bool)) for own in every if own]
         self.is_levelled, self.is_flat, _ = np.hstack([np.broadcast_arrays(*own) for own in flags])
 
-    def first_guess(self, start: ComponentFit | None) -> np.ndarray:
+    def first_guess(self, start: ComponentFit | None, which: Literal["variance", "working"] = "variance") -> np.ndarray:
         """Log variances: those of an earlier fit, or else equal shares of what the fixed factor leaves."""
         fixed = next(term.levels for term in self.terms.values() if term.levels is not None and not term.strata)
         left = (self.y - (np.bincount(fixed, self.y) / np.bincount(fixed).clip(1))[fixed]).var()
@@ -151,7 +156,7 @@ class _Model:
         if start:
             for at, own in enumerate([*map(start.terms.get, self.terms), start.residual]):
                 if own and len(own.variance) == len(strata := logs[slice(*self.firsts[at : at + 2])]):
-                    strata[:] = np.log(np.maximum(own.variance / self.unit**2, np.exp(strata) * 1e-4))
+                    strata[:] = np.log(np.maximum(getattr(own, which) / self.unit**2, np.exp(strata) * 1e-4))
         return logs
 
     def step(self, logs: np.ndarray) -> tuple[Solution, np.ndarray, np.ndarray]:
