@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measure import QTLCLI, flags, in_process, process, r_seconds, real, row, shared, show
+from benchmarks.real_sets import read_set
 from qtlcli import api
 from qtlcli.analyses.inputs import load_cohort
 from qtlcli.config import load_settings
@@ -121,20 +122,30 @@ def large():
 
 
 def approximations():
-    """What the ways for large data cost on SoyNAM. Its lines are too few to go by markers unless they are made to."""
-    files, parts = real("soynam"), []
-    calls = pd.read_csv(files.pop("data.genotypes"), index_col="id")
-    for every, models, names in (
-        (1, ["gblup", "nd-bayes"], ("whole", "leading")),
-        (4, ["nd-bayes"], ("leading", "markers")),
+    """What the ways for large data cost. No real set goes by markers, unless it is thinned and made to."""
+    ways = {  # the most lines for a whole decomposition, the most by lines, and `radial_lines`
+        "whole": (np.inf, np.inf, 0),
+        "leading": (0, np.inf, 0),
+        "by markers": (0, 0, 60_000),
+        "additive": (0, 0, 0),
+    }
+    thinned, parts = ("whole", "by markers", "additive"), []
+    for name, traits, every, models, names, folds in (
+        ("soynam", ["yield", "height", "oil"], 1, ["gblup", "nd-bayes"], ("whole", "leading"), 3),
+        ("soynam", ["yield", "height", "oil"], 4, ["nd-bayes"], thinned, 3),
+        ("mice", ["hdl", "bmi"], 20, ["nd-bayes"], thinned, 10),
+        ("wheat", [], 5, ["nd-bayes"], thinned, 10),
     ):
-        for name in names:
-            options = {"traits": ["yield", "height", "oil"], "models": models, "seed": FRESH, "cv.folds": 3}
-            options |= {"radial_lines": 0} if name == "markers" else {}
-            with patch.object(kinship, "_FEW", np.inf if name == "whole" else kinship._FEW):
-                scores = api.evaluate(genotypes=calls.iloc[:, ::every], **files, **options).scores
-            parts.append(scores.assign(markers=len(calls.columns[::every]), way=name))
-    show(pd.concat(parts).pivot_table(["value_correlation", "coverage"], ["markers", "model", "way"], "trait"))
+        files = real(name)
+        calls = read_set(name)[0].iloc[:, ::every]
+        del files["data.genotypes"]
+        for way in names:
+            options = {"traits": traits, "models": models, "seed": FRESH, "cv.folds": folds}
+            with patch.multiple(kinship, _FEW=ways[way][0], _VERY_MANY=ways[way][1]):
+                scores = api.evaluate(genotypes=calls, **files, **options, radial_lines=ways[way][2]).scores
+            parts.append(scores.assign(data=f"{name}, {calls.shape[1]} markers", way=way))
+    for measure in ("value_correlation", "coverage"):
+        show(pd.concat(parts).pivot_table(measure, ["data", "model", "trait"], "way"))
 
 
 PARTS = (sparse, new_lines, panels, classes, genetic_sd, large, approximations)

@@ -25,7 +25,7 @@ _STRETCHES = 30
 _LONG = 60  # seconds. What takes longer is not run again through the API
 
 
-def _read(name):
+def read_set(name):
     genotypes, phenotypes, places, trait = (own and shared() / "real" / name / own for own in SETS[name])
     plots = pd.read_csv(phenotypes, dtype={"id": str})
     if genotypes.suffix == ".bed":
@@ -102,7 +102,7 @@ def main():
     warnings.simplefilter("ignore", api.AnalysisWarning)
     print("| Data | Command | CLI (s) | MB | API (s) |\n|---|---|--:|--:|--:|")
     for name in [name for name in SETS if name in sys.argv] or SETS:
-        calls, plots, places, trait = _read(name)
+        calls, plots, places, trait = read_set(name)
         for own in ((calls, plots), _tenfold(calls, plots, trait)):
             with tempfile.TemporaryDirectory() as here:
                 for command, cli, peak, direct in _times(

@@ -47,7 +47,9 @@ def test_released_model_files_still_predict_the_same(model, qtlcli, tmp_path):
     assert new["batches"][0]["markers"]["alleles"] == old["content"]["batches"][0]["alleles"]
 
 
-@pytest.mark.parametrize("name", [*ALL_MODELS, "weighted", "by-markers", "kept-products", "kept-directions"])
+@pytest.mark.parametrize(
+    "name", [*ALL_MODELS, "weighted", "by-markers", "kept-products", "kept-directions", "interactions"]
+)
 def test_format_2_files_still_predict_the_same(name):
     """One for each model, and for each way in which a kinship term is stored. Never write them again either."""
     folder = RELEASED.with_name("format2")
