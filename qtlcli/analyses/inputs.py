@@ -185,7 +185,7 @@ def note_kernel(models: list[str], cohort: Cohort, radial_lines: int) -> None:
     if (
         set(models) & set(SAMPLED)
         and lines > radial_lines
-        and decomposition("radial", lines, markers, False) == "markers"
+        and decomposition("radial", lines, markers, 0, False) == "markers"
     ):
         NOTES.info(
             "With over %s training lines the model is additive, to save memory. Raising radial_lines can predict "

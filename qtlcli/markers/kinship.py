@@ -19,12 +19,15 @@ _FEW, _VERY_MANY = 2000, 10_000  # lines
 LINES_A_DIRECTION: dict[Kind, int] = {"additive": 16, "radial": 8}  # if only the leading are found
 
 
-def decomposition(kind: Kind, lines: int, markers: int, exact: bool) -> Literal["whole", "leading", "markers"]:
+def decomposition(
+    kind: Kind, lines: int, markers: int, by_lines: float, exact: bool
+) -> Literal["whole", "leading", "markers"]:
     """A whole eigendecomposition of lines x lines; its leading directions, which are not `exact`; or one by markers.
 
-    By markers, there is only the additive kernel, and the radial one has to be fitted afterwards.
+    By markers, there is only the additive kernel, and the radial one has to be fitted afterwards. A model that
+    loses by that asks to go `by_lines` up to so many.
     """
-    if lines > 2 * markers and (kind == "additive" or lines > _VERY_MANY):
+    if lines > 2 * markers and (kind == "additive" or lines > max(_VERY_MANY, by_lines)):
         return "markers"
     if lines > _FEW and not exact:
         return "leading"

@@ -32,9 +32,10 @@ class Relationships:
         *,
         radial_lines: float = np.inf,
         exact: bool = False,
+        joint: bool = False,
     ) -> None:
         self._dosages, self._shortcut, self._weights = dosages, shortcut, weights
-        self._radial_lines, self._exact = radial_lines, exact
+        self._radial_lines, self._exact, self._by_lines = radial_lines, exact, radial_lines if joint else 0
 
     def exactly(self) -> "Relationships":
         """With no approximate basis, on the same inner products."""
@@ -64,7 +65,7 @@ class Relationships:
         return self._kinship("radial")
 
     def _way(self, kind: Kind) -> str:
-        return decomposition(kind, self._dosages.lines, len(self._dosages.imputer), self._exact)
+        return decomposition(kind, self._dosages.lines, len(self._dosages.imputer), self._by_lines, self._exact)
 
     def _kinship(self, kind: Kind) -> Kinship:
         dosages, weights = self._dosages, self._weights

@@ -21,7 +21,8 @@ def task_bytes(trainers: Trainers, models: Sequence[str], traits: int, *, in_fol
     needed = 2e7 + min(12 * cells, 6e7) + cells * (1 if set(models) <= {*ON_ALL_MARKERS, PANEL} else 11 / 8)
     has_classes = any(len(np.unique(own)) <= MOST_CLASSES + 1 for own in trainers.cohort.values.traits.values())
     exact = JOINT in models or has_classes
-    ways = [decomposition(kind, lines, markers, exact) for kind in kinds]
+    whole = trainers.options.radial_lines if JOINT in models else 0
+    ways = [decomposition(kind, lines, markers, whole, exact) for kind in kinds]
     if by_markers := ways.count("markers"):
         needed += (4 * by_markers + 20 * (PANEL in models)) * cells + 24.0 * markers**2
         if sampled and ways[-1] == "markers" and lines <= trainers.options.radial_lines:

@@ -76,7 +76,7 @@ class Trainer:
     def rotated_standardised(self) -> RotatedMarkers:
         """In the basis of a kernel in which rare alleles count as much as common ones."""
         dosages = self.dosages.standardised()
-        return self._rotate(Relationships(dosages, radial_lines=self.options.radial_lines, exact=True))
+        return self._rotate(Relationships(dosages, radial_lines=self.options.radial_lines, exact=True, joint=True))
 
     def _rotate(self, relationships: Relationships) -> RotatedMarkers:
         order = genome_order(self.dosages.imputer.source, self.training.population.genotypes.map)

@@ -21,11 +21,17 @@ def with_families(usual: LineEstimates, fit: TrialFit, labels: np.ndarray | None
     if labels is None or not joint.design or np.isnan(usual.heritability):
         return usual
     labels = labels[joint.lines]
-    family = combined(np.where(labels == "", np.arange(len(labels)), len(labels) + _codes(labels)))
-    if not _has_own_sets(joint.plots, family[joint.line], joint.line):
+    named = len(labels) + np.unique(labels, return_inverse=True)[1]
+    family = combined(np.where(labels == "", np.arange(len(labels)), named))
+    is_real, plots = np.bincount(family) > 1, joint.plots
+    if not (sets := _own_sets(plots, family[joint.line], is_real)):
         return usual
-    model = PlotModel(joint.plots, joint=True, spent=joint.spent, start=joint.fit, family=family[joint.line])
-    families, is_real = model.fit.terms[FAMILY], np.bincount(family) > 1
+    # A plot with no label still lay with its family, which must not be credited with that place.
+    together = combined(plots.environment, family[joint.line])
+    filled = {name: np.where(own < 0, own.max() + 1 + together, own) for name, own in sets.items()}
+    plots = replace(plots, factors=plots.factors | filled)
+    model = PlotModel(plots, joint=True, spent=joint.spent, start=joint.fit, family=family[joint.line])
+    families = model.fit.terms[FAMILY]
     effects, errors = families.effects[is_real], families.error_variances[is_real]
     # What all families share of their errors is that of the mean, which the environments' effects take back.
     errors = (errors - 1 / (1 / (families.variance[0] + errors)).sum() * (1 - errors / families.variance[0])).clip(0)
@@ -46,22 +52,19 @@ def with_families(usual: LineEstimates, fit: TrialFit, labels: np.ndarray | None
     )
 
 
-def _codes(labels: np.ndarray) -> np.ndarray:
-    return np.unique(labels, return_inverse=True)[1]
-
-
-def _has_own_sets(plots: Observations, family: np.ndarray, line: np.ndarray) -> bool:
-    """Whether families keep to their own levels of a design factor, in several environments, and checks join those.
+def _own_sets(plots: Observations, family: np.ndarray, is_real: np.ndarray) -> dict[str, np.ndarray]:
+    """The design factors whose levels keep families together in several environments, and are joined by checks.
 
     Without checks, a family could not be told from a place that it keeps from year to year. In one environment, its
-    mean would rest on a few plots of the checks.
+    mean would rest on a few plots of the checks. A family `is_real` if it has several lines.
     """
-    is_real = np.bincount(family[np.unique(line, return_index=True)[1]]) > 1
     cells = np.unique(combined(family, plots.environment), return_index=True)[1]
     if is_real.sum() < _LEAST_FAMILIES or np.median(np.bincount(family[cells])[is_real]) < 2:
-        return False
-    for codes in plots.factors.values():
-        host = np.where(codes < 0, -1, family[patterns.usual_rows(family, combined(codes + 1))][combined(codes + 1)])
-        if (host == family).mean() > 0.5 and patterns.is_joined_by_checks(host, line):
-            return True
-    return False
+        return {}
+    sets, entry = {}, combined(plots.environment, plots.line)
+    for name, codes in plots.factors.items():
+        level = combined(codes + 1)
+        host = np.where(codes < 0, -1, family[patterns.usual_rows(family, level)][level])
+        if patterns.is_joined_by_checks(host, entry):
+            sets[name] = codes
+    return sets

@@ -9,7 +9,7 @@ from qtlcli.data.plots import Plots
 from qtlcli.trials.analysis import TraitTrial, TrialFit
 from qtlcli.trials.environments import ALL, cell_values, environment_names, own_models
 from qtlcli.trials.estimates import LineEstimates
-from qtlcli.trials.model import INTERACTION, LINE
+from qtlcli.trials.model import FAMILY, INTERACTION, LINE
 from qtlcli.trials.patterns import means
 from qtlcli.trials.quality import EnvironmentQuality, environment_quality
 
@@ -63,7 +63,9 @@ def trial_tables(plots: Plots, trait: str, trial: TraitTrial, lines: LineEstimat
         values=pd.DataFrame(values),
         by_environment=pd.DataFrame(cells | {"se": np.sqrt(error) if has_errors else np.nan}),
         quality=_quality(fit, quality, lines, names).assign(trait=trait),
-        variances=_variances(fit, quality, names).assign(trait=trait)[["trait", "environment", "term", "variance"]],
+        variances=_variances(fit, quality, lines, names).assign(trait=trait)[
+            ["trait", "environment", "term", "variance"]
+        ],
         outliers=pd.DataFrame(outliers).sort_values(["file", "line"]),
         field=pd.DataFrame(field | {"value": fit.plots.y[placed], "trend": fit.trend[placed]}),
     )
@@ -86,7 +88,7 @@ def _quality(fit: TrialFit, own: EnvironmentQuality, lines: LineEstimates, names
     return table if len(joint.environments) > 1 or names[joint.environments[0]] != "1" else table[:1]
 
 
-def _variances(fit: TrialFit, quality: EnvironmentQuality, names: np.ndarray) -> pd.DataFrame:
+def _variances(fit: TrialFit, quality: EnvironmentQuality, lines: LineEstimates, names: np.ndarray) -> pd.DataFrame:
     """The joint model's terms, and each environment's. A field's trend counts by its variance over the plots."""
     joint = fit.joint
     rows: list[tuple[str, str, float]] = []
@@ -97,6 +99,8 @@ def _variances(fit: TrialFit, quality: EnvironmentQuality, names: np.ndarray) ->
             rows.append((ALL, label, float(np.average(estimate.variance, weights=sizes))))
             if several and term != LINE:
                 rows += [(names[joint.environments[n]], label, estimate.variance[n]) for n in np.flatnonzero(sizes)]
+    if lines.family_blup is not None:
+        rows.append((ALL, FAMILY, lines.genetic_variance - float(joint.fit.terms[LINE].variance[0])))
     rows.append((ALL, "residual", float(joint.residual_variance.mean())))
     residual = np.where(quality.is_borrowed, quality.residual, means(joint.residual_variance, joint.environment))
     rows += [(name, "residual", variance) for name, variance in zip(names[joint.environments], residual) if several]

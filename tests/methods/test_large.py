@@ -176,6 +176,9 @@ def test_interactions_are_learned_by_markers_as_by_lines(kind, monkeypatch, tmp_
         pd.testing.assert_frame_equal(rows, fitted.predict(genotypes[600:], trait="y"))
         accuracy.append(np.corrcoef(rows["predicted"], values["y"][600:])[0, 1])
     assert accuracy[1] > max(accuracy[0] - 0.03, 0.6)
+    if kind == "joint":  # and for the cells that training lines lack
+        cells = fitted.predict(genotypes[:600][given["y"].isna()], trait="y").set_index("id")["predicted"]
+        assert cells.corr(values["y"]) > 0.7
     if kind in ("plain", "joint"):
         assert 0.84 < values["y"][600:].between(*rows[["lower", "upper"]].to_numpy().T).mean() < 0.97
 

@@ -21,9 +21,22 @@ def test_values_keep_the_differences_between_families_and_their_errors_hold():
     assert np.mean(slopes, axis=0)[0] == pytest.approx(0.9, abs=0.12) and 0.87 < np.mean(held) < 0.94
 
 
-def test_families_that_do_not_differ_are_left_alone():
-    random = np.random.default_rng(1)
-    assert sum("family_blup" in trial(in_sets(random, 0)[0]).values for _ in range(20)) <= 1
+@pytest.mark.parametrize("unlabelled", [None, 0])
+def test_families_that_do_not_differ_are_left_alone(unlabelled):
+    random, changed = np.random.default_rng(1), 0
+    for _ in range(20):
+        plots = in_sets(random, 0)[0]
+        changed += "family_blup" in trial(plots.assign(set=plots["set"].mask(plots["env"] == unlabelled))).values
+    assert changed <= 1
+
+
+def test_a_set_may_hold_two_families():
+    plots, truth = in_sets(np.random.default_rng(3), 2)
+    line = plots["id"].str[1:].astype(int)
+    result = trial(plots.assign(family=(2 * plots["family"] + line % 2).where(line < 200)))
+    assert result.values["value"].corr(pd.Series(truth)) > 0.85
+    parts = result.variances.query("environment == 'all' and term in ('line', 'family')")["variance"]
+    assert parts.sum() == pytest.approx(result.quality["genetic_variance"][0])
 
 
 @pytest.mark.parametrize("layout", [{"checks": 0}, {"places": 1}])

@@ -63,13 +63,13 @@ class GenomicFit:
         """The mean and variance of each new line's value, on the model's scale, given any standard `errors`."""
         mean, variance = self.genetic_moments(new, additive=False)
         variance = variance + self.unexplained
+        if self.tested:
+            mean, variance = _or_own(new, mean, self.tested.mean), _or_own(new, variance, self.tested.variance)
         if (own := self.interactions) and self.term:
             features = new.features(self.term.kernel)[0]
             change, copies = new.once(self, "interactions", lambda: own.of_lines(features))
-            kept = 1 - new.may_be_training * _own_share(copies) * (1 - _LEAST_GENETIC)
+            kept = 1 - new.may_be_training * self._own_record(new, copies) * (1 - _LEAST_GENETIC)
             mean, variance = mean + kept * change, np.maximum(variance - kept * own.gain, variance / 10)
-        if self.tested:
-            mean, variance = _or_own(new, mean, self.tested.mean), _or_own(new, variance, self.tested.variance)
         if (term := self.term) and (doubted := self._doubted(new)).any():
             additive, error = self.genetic_moments(new, additive=True)
             rest = (new.features(term.kernel)[1] - new.features(term.kernel, additive=True)[1]).clip(0)
@@ -87,10 +87,12 @@ class GenomicFit:
         if not (self.term and self.term.kernel.kind == "radial" and new.may_be_training):
             return np.zeros(new.dosages.lines)
         assert isinstance(self.term.kernel, LineKernel)
-        has_record = _own_share(new.copies(self.term.kernel))
-        if self.tested:
-            has_record = _or_own(new, has_record, self.tested.measured)
-        return has_record * (1 - max(self.term.confirmed, _LEAST_GENETIC))
+        return self._own_record(new, new.copies(self.term.kernel)) * (1 - max(self.term.confirmed, _LEAST_GENETIC))
+
+    def _own_record(self, new: NewLines, copies: np.ndarray) -> np.ndarray:
+        """Of the records of so many training lines with its genotypes, the share that may be each line's own."""
+        share = (copies > 0) / copies.clip(1)
+        return _or_own(new, share, self.tested.measured) if self.tested else share
 
     def genetic_moments(self, new: NewLines, *, additive: bool) -> tuple[np.ndarray, np.ndarray]:
         """The same for what the markers say of its genetic value, or only of the `additive` part of that."""
@@ -167,11 +169,6 @@ class GenomicFit:
     def hidden_variance(self) -> float:
         """The genetic variance that replicates show, and additive marker effects do not hold."""
         return self.unmarked + (self.term.confirmed * self.term.rest if self.term else 0)
-
-
-def _own_share(copies: np.ndarray) -> np.ndarray:
-    """Of the records of lines with its genotypes, the share that may be a line's own."""
-    return (copies > 0) / copies.clip(1)
 
 
 def _or_own(new: NewLines, values: np.ndarray, own: np.ndarray) -> np.ndarray:
