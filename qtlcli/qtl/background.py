@@ -21,7 +21,7 @@ LEADING = 800  # directions of the kinship from which, in connected families, a 
 
 def has_low_rank(lines: int, markers: int) -> bool:
     """Whether the kinship is best worked with as markers x markers. Otherwise it is a matrix of lines x lines."""
-    return lines > max(2 * markers, _FEW_LINES) or lines > LARGEST_EIGENPROBLEM >= markers
+    return lines > max(4 * markers / 3, _FEW_LINES) or lines > LARGEST_EIGENPROBLEM >= markers
 
 
 def shares_gram(lines: int, all_lines: int) -> bool:

@@ -35,11 +35,14 @@ def population(lines, markers, kind="panel"):
     return cohort
 
 
-@pytest.mark.parametrize(("kind", "kinship"), [("panel", "all"), ("panel", "loco"), ("f2", "all")])
-def test_few_markers_give_the_scan_of_the_whole_decomposition(kind, kinship, monkeypatch):
+@pytest.mark.parametrize(
+    ("kind", "kinship", "markers"),
+    [("panel", "all", 100), ("panel", "loco", 100), ("f2", "all", 100), ("panel", "all", 435)],
+)
+def test_few_markers_give_the_scan_of_the_whole_decomposition(kind, kinship, markers, monkeypatch):
     weights = np.random.default_rng(1).uniform(0.3, 3, 588)
     monkeypatch.setattr(LineValues, "weights", lambda self, trait: weights / weights.mean())
-    search = plan_search(population(600, 100, kind), [], settings(loci__kinship=kinship, loci__permutations=100))
+    search = plan_search(population(600, markers, kind), [], settings(loci__kinship=kinship, loci__permutations=100))
     ours = TraitSearch(Batch(search, ["y"]), "y")
     monkeypatch.setattr(background, "has_low_rank", lambda lines, markers: False)
     whole = TraitSearch(Batch(search, ["y"]), "y")
