@@ -16,6 +16,7 @@ from qtlcli.threads import spread
 
 _LEAST_CARRIERS = 5  # lines' worth of the minor allele. With fewer, one outlier makes a locus
 _FEW_LINES = 500
+_ONE_LOCUS = 0.05  # share of a chromosome
 LEADING = 800  # directions of the kinship from which, in connected families, a chromosome is taken out exactly
 
 
@@ -50,9 +51,10 @@ class Background:
         kinship: str,
         min_maf: float,
         related: bool,
+        families: bool = False,
         weights: np.ndarray | None = None,
     ) -> None:
-        """For these `lines` of the grid, which are `related` unless they are one family.
+        """For these `lines` of the grid: `related` unless they are one family, and perhaps connected `families`.
 
         `covariates` (lines x rank) are orthonormal. `kinship` is none, loco or all. `weights` (lines) are relative
         residual precisions with mean 1.
@@ -62,7 +64,7 @@ class Background:
         least = max(min_maf, min(_LEAST_CARRIERS / self.lines, 0.05) if min_maf else 0)
         self.testable = np.minimum(grid.frequency, 1 - grid.frequency) >= least
         self.to_permute = self.testable & whole.distinct
-        self._whole, self._rows, self.related = whole, lines, related
+        self._whole, self._rows, self.related, self._families = whole, lines, related, families
         self.low_rank, by_chromosome = (
             has_low_rank(self.lines, len(grid.markers)),
             kinship == "loco" and grid.chromosomes[1:],
@@ -106,6 +108,15 @@ class Background:
         if not shares_gram(self.lines, len(self._whole.strata)):
             return self.grid.whole_gram.copy()
         return self._whole.whole_gram[np.ix_(self._rows, self._rows)]
+
+    def stands_apart(self, place: int, loci: list[int]) -> bool:
+        """Whether it is too far from all of them to be a proxy of the same untyped variant.
+
+        In connected families each family may have its own proxy, wherever its parents happen to differ.
+        """
+        span, position = self.grid.chromosome_of(place), self.grid.places.position
+        least = max(2 * self.resolution, self._families * _ONE_LOCUS * (position[span[-1]] - position[span[0]]))
+        return not any(abs(position[other] - position[place]) < least for other in loci if other in span)
 
     def null_design(self, segment: Segment) -> np.ndarray:
         """Columns x lines, each of length 1 or 0."""

@@ -59,7 +59,7 @@ class FamilySignificance(Significance):
         """Given the loci, the chromosomes' peaks that pass the threshold but are no more than polygenes could give."""
         high = [place for strength, place in chromosome_peaks(self.model, loci) if strength > self.first.threshold]
         apart = [place for place in high if not np.isin(loci, self.model.grid.near(place)).any()]
-        return [place for place in apart if self.margin(place, loci) <= 0]
+        return [own for own in apart if self.model.background.stands_apart(own, loci) and self.margin(own, loci) <= 0]
 
     def null(self, place: int, others: list[int]) -> NullDistribution:
         return self.strict.null(place, others)

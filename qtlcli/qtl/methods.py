@@ -96,6 +96,7 @@ class Batch:
             self.trainer.fixed if own.trainers.options.pcs else covariate_basis(self.values.covariates),
             kinship=own.kinship.kind,
             related=own.kinship.related,
+            families=own.kinship.families,
             min_maf=own.min_maf,
             weights=self.values.weights(self.traits[0]),
         )

@@ -44,12 +44,9 @@ def _completed(significance: Significance, loci: list[int]) -> list[int]:
 
 def _one_for_each_variant(model: TraitModel, loci: list[int]) -> list[int]:
     """Outside a cross, two markers can track one untyped variant better than either alone. The larger stands for it."""
-    grid, kept = model.grid, list[int]()
+    kept: list[int] = []
     for place in sorted(loci, key=lambda place: -model.lod(place, without(loci, place))):
-        linked = [other for other in kept if other in grid.chromosome_of(place)]
-        if not (
-            np.abs(grid.places.position[linked] - grid.places.position[place]) < 2 * model.background.resolution
-        ).any():
+        if model.background.stands_apart(place, kept):
             kept.append(place)
     return kept
 

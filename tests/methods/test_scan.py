@@ -269,6 +269,18 @@ def test_in_connected_families_one_real_locus_lets_few_peaks_of_polygenes_in(ran
     assert is_real.sum() >= 23 and is_real.mean() >= 0.8
 
 
+def test_a_locus_that_each_family_shows_by_another_marker_is_listed_once(random):
+    origins = 2 * gametes(random, 400, 15)
+    origins[:, 11], differ = origins[:, 10], random.random((8, 315)) < 0.6
+    differ[:, 10], differ[:, 11] = np.arange(8) < 4, np.arange(8) >= 4
+    differ[:, [8, 9, 12, 13]] = False
+    traits = origins[:, [10]] + random.normal(size=(400, 3))
+    genotypes, values, places = tables(origins * np.repeat(differ, 50, axis=0), traits, 15)
+    places.loc[11, "cM"] = 51.0
+    found = scan(genotypes, values, places, permutations=300).qtl.query("chromosome == '1' and statistic > 5")
+    assert sorted(found["trait"]) == ["t0", "t1", "t2"]
+
+
 @pytest.mark.parametrize("turned", [0, 0.5])
 def test_a_backcross_that_was_selected_for_recombinants_keeps_its_phase(turned, random):
     dosages = gametes(random, 3000)
