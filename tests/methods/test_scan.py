@@ -269,15 +269,17 @@ def test_in_connected_families_one_real_locus_lets_few_peaks_of_polygenes_in(ran
     assert is_real.sum() >= 23 and is_real.mean() >= 0.8
 
 
-def test_a_locus_that_each_family_shows_by_another_marker_is_listed_once(random):
+def test_neighbouring_markers_that_show_a_locus_in_different_families_are_listed_once(random):
     origins = 2 * gametes(random, 400, 15)
     origins[:, 11], differ = origins[:, 10], random.random((8, 315)) < 0.6
     differ[:, 10], differ[:, 11] = np.arange(8) < 4, np.arange(8) >= 4
     differ[:, [8, 9, 12, 13]] = False
     traits = origins[:, [10]] + random.normal(size=(400, 3))
-    genotypes, values, places = tables(origins * np.repeat(differ, 50, axis=0), traits, 15)
-    places.loc[11, "cM"] = 51.0
-    found = scan(genotypes, values, places, permutations=300).qtl.query("chromosome == '1' and statistic > 5")
+    twice = np.repeat(origins * np.repeat(differ, 50, axis=0), 2, axis=1)  # so each marker has a proxy beside it
+    genotypes, values, places = tables(twice, traits, 15)
+    places["cM"] = places["cM"] // 10 * 5 + places.index % 2 / 10
+    places.loc[22:23, "cM"] -= 2
+    found = scan(genotypes, values, places, permutations=300).qtl.query("chromosome == '1' and 45 < position < 55")
     assert sorted(found["trait"]) == ["t0", "t1", "t2"]
 
 
