@@ -42,6 +42,25 @@ def encode_cells(text: np.ndarray, delimiter: int, keys: np.ndarray, codes: np.n
 
 
 @kernel
+def spell_rows(which: np.ndarray, words: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """The bytes of a table whose cells (rows x columns) are `which` of the `words`, each ending with a delimiter.
+
+    Word i is from `starts[i]` to the next. A row's last delimiter becomes a newline.
+    """
+    size = 0
+    for word in which.flat:
+        size += starts[word + 1] - starts[word]
+    text, filled = np.empty(size, np.uint8), 0
+    for row in which:
+        for word in row:
+            for at in range(starts[word], starts[word + 1]):
+                text[filled] = words[at]
+                filled += 1
+        text[filled - 1] = 10
+    return text
+
+
+@kernel
 def count_codes(codes: np.ndarray, counts: np.ndarray) -> None:
     """counts[marker, code] += 1, for codes of shape markers x lines."""
     for marker in range(codes.shape[0]):

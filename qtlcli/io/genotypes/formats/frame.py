@@ -14,6 +14,7 @@ from qtlcli.io.genotypes.source import headed
 from qtlcli.io.tables.frame import Frame
 from qtlcli.io.tables.table import plain_name
 from qtlcli.io.tables.text import Delimited
+from qtlcli.kernels.cells import spell_rows
 
 _CELLS_AT_ONCE = 1 << 21
 _TITLES = {*columns.IDS, *columns.MARKERS, "alleleid", "cloneid"}
@@ -57,13 +58,15 @@ def _lines(index: pd.DataFrame, table: pd.DataFrame) -> Iterator[str]:
     # Slicing a DataFrame takes time for each column, so it is done on arrays.
     step, parts = max(1, _CELLS_AT_ONCE // table.shape[1]), (index.to_numpy(), table.to_numpy())
     for start in range(0, len(table), step):
-        labels, cells = (_cells(part[start : start + step]) for part in parts)
-        yield from ("\t".join(first + rest) for first, rest in zip(labels, cells))
+        own = [_rows(part[start : start + step]) for part in parts if part.size]
+        yield from map("\t".join, zip(*own))
 
 
-def _cells(table: np.ndarray) -> list[list[str]]:
+def _rows(table: np.ndarray) -> list[str]:
     which, distinct = pd.factorize(table.ravel())
-    return np.array([*map(_cell, distinct.tolist()), ""], object)[which].reshape(table.shape).tolist()
+    words = [f"{cell}\t".encode() for cell in ("", *map(_cell, distinct.tolist()))]
+    starts, which = np.cumsum([0, *map(len, words)]), which.reshape(table.shape) + 1
+    return str(spell_rows(which, np.frombuffer(b"".join(words), np.uint8), starts).data, "utf-8").split("\n")[:-1]
 
 
 def _cell(value: object) -> str:
