@@ -22,7 +22,7 @@ from qtlcli.kernels.newton import (
 _MOST_STEPS = 100
 _LONGEST = 4.0  # change of any log odds in one step; beyond it the quadratic model cannot be trusted
 _SETTLED = 2e-3  # the error after a step is about its square
-_SETTLED_SLOWLY = 1e-6  # without the true Hessian, it is about as large as the step
+_SETTLED_SLOWLY = 1e-4  # without the true Hessian, it is about as large as the step
 _WIDE = 32  # markers, from which a Hessian costs more than the steps that it saves
 
 

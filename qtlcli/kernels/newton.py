@@ -77,7 +77,7 @@ def prepare(x: np.ndarray, copies: int, offsets: int) -> Design:
     """From `x`, whose columns are the markers and then ones."""
     lines, markers = len(x), x.shape[1] - 1
     panel, longest = (lines + _BLOCK) * _BLOCK, max(lines, _GROUP * (markers + offsets))
-    panels = lane_array((markers // _BLOCK + 1) * panel // WIDTH).reshape(-1)
+    panels = np.zeros((markers // _BLOCK + 1) * panel, x.dtype)
     places, counts = np.empty((markers + 2, max(lines, markers)), np.uint32), np.zeros(markers, np.int64)
     for first in range(0, markers, _BLOCK):
         for i in range(lines):
@@ -203,13 +203,15 @@ def hessian(design: Design, size: int, curvature: np.ndarray, out: np.ndarray) -
 @helper
 def cross_products(design: Design, size: int, out: np.ndarray) -> None:
     """out = X'X in every lane, for one copy of the lines. The lanes are free to hold a block of markers meanwhile."""
-    blocks, sums, zero = design.panels.reshape(-1, WIDTH), design.scratch, int64(0)
+    block, sums, zero = design.by_line, design.scratch, int64(0)
     store(out, 0, splat(design.lines))
     for first in range(0, size, _BLOCK):
-        start, end, whole = first // _BLOCK * design.panel // WIDTH, min(first + _BLOCK, size), splat(0.0)
-        _combine(design, len(design.counts), design.lines, blocks, start, False, end, sums, int64(1))
+        start, end, whole = first // _BLOCK * design.panel, min(first + _BLOCK, size), splat(0.0)
         for i in range(design.lines):
-            whole += load(blocks, start + i)
+            for lane in range(block.shape[1]):
+                block[i, lane] = design.panels[start + i * _BLOCK + lane]
+            whole += load(block, i)
+        _combine(design, len(design.counts), design.lines, block, zero, False, end, sums, int64(1))
         store(sums, zero, whole)
         for j in range(first, end):
             for k in range(j + 2):

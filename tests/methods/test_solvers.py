@@ -122,10 +122,13 @@ def design(random, lines, markers):
     return np.column_stack([random.integers(0, 3, (lines, markers)) / 2, np.ones(lines)])
 
 
+@pytest.mark.parametrize("cached", [0, np.inf])
 @pytest.mark.parametrize(("lines", "markers"), [(400, 45), (50, 70)])
-def test_logistic_on_many_markers_matches_liblinear_at_every_cost_and_prefix(lines, markers, caplog):
+def test_logistic_on_many_markers_matches_liblinear_at_every_cost_and_size(lines, markers, cached, caplog, monkeypatch):
+    monkeypatch.setattr(solvers, "_CACHED_CELLS", cached)
     random = np.random.default_rng(5)
     x, bounds = design(random, lines, markers), np.array([0, lines])
+    x[::7, 3] = 0.37
     values = x[:, :10].sum(axis=1) + random.normal(size=lines)
     labels = values <= np.quantile(values, [0.1, 0.5, 0.7])[:, None]
     settings = [(cost, markers) for cost in [*COSTS, 1e4]] + [(10.0, size) for size in range(28, markers, 3)]

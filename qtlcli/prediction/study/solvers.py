@@ -14,6 +14,7 @@ from qtlcli.kernels.hinge import solve_hinge
 from qtlcli.kernels.logistic import fit_sigmoids, solve_logistic
 
 log = logging.getLogger(__name__)
+_CACHED_CELLS = 500_000  # a larger design is read faster in single precision. Sums stay in double
 
 
 class Hyperparameters(NamedTuple):
@@ -54,9 +55,8 @@ def svc(x: np.ndarray, bounds: np.ndarray, signs: np.ndarray, grid: Hyperparamet
 def logistic(x: np.ndarray, bounds: np.ndarray, labels: np.ndarray, grid: Hyperparameters) -> np.ndarray:
     """LIBLINEAR's -s 0, compiled for the inner search, where calling the library would be most of the run."""
     weights = np.zeros((len(bounds) - 1, len(grid.cost), x.shape[1]))
-    if solve_logistic(
-        _floats(x), bounds, _floats(labels[:, None]), _floats(grid.cost[:, None, None]), grid.size, weights
-    ):
+    x = _floats(x) if x.size < _CACHED_CELLS else x.astype(np.float32, order="C")
+    if solve_logistic(x, bounds, _floats(labels[:, None]), _floats(grid.cost[:, None, None]), grid.size, weights):
         log.warning("A logistic fit stopped short of its tolerance. Very large values in grid.C can cause this.")
     return weights.reshape(-1, x.shape[1])
 
