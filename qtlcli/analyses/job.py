@@ -11,6 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import pandas as pd
 
 from qtlcli import __version__
@@ -24,10 +25,12 @@ from qtlcli.io.tables.frame import Frame
 from qtlcli.io.tables.text import reading
 from qtlcli.lazy import lazy
 from qtlcli.report.document import Report
+from qtlcli.runs import slices
 from qtlcli.runtime.pool import one_blas_thread
 from qtlcli.runtime.runner import Runner
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn", "liblinear-official")
+_CELLS_AT_ONCE = 1 << 20
 _STREAM = "none: a pipe"  # it can be read only once, so it has no hash, and its run cannot resume
 _SAME_RESULTS = {"config": None, "out": None, "jobs": None, "scheduler": None, "quiet": False, "report": True}
 
@@ -99,10 +102,19 @@ def _sources(settings: Settings) -> list[str]:
 
 def _sha256(source: str) -> str:
     if isinstance(source, Frame):
-        cells = pd.util.hash_array(source.table.to_numpy().ravel())
-        return hashlib.sha256(repr([list(axis) for axis in source.table.axes]).encode() + cells.tobytes()).hexdigest()
+        return _frame_sha256(source.table)
     path = Path(source)
     if path.exists() and not path.is_file():
         return _STREAM
     with reading(path), path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _frame_sha256(table: pd.DataFrame) -> str:
+    """Calls take few values, so each part of the table is hashed as those and a short code for each cell."""
+    digest, cells = hashlib.sha256(repr([axis.tolist() for axis in table.axes]).encode()), table.to_numpy()
+    for rows in slices(len(cells), _CELLS_AT_ONCE // max(cells.shape[1], 1) + 1):
+        which, distinct = pd.factorize(cells[rows].ravel())
+        digest.update(which.astype(np.min_scalar_type(len(distinct))).tobytes())
+        digest.update(pd.util.hash_array(distinct).tobytes())
+    return digest.hexdigest()

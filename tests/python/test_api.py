@@ -120,3 +120,14 @@ def test_threads_share_one_lazy_value_and_do_not_wait_for_other_objects():
 
     with ThreadPoolExecutor(8) as pool:
         assert len(set(pool.map(lambda holder: holder.value, [Holder(), Holder()] * 4))) == 2
+
+
+def test_a_dataframe_has_a_hash_of_its_cells_whatever_their_order_in_memory():
+    def hashed(values):
+        table = pd.DataFrame(values, pd.Index([f"L{n}" for n in range(30)], name="id"), ["a", "b"], copy=False)
+        return api.trial(phenotypes=table).provenance.hashes
+
+    values = np.random.default_rng(0).normal(size=(30, 2)).round(1)
+    values[3, 0] = np.nan
+    others = values + 1, values[::-1], np.nan_to_num(values)
+    assert hashed(values) == hashed(np.asfortranarray(values)) and hashed(values) not in map(hashed, others)
