@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from qtlcli.data.genetic_map import GeneticMap
 from qtlcli.data.genotypes import FULL, MISSING
 from qtlcli.errors import TraitError
-from qtlcli.kernels.lapack import cholesky, solve_triangular
+from qtlcli.kernels.lapack import cholesky, solve_triangular, symmetric_eigen
 from qtlcli.markers.dosages import Dosages
 from qtlcli.markers.gram import sum_of_products
 from qtlcli.mixed.eigenbasis import Eigenbasis
@@ -20,8 +19,7 @@ from qtlcli.prediction.model import Batch, FittedModel
 from qtlcli.threads import product, spread
 
 DRAWS = 1000
-_MOST_TAUGHT = 1 - 2e-4  # of the variance along any direction
-_TRACE = 0.999
+_LEAST_UNTAUGHT = 2e-4  # of the variance along any direction
 
 
 @dataclass(frozen=True)
@@ -137,18 +135,36 @@ def _factor_of_rest(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     Among very unlike lines, a radial kernel can be a little less than its additive part. Then more than all seems to
     be taught along some directions, which are nearly always leading ones, and the rows are shrunk along those.
     """
-    identity, inner = np.eye(len(rows), dtype=np.float32), sum_of_products([rows.T], len(rows))
-    for decompose in (partial(Eigenbasis.leading, every=min(len(rows), 8)), None, Eigenbasis.of):
+    inner = sum_of_products([rows.T], len(rows))
+    with suppress(TraitError):
+        return _factor_of_identity_less(inner.copy()), rows
+    for every in (8, 3):
         with suppress(TraitError):
-            return cholesky(identity - inner), rows
-        if decompose is None:  # the leading directions are not exact, and can leave a trace
-            rows, inner = rows * np.float32(_TRACE), inner * np.float32(_TRACE**2)
-            continue
-        basis = decompose(inner.copy())
-        sizes = basis.values[len(rows) - len(basis.vectors) :]
-        along, sizes = basis.vectors[sizes > _MOST_TAUGHT], sizes[sizes > _MOST_TAUGHT]
-        excess = along.T * (1 - np.sqrt(_MOST_TAUGHT / sizes)).astype(np.float32)
-        rows = rows - excess @ (along @ rows)
-        inner -= excess @ (along @ inner)
-        inner -= inner @ along.T @ excess.T
-    return cholesky(identity - inner), rows
+            return _shrunk(rows, inner, Eigenbasis.leading(inner, min(len(rows), every)))
+    return _shrunk(rows, inner, Eigenbasis.of(inner.copy()))
+
+
+def _shrunk(rows: np.ndarray, inner: np.ndarray, basis: Eigenbasis) -> tuple[np.ndarray, np.ndarray]:
+    """The same, by the least shrinking within the span of the basis's vectors, which need not be exact.
+
+    What is untaught there, given all other directions, is a Schur complement. It is read off a matrix that is lifted
+    along the vectors until it has a factor.
+    """
+    vectors, lift = basis.vectors, float(basis.values[-1])
+    lifted = product(-lift * vectors.T, vectors)
+    lifted += inner
+    whitened = solve_triangular(_factor_of_identity_less(lifted), vectors)
+    inverses, turn = symmetric_eigen(whitened @ whitened.T)
+    short = _LEAST_UNTAUGHT + lift - 1 / inverses
+    along = turn[short > 0] @ vectors
+    excess = along.T * (1 - (1 + short[short > 0]) ** -0.5).astype(np.float32)
+    inner = inner - excess @ (along @ inner)
+    inner -= inner @ along.T @ excess.T
+    return _factor_of_identity_less(inner), rows - excess @ (along @ rows)
+
+
+def _factor_of_identity_less(matrix: np.ndarray) -> np.ndarray:
+    """Overwrites `matrix`."""
+    matrix *= -1
+    matrix.flat[:: len(matrix) + 1] += 1
+    return cholesky(matrix)

@@ -4,12 +4,16 @@ NumPy's is in double precision, three times slower; SciPy's wrappers hold the GI
 """
 
 import ctypes
+from functools import partial
 
 import numpy as np
 
 from qtlcli.errors import TraitError
+from qtlcli.runs import slices
+from qtlcli.threads import spread
 
 LARGEST_EIGENPROBLEM = 32_752  # rows, beyond which the size of the workspace overflows LAPACK's integers
+_STRIP = 768  # rows
 
 
 def symmetric_eigen(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -25,11 +29,29 @@ def symmetric_eigen(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def cholesky(matrix: np.ndarray) -> np.ndarray:
-    """Overwrites half of `matrix`, a contiguous float32 array, with its factor, for `solve_triangular`."""
-    status = np.zeros(1, np.intc)
-    _call("lapack", "spotrf", "L", len(matrix), matrix, len(matrix), status)
-    if status[0]:
-        raise TraitError("the kinship matrix is not positive definite")
+    """Overwrites half of `matrix`, a contiguous float32 array, with its factor, for `solve_triangular`.
+
+    It goes by strips of rows, which are LAPACK's columns, so that threads can share the work.
+    """
+    n, status, (one, minus) = len(matrix), np.zeros(1, np.intc), np.array([[1], [-1]], np.float32)
+    strips = slices(n, _STRIP)
+
+    def divide(pivot: slice, own: slice) -> None:
+        part = matrix[pivot, own]
+        _call("blas", "strsm", "R", "L", "T", "N", *part.shape[::-1], one, matrix[pivot, pivot], n, part, n)
+
+    def subtract(pivot: slice, own: slice) -> None:
+        part, later = matrix[pivot, own], matrix[pivot, own.stop :]
+        _call("blas", "ssyrk", "L", "N", *part.shape[::-1], minus, part, n, one, matrix[own, own], n)
+        sizes, rest = (later.shape[1], *part.shape[::-1]), matrix[own, own.stop :]
+        _call("blas", "sgemm", "N", "T", *sizes, minus, later, n, part, n, one, rest, n)
+
+    for done, pivot in enumerate(strips, 1):
+        _call("lapack", "spotrf", "L", pivot.stop - pivot.start, matrix[pivot, pivot], n, status)
+        if status[0]:
+            raise TraitError("the kinship matrix is not positive definite")
+        spread(partial(divide, pivot), strips[done:])
+        spread(partial(subtract, pivot), strips[done:])
     return matrix
 
 
