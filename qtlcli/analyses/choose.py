@@ -33,6 +33,7 @@ from qtlcli.report.decision import decision_report
 from qtlcli.threads import on_pool
 
 OUTPUTS = ("lines.csv", "gains.csv", "crosses.csv", "diversity.csv")
+_MOST_KEPT = 2e9  # bytes, of the matrices that predicting and choosing both use
 
 
 def choose(job: Job, fitted: FittedModel) -> ReportedResult:
@@ -45,12 +46,14 @@ def choose(job: Job, fitted: FittedModel) -> ReportedResult:
         named = [trait for name in settings.data.traits for trait in traits_named(name, fitted)]
         named += [trait for traits in goal.terms.values() for trait in traits]
         fitted = fitted.only([trait for trait in fitted.traits if trait in named])
-    _check_memory(fitted, len(new.ids), crossing)
-    tables, calls = dict[str, pd.DataFrame](), []
-    for batch in fitted.batches:
-        own, present = aligned_calls(settings, new, fitted, batch)
-        tables |= Predictor(fitted, batch, present, settings.level).tables(own, new.ids, job.runner.threads)
-        calls.append(own)
+    spare = _spare_memory(fitted, len(new.ids), crossing)
+    calls, present = zip(*(aligned_calls(settings, new, fitted, batch) for batch in fitted.batches))
+    threads, tables = job.runner.threads, dict[str, pd.DataFrame]()
+    with job.runner.stage("Predicting"):
+        if sum(4.0 * batch.features**2 * len(batch.models) for batch in fitted.batches) < min(spare / 2, _MOST_KEPT):
+            fitted = on_pool(threads, fitted.made_ready)
+        for batch, own, typed in zip(fitted.batches, calls, present):
+            tables |= Predictor(fitted, batch, typed, settings.level).tables(own, new.ids, threads)
     log_models(fitted)
     note_flags(pd.concat(tables.values()))
     predictions = Predictions(
@@ -59,10 +62,9 @@ def choose(job: Job, fitted: FittedModel) -> ReportedResult:
             for name in ("predicted", "genetic_sd", "reliability", "flag")
         )
     )
-    candidates = _with_map(Candidates.of(new.ids, fitted.batches, calls), settings)
-    decision = on_pool(
-        job.runner.threads, partial(decide, fitted, candidates, predictions, goal, crossing, settings.seed)
-    )
+    with job.runner.stage("Choosing"):
+        candidates = _with_map(Candidates.of(new.ids, fitted.batches, list(calls)), settings)
+        decision = on_pool(threads, partial(decide, fitted, candidates, predictions, goal, crossing, settings.seed))
     if (chosen := int(decision.lines["chosen"].sum())) < goal.keep:
         NOTES.warning("Chose %s, not %d: no more pass the limits.", counted(chosen, "line"), goal.keep)
     outputs = {"lines.csv": decision.lines, "gains.csv": decision.gains}
@@ -111,10 +113,12 @@ def _with_map(candidates: Candidates, settings: Settings) -> Candidates:
     return replace(candidates, map=places)
 
 
-def _check_memory(fitted: FittedModel, lines: int, crossing: CrossOptions) -> None:
+def _spare_memory(fitted: FittedModel, lines: int, crossing: CrossOptions) -> float:
+    """Bytes. A job that cannot fit is refused."""
     markers = max(len(batch.imputer) for batch in fitted.batches)
     features = max(batch.features for batch in fitted.batches)
     parents = min(lines, crossing.parents) if crossing.pairs is None else len(set(crossing.pairs.ravel().tolist()))
     needed = markers * (40.0 * DRAWS + 8 * lines + 8 * features + 8 * parents) + 40.0 * DRAWS * lines
     needed += 24.0 * features**2 + (64.0 + 2 * len(fitted.traits)) * parents**2
-    require_memory(needed, "Use a larger machine, fewer markers or candidates, or lower choose.parents.")
+    advice = "Use a larger machine, fewer markers or candidates, or lower choose.parents."
+    return require_memory(needed, advice) - needed

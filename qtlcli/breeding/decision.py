@@ -9,6 +9,7 @@ from qtlcli.breeding.lines import LineChoice, Predictions, trait_column
 from qtlcli.prediction.genomic.fit import GenomicFit
 from qtlcli.prediction.model import FittedModel
 from qtlcli.prediction.models import PANEL
+from qtlcli.threads import product
 
 _SHARED = 0.5  # of the variance of a panel's errors: the part that lines share as they share its markers
 
@@ -31,9 +32,8 @@ def decide(
     }
     for trait, mean, errors in effect_draws(fitted, markers, (seed, 5)):
         weight = goal.weight(trait)
-        lines.add(
-            trait, errors @ candidates.shares - (errors @ candidates.frequency.astype(np.float32))[:, None], random
-        )
+        at_average = errors @ candidates.frequency.astype(np.float32)
+        lines.add(trait, product(errors, candidates.shares) - at_average[:, None], random)
         if crosses:
             own = predictions.predicted[trait].to_numpy(), mean, errors
             crosses.add(trait_column(trait), *own, hidden=hidden[trait], is_lower_better=goal.is_lower_better(trait))

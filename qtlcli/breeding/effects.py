@@ -1,8 +1,9 @@
 """The posterior of every trait's additive marker effects, as draws on one list of markers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -15,10 +16,11 @@ from qtlcli.markers.gram import sum_of_products
 from qtlcli.mixed.eigenbasis import Eigenbasis
 from qtlcli.prediction.genomic.fit import GenomicFit
 from qtlcli.prediction.genomic.term import KinshipTerm
-from qtlcli.prediction.model import Batch, FittedModel
+from qtlcli.prediction.model import Batch, FittedModel, TraitModel
+from qtlcli.runs import slices
 from qtlcli.threads import product, spread
 
-DRAWS = 1000
+DRAWS, _DRAWS_AT_ONCE = 1000, 125
 _LEAST_UNTAUGHT = 2e-4  # of the variance along any direction
 
 
@@ -77,27 +79,56 @@ def effect_draws(
         slopes = model.fit.slopes(batch.imputer, batch.training, model.distribution)
         mean[rows[id(batch)]] = np.where(batch.imputer.flip, -slopes, slopes)
     common, own = _shared_errors(means, fitted.batches[0], rows[id(fitted.batches[0])])
-    shape, ready = (DRAWS, len(markers)), ((batch, model) for batch in fitted.batches for model in batch.ready())
-    factors = [np.random.default_rng((*seed, 1, n)).standard_normal(shape, np.float32) for n in range(common.shape[1])]
+    ready = ((batch, model) for batch in fitted.batches for model in batch.ready())
+    factors = spread(lambda n: _noise((*seed, 1, n), DRAWS, len(markers)), range(common.shape[1]))
     for index, (batch, model) in enumerate(ready):
-        fit, training = model.fit, batch.training
-        assert isinstance(fit, GenomicFit)
-        normal = np.float32(own[index]) * np.random.default_rng((*seed, 0, index)).standard_normal(shape, np.float32)
-        for factor, weight in zip(factors, common[index].astype(np.float32)):
-            normal += weight * factor
-        at, sign = rows[id(batch)], np.where(batch.imputer.flip, -1, 1).astype(np.float32)
-        sampled, drawn = fit.additive_effects(training, None), np.zeros((DRAWS, len(at)), np.float32)
-        if fit.term and training:
-            drawn = _left_unknown(normal[:, at] * sign, fit.term, training)
-        if len(sampled) > 1:
-            drawn += (sampled[1:] - sampled[1:].mean(axis=0))[np.arange(DRAWS) % (len(sampled) - 1)]
-        errors = np.zeros(shape, np.float32)
-        errors[:, at] = drawn * (sign * np.float32(fit.unit(model.distribution)))
-        yield model.trait, means[index], errors
+        noise = partial(_trait_noise, (*seed, 0, index), len(markers), own[index], list(zip(common[index], factors)))
+        yield model.trait, means[index], _errors(batch, model, rows[id(batch)], noise, len(markers))
+
+
+def _noise(seed: tuple[int, ...], draws: int, markers: int) -> np.ndarray:
+    """With variance 1. It is uniform, which is far quicker to draw than normal, and sums over markers to the same."""
+    noise = np.random.default_rng(seed).random((draws, markers), np.float32)
+    noise -= 0.5
+    noise *= 12**0.5
+    return noise
+
+
+def _trait_noise(
+    seed: tuple[int, ...], markers: int, own: float, common: list[tuple[float, np.ndarray]], draws: slice
+) -> np.ndarray:
+    """Those draws x markers: a weighted sum of its `own` noise and of that which traits have in `common`."""
+    noise = _noise((*seed, draws.start), draws.stop - draws.start, markers)
+    noise *= np.float32(own)
+    for weight, factor in common:
+        noise += np.float32(weight) * factor[draws]
+    return noise
+
+
+def _errors(
+    batch: Batch, model: TraitModel, at: np.ndarray, noise: Callable[[slice], np.ndarray], markers: int
+) -> np.ndarray:
+    """DRAWS x `markers`, of which the batch's are `at`. They are made a few draws at a time, to stay in the cache."""
+    fit, training, errors = model.fit, batch.training, np.zeros((DRAWS, markers), np.float32)
+    assert isinstance(fit, GenomicFit)
+    sign, unit = np.where(batch.imputer.flip, -1, 1).astype(np.float32), np.float32(fit.unit(model.distribution))
+    unknown = _left_unknown(fit.term, training, sign) if fit.term and training else None
+    sampled = fit.additive_effects(training, None)[1:] * sign
+    place = slice(None) if np.array_equal(at, np.arange(markers)) else at
+    centre = sampled.mean(axis=0) if len(sampled) else 0
+
+    def fill(draws: slice) -> None:
+        drawn = unknown(noise(draws)[:, place]) if unknown else 0
+        if len(sampled):
+            drawn += sampled[np.arange(DRAWS)[draws] % len(sampled)] - centre
+        errors[draws, place] = drawn * unit
+
+    spread(fill, slices(DRAWS, _DRAWS_AT_ONCE))
+    return errors
 
 
 def _shared_errors(means: np.ndarray, batch: Batch, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Weights of a few common normals (traits x factors) and of each trait's own, which give that correlation."""
+    """Weights of a few common noises (traits x factors) and of each trait's own, which give that correlation."""
     if len(means) == 1 or not (training := batch.training):
         return np.zeros((len(means), 0)), np.ones(len(means))
     signed = np.where(batch.imputer.flip, -1, 1) * means[:, rows]
@@ -108,25 +139,26 @@ def _shared_errors(means: np.ndarray, batch: Batch, rows: np.ndarray) -> tuple[n
     return common, np.sqrt((1 - (common**2).sum(axis=1)).clip(0))
 
 
-def _left_unknown(normal: np.ndarray, term: KinshipTerm, training: Dosages) -> np.ndarray:
-    """Turn standard `normal` numbers (draws x markers) into errors of the effects in a kinship term's additive part.
+def _left_unknown(term: KinshipTerm, training: Dosages, sign: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """What turns noise (draws x markers) into errors of the effects in a kinship term's additive part, with this sign.
 
     Their covariance is s (I - F'F), where F holds the markers along the term's directions, each scaled by what it
     taught. If markers are the more, a square root of that is I - F' inv(I + L) F, with L L' = I - F F'.
     """
     assert term.directions and term.learned is not None
     kernel, directions, blocks = term.kernel, term.directions, training.blocks(term.coefficients.shape[1])
-    scale = np.ones(normal.shape[1], np.float32) if kernel.marker_scale is None else kernel.marker_scale
+    scale = np.ones(len(sign), np.float32) if kernel.marker_scale is None else kernel.marker_scale
     taught = np.vstack(spread(lambda block: directions.project(kernel.by_marker(training, block)), blocks))
     taught *= np.sqrt(term.learned.clip(0) / kernel.additive_slope / term.variance).astype(np.float32)
-    taught /= scale[:, None]
+    taught *= (sign / scale)[:, None]
     by_marker = len(taught) <= taught.shape[1]
     lower, taught = _factor_of_rest(taught if by_marker else taught.T)
+    size = np.float32(np.sqrt(kernel.additive_slope * term.variance)) * scale
     if by_marker:
-        errors = product(normal, np.triu(lower))
-    else:
-        errors = normal - solve_triangular(lower + np.eye(len(lower), dtype=np.float32), normal @ taught.T) @ taught
-    return np.float32(np.sqrt(kernel.additive_slope * term.variance)) * scale * errors
+        root = np.triu(lower)
+        return lambda noise: size * (noise @ root)
+    lower.flat[:: len(lower) + 1] += 1
+    return lambda noise: size * (noise - solve_triangular(lower, noise @ taught.T) @ taught)
 
 
 def _factor_of_rest(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -111,6 +111,10 @@ class FittedModel:
         ]
         return replace(self, traits=traits, batches=[batch for batch in batches if batch.models])
 
+    def made_ready(self) -> "FittedModel":
+        """With the large matrices of all traits at once, for work that would otherwise make them twice."""
+        return replace(self, batches=[replace(batch, models=list(batch.ready())) for batch in self.batches])
+
     @property
     def trait_names(self) -> set[str]:
         """What a user may name: each trait, and without its environment one that was fitted by environment."""

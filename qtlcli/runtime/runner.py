@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_type_hints
@@ -30,6 +31,14 @@ class Runner:
     def check_memory(self, task_bytes: float, advice: str = "Use a larger machine, or fewer markers.") -> int:
         """Refuse tasks that cannot fit even one at a time. Returns how many may run at once."""
         return self.threads if self.scheduler else affordable_jobs(self.threads, task_bytes, advice)
+
+    @contextmanager
+    def stage(self, label: str) -> Iterator[None]:
+        """Announces and times work that is no list of tasks."""
+        log.info("%s: started", label)
+        start = time.perf_counter()
+        yield
+        self.timings[label] = round(time.perf_counter() - start, 3)
 
     def map(
         self, label: str, work: Work[Record], shared: Any, tasks: Sequence[Any], task_bytes: float = 0
