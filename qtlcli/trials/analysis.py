@@ -69,7 +69,7 @@ def analyse_trait(plots: Plots, trait: str, *, keep_errors: bool) -> TraitTrial:
             if in_tail is None:
                 in_tail = TrialFit.of(replace(everything, y=outliers.symmetrised(everything.y, side))).excess()[0] <= 1
             beyond[in_tail[used]] = 0
-        worst = _worst_of_each_line(beyond, fit.plots.line)
+        worst = _undragged(beyond, fit.joint)
         if not len(worst):
             break
         errors += used[worst].tolist()
@@ -99,9 +99,14 @@ def is_a_trial(plots: Observations) -> bool:
     return has_layout or np.ptp(plots.environment) > 0 or np.bincount(plots.line).max() > 1
 
 
-def _worst_of_each_line(beyond: np.ndarray, line: np.ndarray) -> np.ndarray:
-    """An error drags its line's effect along, so the line's other plots are judged only once it is gone."""
-    suspects = np.flatnonzero(beyond > 1)
+def _undragged(beyond: np.ndarray, model: PlotModel) -> np.ndarray:
+    """An error drags the effects of its line and block along, so their other plots are judged only once it is gone."""
+    suspects, line = np.flatnonzero(beyond > 1), model.line
     suspects = suspects[np.argsort(-beyond[suspects], kind="stable")]
-    rank = np.array([np.count_nonzero(line[suspects[:n]] == line[row]) for n, row in enumerate(suspects)])
-    return suspects[rank <= np.bincount(line)[line[suspects]] // 20]  # a check with many plots hardly moves
+    rank = pd.Series(suspects).groupby(line[suspects]).cumcount().to_numpy()
+    suspects = suspects[rank <= np.bincount(line)[line[suspects]] // 20]  # a check with many plots hardly moves
+    for levels in (model.cell, *(np.asarray(term.levels) for term in model.design.values())):
+        own, plots = pd.Series(beyond[suspects]).groupby(levels[suspects]), np.bincount(levels + 1)[levels + 1]
+        drag = own.transform("max").to_numpy() * 2 / plots[suspects]
+        suspects = suspects[(own.cumcount().to_numpy() == 0) | (beyond[suspects] - drag > 1)]
+    return suspects

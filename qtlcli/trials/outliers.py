@@ -56,10 +56,11 @@ def long_tail(values: np.ndarray, environment: np.ndarray) -> int:
 
 
 def symmetrised(values: np.ndarray, side: int) -> np.ndarray:
-    """On a logarithmic scale that draws in the tail on that `side`."""
+    """On a logarithmic scale that draws in the tail on that `side`. Beyond the other end of the bulk, it is straight."""
     turned = side * values
     if side > 0 and turned.min() > 0 and np.quantile(turned, 0.05) < 0.5 * np.median(turned):
         return np.log(turned)
     low = np.quantile(turned, 0.01)
-    above = np.maximum(turned - low, 0)
-    return side * np.log(above + 0.25 * (np.median(above[above > 0]) if above.any() else 1))
+    above = turned - low
+    above /= 0.25 * (np.median(above[above > 0]) if above.max() > 0 else 1)
+    return side * (np.log1p(above.clip(0)) + above.clip(max=0))

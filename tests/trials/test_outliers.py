@@ -43,3 +43,20 @@ def test_an_extreme_line_in_an_environment_with_a_narrow_scale_is_kept():
 def test_a_line_that_is_extreme_everywhere_is_kept():
     plots = replicated(np.random.default_rng(2))[0]
     assert trial(plots.assign(y=plots["y"] + 12 * (plots["id"] == "L05"))).outliers.empty
+
+
+@pytest.mark.parametrize(("environments", "replicates", "block"), [(10, 3, 60), (4, 2, 3)])
+def test_an_error_takes_no_sound_plot_of_its_line_or_block_with_it(environments, replicates, block):
+    for seed in range(4):
+        random = np.random.default_rng(seed)
+        genetic, sets = random.normal(0, 2, 60), []
+        for environment in range(environments):
+            there = genetic + random.normal(0, 5, 60)
+            for rep in range(replicates):
+                lines, blocks = random.permutation(60), np.arange(60) // block
+                y = 100 + there[lines] + random.normal(0, 3, 60)[blocks] + random.normal(size=60)
+                columns = {"id": [f"L{line}" for line in lines], "env": f"E{environment}", "rep": rep + 1}
+                sets.append(pd.DataFrame(columns | {"block": blocks + 1, "y": y}))
+        plots = pd.concat(sets, ignore_index=True)
+        plots.loc[random.integers(len(plots)), "y"] = wrong = [0, 1000][seed % 2]
+        assert trial(plots).outliers["value"].tolist() == [wrong]
