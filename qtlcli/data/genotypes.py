@@ -31,6 +31,8 @@ class Genotypes:
         return [name.removeprefix(UNNAMED) for name in self.alleles[marker]]
 
     def take_lines(self, columns: np.ndarray) -> "Genotypes":
+        if np.array_equal(columns, np.arange(len(self.ids))):
+            return self
         by_line = {name: getattr(self, name) for name in ("calls", "ruled_out", "sex", "direction")}
         taken = {name: own.take(columns, axis=-1) for name, own in by_line.items() if own is not None}
         return replace(self, ids=[self.ids[column] for column in columns], **taken)

@@ -25,7 +25,5 @@ class Population:
 
     def take(self, rows: np.ndarray) -> "Population":
         """These lines alone, in this order."""
-        if np.array_equal(rows, np.arange(len(self.genotypes.ids))):
-            return self
         labels = (None if own is None else own[rows] for own in (self.groups, self.sex, self.direction, self.family))
         return Population(self.genotypes.take_lines(rows), self.cross, *labels)

@@ -140,6 +140,10 @@ def test_logistic_on_many_markers_matches_liblinear_at_every_cost_and_size(lines
         model = liblinearutil.train(signs, own, f"-s 0 -B 1 -q -e 1e-10 -c {grid.cost[problem]}")
         slopes, bias = model.get_decfun()
         np.testing.assert_allclose(x @ weights, (own @ slopes + bias) * model.get_labels()[0], atol=1e-3)
+    final = solvers.Hyperparameters(np.ones(3), np.zeros(3), np.full(3, markers))
+    for weights, own in zip(solvers.liblinear_logistic(x, bounds, labels, final), labels):
+        gradient = weights - (own - expit(x @ weights)) @ x
+        assert np.linalg.norm(gradient) < 1e-6 * np.linalg.norm((own - 0.5) @ x)
     assert not caplog.records
 
 

@@ -62,7 +62,10 @@ def logistic(x: np.ndarray, bounds: np.ndarray, labels: np.ndarray, grid: Hyperp
 
 
 def liblinear_logistic(x: np.ndarray, bounds: np.ndarray, labels: np.ndarray, grid: Hyperparameters) -> np.ndarray:
-    """The same by LIBLINEAR itself, for one training set and all of `x`, whose last column is what -B 1 would add."""
+    """The same by LIBLINEAR itself, for one training set and all of `x`, whose last column is what -B 1 would add.
+
+    On a large design it starts from the compiled solution, which leaves it a step or two.
+    """
     from liblinear import liblinearutil
 
     # The library's own constructor visits every call in Python. This fills the `struct problem` of its C interface.
@@ -75,10 +78,11 @@ def liblinear_logistic(x: np.ndarray, bounds: np.ndarray, labels: np.ndarray, gr
     problem, signs = liblinearutil.problem([], []), np.empty(lines)
     problem.l, problem.n = lines, columns
     problem.x, problem.y = starts.ctypes.data_as(type(problem.x)), signs.ctypes.data_as(type(problem.y))
-    weights = np.zeros((len(grid.cost), columns))
+    weights = np.zeros((len(grid.cost), columns)) if x.size < _CACHED_CELLS else logistic(x, bounds, labels, grid)
     for row, label, cost in zip(weights, cycle(labels), grid.cost):
-        signs[:] = np.where(label, 1, -1)
-        model = liblinearutil.train(problem, f"-s 0 -e 1e-6 -q -c {cost}")
+        signs[:], options = np.where(label, 1, -1), liblinearutil.parameter(f"-s 0 -e 1e-6 -q -c {cost}")
+        options.init_sol = row.ctypes.data_as(type(options.init_sol))
+        model = liblinearutil.train(problem, options)
         row[:] = model.w[:columns]
         row *= model.label[0]  # the weights favour whichever label it met first
     return weights
