@@ -16,6 +16,7 @@ from qtlcli.trials.covariates import covariate_design
 from qtlcli.trials.environments import cell_values, environment_names, own_models
 from qtlcli.trials.estimates import LineEstimates, line_estimates
 from qtlcli.trials.families import with_families
+from qtlcli.trials.quality import environment_quality
 
 _UNMARKED = 0.2  # the share of genetic variance that is taken to escape the markers, so that no line is beyond doubt
 _EQUAL_WEIGHTS = 0.1  # up to this coefficient of variation they change next to nothing, and traits can share work
@@ -58,13 +59,14 @@ def _overall(plots: Plots, name: str, trial: TraitTrial, own: LineEstimates) -> 
 
 def _by_environment(plots: Plots, name: str, trial: TraitTrial, own: LineEstimates) -> Iterator[_Column]:
     joint, names = trial.fit.joint, environment_names(plots)
-    values, errors = cell_values(joint, own_models(trial.fit), own)
+    models = own_models(trial.fit)
+    (values, errors), quality = cell_values(joint, models, own), environment_quality(trial.fit, models, own)
     for index, environment in enumerate(joint.environments):
         cells, genetic, heritability = joint.cell_environment == index, np.nan, np.nan
         value = values[cells].round(meaningful_decimals(values[cells])) + 0.0
         if joint.is_replicated[index] and (total := float(value.var())):
             genetic = max(total - float(errors[cells].mean()), 0)
-            heritability = genetic / total
+            heritability = quality.heritability[index]
         lines = joint.lines[joint.cell_line[cells]]
         yield _Column(f"{name}@{names[environment]}", lines, value, np.sqrt(errors[cells]), genetic, heritability)
 

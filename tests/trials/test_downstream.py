@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from qtlcli import api
-from tests.trials.plots import confounded_noise, families, quietly
+from tests.trials.plots import confounded_noise, families, quietly, replicated, trial
 
 
 def test_noise_in_confounded_trials_scores_at_chance():
@@ -65,3 +65,12 @@ def test_the_headline_gives_accuracy_within_families():
     assert scores["within_family_correlation"] == pytest.approx(within, abs=0.03) and abs(within) < 0.2
     assert min(scores["value_correlation"], scores["family_mean_correlation"]) > 0.8
     assert f"Within families r = {scores['within_family_correlation']:.2f}" in result.summary[0]
+
+
+def test_an_environment_has_one_heritability_in_trial_and_in_evaluate():
+    random = np.random.default_rng(4)
+    plots, genotypes = replicated(random)[0].sample(frac=0.85, random_state=0), families(random, 3)[0]
+    inputs = {"genotypes": genotypes.set_axis([f"L{n:02}" for n in range(60)]), "phenotypes": plots.set_index("id")}
+    scores = quietly(api.evaluate, **inputs, by_environment=True, models="gblup", folds=3).scores
+    stated = trial(plots).quality.query("environment != 'all'")["heritability"]
+    np.testing.assert_allclose(scores["heritability"], stated)
