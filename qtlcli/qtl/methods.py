@@ -24,6 +24,7 @@ from qtlcli.qtl.filters import fcbf
 from qtlcli.qtl.finding import Finding, Locus
 from qtlcli.qtl.footprint import Footprint
 from qtlcli.qtl.kinship_choice import KinshipChoice
+from qtlcli.qtl.lod import lod
 from qtlcli.qtl.marker_regression import marker_regression
 from qtlcli.qtl.model import TraitModel
 from qtlcli.qtl.scores import ScoreModel, is_score
@@ -143,6 +144,12 @@ class TraitSearch:
     def trait(self) -> TraitTrainer:
         return TraitTrainer(self.batch.trainer, self.name)
 
+    def profile(self, place: int) -> np.ndarray:
+        """The LOD of a significant locus at each place on its chromosome, given the others."""
+        others = without(self.loci, place)
+        tests = self.significance.deciding(place, others).profile(place, others)
+        return lod(tests.share, self.background.lines).astype(np.float32)
+
     def _scan(self) -> Finding:
         own, weaker = self.association, dict.fromkeys([*self.regions, *suggestive_loci(self.significance, self.loci)])
         loci = [Locus(place, self.significance.lod(place, without(self.loci, place))) for place in self.loci]
@@ -200,6 +207,7 @@ class TraitResult:
     logistic: bool  # its loci passed a logistic mixed model too
     association: Association
     places: list[int]  # of the significant loci, which lead the scan's list
+    profiles: list[np.ndarray]  # in a cross: each one's LOD along its chromosome, given the others
     regions: int  # the next so many in that list pass the threshold, in connected families, but may be polygenes
     methods: dict[str, MethodResult]  # always with the scan
 
@@ -229,4 +237,5 @@ def _search_trait(own: TraitSearch) -> TraitResult:
         loci = judge.jointly(found.loci, own.loci) if method == "scan" else judge.in_turn(found.loci)
         threshold = np.broadcast_to(found.threshold, len(found.places)).astype(np.float32)
         results[method] = MethodResult(loci, found.places.astype(np.int32), found.statistic, threshold, found.caution)
-    return TraitResult(own.name, own.ranked, own.logistic, own.association, own.loci, len(own.regions), results)
+    scan = own.association, own.loci, [own.profile(place) for place in own.loci if own.search.grid.cross]
+    return TraitResult(own.name, own.ranked, own.logistic, *scan, len(own.regions), results)

@@ -22,7 +22,7 @@ _HEADINGS = {
     "p_genomewide": "p",
 }
 _METHODS = {
-    "scan": "the default scan",
+    "scan": "the search that gives the loci above, with its weaker ones",
     "nd": "the markers that nd-lr-selected keeps",
     "fcbf": "all that the FCBF filter keeps",
     "mr": "single-marker regression",
@@ -73,9 +73,10 @@ def loci_overview(found: FoundLoci) -> str:
             f"so a locus must also stand out with {_KINSHIP['all']}. The other high peaks are in qtl.csv, and "
             "--kinship loco counts them as loci.",
         )
+    test = f"Haley-Knott scan every {search.step:g} cM, on Haldane's map," if found.grid.cross else "scan"
     return (
-        f"Loci are from a scan with {kinship}. One is significant if, given the trait's other loci, "
-        f"its genome-wide p is below {search.alpha:g}{share}.{rule}"
+        f"Loci are from a {test} with {kinship}. One is significant if, given the trait's other loci, its "
+        f"genome-wide p from {search.permutations:,} permutations is below {search.alpha:g}{share}.{rule}"
     )
 
 
@@ -106,8 +107,11 @@ def _loci_table(found: FoundLoci) -> ReportTable:
 
 def _trait_figures(found: FoundLoci, trait: str) -> Parts:
     own, ranks = found.results[trait], " The tests are of its ranks." * found.results[trait].ranked
-    marks = "The dashed line is the genome-wide threshold. Triangles are the loci. They are tested given each other, "
-    marks += "so one can lie below that line, or beside a peak."
+    marks = "The dashed line is the genome-wide threshold, and triangles are the loci."
+    if len(own.profiles) > 1:
+        marks += " Thin curves are their LODs given each other, as in the table. Those have thresholds of their own."
+    elif len(own.places) > 1:
+        marks += " They are tested given each other, so one can lie below that line, or beside a peak."
     marks += " The threshold is higher where only some lines are typed." * bool(found.grid.strata.any())
     if found.grid.cross:
         caption, size, draw = f"LOD curve of {trait}, one place at a time.", (9, 2.4), loci_figures.lod_curve
@@ -137,9 +141,8 @@ def _by_method(found: FoundLoci, shown: list[str]) -> Parts:
         "loci. Such a marker may help to predict, but is no evidence of a gene. qtl.csv has the details. "
         + " ".join(f"{name} is {_METHODS[name]}." for name in found.search.methods)
     )
-    parts: Parts = [
-        ReportTable("Table 5 of the FCBF study. Loci by method", table5(found, most=16, mark=" ns"), caption)
-    ]
+    title = "Table 5 of the FCBF study. " * bool(methods) + "Loci by method"
+    parts: Parts = [ReportTable(title, table5(found, most=16, mark=" ns"), caption)]
     caption = "Dashed lines are thresholds. Triangles are the loci listed: filled if significant."
     if {"nd", "fcbf"} & set(methods):
         caption += " SU, symmetrical uncertainty, is how much a marker tells of the trait's rank, from 0 to 1."

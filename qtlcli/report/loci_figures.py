@@ -72,15 +72,19 @@ class _Genome:
 
 
 def _scan(found: FoundLoci, trait: str, axes: "Axes", y: np.ndarray, threshold: np.ndarray, label: str) -> None:
-    genome, places = _Genome(found.grid), found.results[trait].places
+    genome, places, top = _Genome(found.grid), found.results[trait].places, max(y.max(), threshold.max())
     genome.draw(axes, np.arange(len(y)), y, joined=bool(found.grid.cross), linewidth=1)
+    for place, profile in zip(places, found.results[trait].profiles if len(places) > 1 else ()):
+        if found.grid.places.placed[place]:
+            axes.plot(genome.x[found.grid.chromosome_of(place)], profile, color=RED, linewidth=0.7)
+            top = max(top, profile.max())
     if np.ptp(threshold) > 0.01:
         genome.axis.line(axes, genome.chromosome, genome.position, threshold, color=GREY, linestyle="--", linewidth=0.8)
     else:
         axes.axhline(threshold[0], color=GREY, linestyle="--", linewidth=0.8)
     axes.set(ylim=(0, None), ylabel=label)
     axes.set_title(shorten(trait, 80), loc="left")
-    genome.finish(axes, max(y.max(), threshold.max()), genome.x[places], np.ones(len(places), bool))
+    genome.finish(axes, top, genome.x[places], np.ones(len(places), bool))
 
 
 def lod_curve(found: FoundLoci, trait: str, canvas: "Canvas") -> None:
