@@ -18,6 +18,7 @@ from qtlcli.breeding.mating import mating_plans
 from qtlcli.breeding.progeny import coancestry, progeny_variances
 from qtlcli.data.genetic_map import GeneticMap, recombination
 from qtlcli.markers.relationships import NewLines
+from qtlcli.mixed.eigenbasis import Eigenbasis
 from tests.support import ROOT, csvs
 
 pytestmark = pytest.mark.filterwarnings("ignore::qtlcli.api.AnalysisWarning")
@@ -102,6 +103,14 @@ def test_no_more_than_all_is_taught_along_any_direction(size, too_large):
     rest = np.triu(lower).T @ np.triu(lower)
     np.testing.assert_allclose(rest, left * (1 - sizes).clip(0) @ left.T, atol=0.01)
     np.testing.assert_allclose(rest + rows @ rows.T, np.eye(size), atol=1e-4)
+
+
+def test_a_few_directions_that_are_taught_too_much_need_no_whole_eigendecomposition(monkeypatch):
+    monkeypatch.delattr(Eigenbasis, "of")
+    turn = np.linalg.qr(np.random.default_rng(0).normal(size=(400, 400)))[0]
+    sizes = np.r_[np.linspace(1.1, 1, 10), 1 / (1 + np.linspace(0.05, 8, 390) ** 2)]
+    lower, _ = _factor_of_rest((turn * np.sqrt(sizes)).astype(np.float32))
+    np.testing.assert_allclose(((np.triu(lower) @ turn) ** 2).sum(axis=0), (1 - sizes).clip(0), atol=0.03)
 
 
 def test_chances_and_gains_come_true(lines):

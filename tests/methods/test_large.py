@@ -12,7 +12,7 @@ from qtlcli import api
 from qtlcli.analyses.inputs import trainers_for
 from qtlcli.breeding.effects import effect_draws
 from qtlcli.errors import TraitError
-from qtlcli.kernels.lapack import symmetric_eigen
+from qtlcli.kernels.lapack import cholesky, symmetric_eigen
 from qtlcli.markers.components import Components
 from qtlcli.markers.dosages import Dosages
 from qtlcli.markers.relationships import NewLines, Relationships
@@ -23,6 +23,7 @@ from qtlcli.prediction.fitting import Fitting, fit_batch
 from qtlcli.prediction.footprint import task_bytes
 from qtlcli.prediction.genomic.gblup import fit_gblup
 from qtlcli.prediction.genomic.posterior import RotatedMarkers
+from qtlcli.threads import on_pool
 from tests.support import WAYS, cohort_of, decompose_by, settings, trainer_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::qtlcli.api.AnalysisWarning")
@@ -281,3 +282,15 @@ def test_the_memory_estimate_is_near_the_truth(model, lines, markers):
 def test_a_matrix_too_large_for_lapack_is_refused():
     with pytest.raises(TraitError, match="32,752 lines"):
         symmetric_eigen(np.broadcast_to(np.float32(0), (40_000, 40_000)))
+
+
+@pytest.mark.parametrize("size", [1, 768, 769, 2000])
+def test_a_cholesky_factor_is_numpys_on_any_number_of_threads(size):
+    rows = np.random.default_rng(size).normal(size=(size, 50)).astype(np.float32)
+    matrix = rows @ rows.T + 10 * np.eye(size, dtype=np.float32)
+    one, three = (np.triu(on_pool(threads, lambda: cholesky(matrix.copy()))) for threads in (1, 3))
+    np.testing.assert_allclose(one, np.linalg.cholesky(matrix.astype(float)).T, atol=1e-3)
+    np.testing.assert_array_equal(one, three)
+    matrix[-1, -1] = 0
+    with pytest.raises(TraitError, match="not positive definite"):
+        cholesky(matrix)
