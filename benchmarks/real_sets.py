@@ -22,7 +22,6 @@ SETS = {  # genotypes, phenotypes, map, trait
     "soynam": ("genotypes.csv.gz", "plots.csv.gz", "map_cM_rough.csv", "yield"),
 }
 _STRETCHES = 30
-_LONG = 60  # seconds. What takes longer is not run again through the API
 
 
 def read_set(name):
@@ -93,8 +92,7 @@ def _times(calls, plots, places, trait, here, only):
             continue
         out = [] if command == "check" else ["-o", model if command == "fit" else here / command]
         seconds, peak = process([*QTLCLI, command, *arguments, *out])
-        direct = in_process(partial(getattr(api, command), **keywords), 1) if seconds < _LONG else None
-        yield command, seconds, peak, f"{direct:.1f}" if direct else ""
+        yield command, seconds, peak, in_process(partial(getattr(api, command), **keywords), 1)
 
 
 def main():
@@ -109,7 +107,7 @@ def main():
                     *own, places, trait, Path(here), set(sys.argv[1:]) - set(SETS)
                 ):
                     size = " x ".join(f"{count:,}" for count in own[0].shape)
-                    print(f"| {name}, {size} | `{command}` | {cli:.1f} | {peak:.0f} | {direct} |", flush=True)
+                    print(f"| {name}, {size} | `{command}` | {cli:.1f} | {peak:.0f} | {direct:.1f} |", flush=True)
 
 
 if __name__ == "__main__":
