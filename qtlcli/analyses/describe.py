@@ -25,17 +25,19 @@ def describe(job: Job, fitted: FittedModel) -> FileResult:
 
 def log_models(fitted: FittedModel) -> None:
     """What each trait's model is, and how well it did."""
-    for index, (batch, model) in enumerate(fitted.in_order()):
+    alike: dict[str, list[str]] = {}
+    for batch, model in fitted.in_order():
         size = f"{counted(len(model.distribution.values), 'line')} and {counted(len(batch.needed(model)), 'marker')}"
         scored = ""
         if scores := fitted.scores.get(model.trait):
             scored = _SCORES.format(**scores)
             if not beats_chance(scores["value_correlation"], scores["n"]) and "within_group_correlation" not in scores:
                 log.warning("%s: the model did no better than chance in cross-validation.", model.trait)
-        if index < _MOST_LOGGED:
-            log.info("%s: %s on %s%s.", model.trait, fitted.name, size, scored)
+        alike.setdefault(size + scored, []).append(model.trait)
         if model.fit.caution:
             log.warning("%s: %s.", model.trait, model.fit.caution)
+    for about, traits in list(alike.items())[:_MOST_LOGGED]:
+        log.info("%s: %s on %s.", listing(traits), fitted.name, about)
     if (table := fitted.genetic_correlations()).count().sum() > 1:
         pairs = table.where(np.tri(len(table), k=-1, dtype=bool).T).stack().dropna().sort_values(ascending=False)
         ends = pairs.iloc[sorted({0, len(pairs) - 1})].items()

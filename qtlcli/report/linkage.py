@@ -155,7 +155,7 @@ def _headline(scans: Sequence[Scan], significant: pd.DataFrame, alpha: float, se
         verdict = " That is no more than chance gives." if found <= expected else ""
     return (
         f"In {len(scans)} scans of {scope}, chance alone would bring {round(expected, 2):g} to genome-wide "
-        f"p < {alpha:g}. Here {found} of them {'reaches' if found == 1 else 'reach'} it, on {where}.{verdict}"
+        f"p < {alpha:g}. Here {counted(found, 'scan')} {'reaches' if found == 1 else 'reach'} it, on {where}.{verdict}"
     )
 
 

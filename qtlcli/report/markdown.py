@@ -7,7 +7,8 @@ from qtlcli.report.document import Report, ReportTable
 
 def escape(text: str) -> str:
     """Make text literal in CommonMark and on GitHub."""
-    text = " ".join(text.split()).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    text = " ".join(text.split()).replace("&", "&amp;")
+    text = re.sub(r" [<>]=? |[<>]", lambda own: {"<": "&lt;", ">": "&gt;"}.get(own[0], own[0]), text)  # but not a < b
     return re.sub(r"[\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)", r"\\\g<0>", text)
 
 

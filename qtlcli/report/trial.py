@@ -10,7 +10,7 @@ from qtlcli.errors import counted, listing, plural
 from qtlcli.report import trial_figures as figures
 from qtlcli.report.document import MEASURE, Chapter, Figure, Report, ReportTable, aligned
 from qtlcli.trials.environments import ALL
-from qtlcli.trials.model import INTERACTION, LINE
+from qtlcli.trials.model import FAMILY, INTERACTION, LINE
 from qtlcli.trials.tables import TrialTables
 
 _MOST_TRAITS, _MOST_FIELDS, _MOST_ENVIRONMENTS, _MOST_ROWS = 12, 10, 30, 40
@@ -96,6 +96,8 @@ def _heritability(tables: TrialTables, joint: pd.DataFrame, environments: pd.Dat
     wide = shares.pivot_table("share", "trait", "term", sort=False).reset_index().rename_axis(columns=None)
     wide = wide.rename(columns={term: term.replace(LINE, noun) for term in (LINE, INTERACTION)})
     note = "In percent of the variance among the plots of one environment. variances.csv has the variances themselves."
+    if FAMILY in wide:
+        note += f" The genetic variance is that of family and {noun} together, the second being within families."
     if len(environments) > len(joint):
         note += " Where an environment has no replicates, the interaction is part of the residual."
     return Chapter(

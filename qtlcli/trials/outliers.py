@@ -56,7 +56,7 @@ def long_tail(values: np.ndarray, environment: np.ndarray) -> int:
 
 
 def symmetrised(values: np.ndarray, side: int) -> np.ndarray:
-    """On a logarithmic scale that draws in the tail on that `side`. Beyond the other end of the bulk, it is straight."""
+    """On a logarithmic scale that draws in the tail on that `side`. Past the bulk's other end, it is straight."""
     turned = side * values
     if side > 0 and turned.min() > 0 and np.quantile(turned, 0.05) < 0.5 * np.median(turned):
         return np.log(turned)

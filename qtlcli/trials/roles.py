@@ -232,5 +232,5 @@ def _note(
         NOTES.info("Field trend: over the rows in %r and the columns in %r.", *roles.position)
     used = {*stated, *parts, *factors, *(roles.position or ()), *roles.traits}
     if unused := [name for name in table.columns if name not in used]:
-        NOTES.info("No trait, and no part of the trial's design: %s.", listing(unused, 20))
+        NOTES.info("Columns that are neither traits nor the trial's layout: %s.", listing(unused, 20))
     NOTES.info("Traits: %s.", listing(traits, 20) or "none")

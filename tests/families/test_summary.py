@@ -81,7 +81,7 @@ def test_chance_comes_before_the_findings_of_many_scans(study):
     result = scan(study, people.assign(**{f"t{n}": own for n, own in enumerate(drawn)}), alpha=0.5)
     found = result.peaks.query("p_genomewide < 0.5").trait.nunique()
     assert re.match(
-        rf"In 6 scans of 6 traits, chance alone would bring 3 to .* Here {found} of them reach", result.summary[0]
+        rf"In 6 scans of 6 traits, chance alone would bring 3 to .* Here {found} scans? reach", result.summary[0]
     )
     assert "all:" not in said(result) and "Kept " in said(result)
 

@@ -109,9 +109,9 @@ def affection_codes(table: Table, column: str, affected: str | None) -> Affectio
             return None
         numbers = {cell: float(cell in sick) for cell in seen}
     values, value = np.array([numbers.get(cell, np.nan) for cell in cells]), numbers[min(sick)]
-    description = (
-        f"{listing(sorted(sick))} read as affected ({np.sum(values == value)}); {np.isnan(values).sum()} unknown"
-    )
+    description = f"{listing(sorted(sick))} read as affected ({np.sum(values == value)})"
+    if np.isnan(values).any():
+        description += f"; {np.isnan(values).sum()} of unknown status"
     return AffectionCodes(values, value, "0" in seen and "0" not in numbers, description)
 
 
