@@ -26,12 +26,12 @@ def marker_sums(calls: np.ndarray, step: int, out: np.ndarray) -> None:
             squares += value * value
         classes = 0
         for level in range(FULL // step + 1):
-            seen = np.uint8(0)
+            nearest = np.uint8(255)  # above `low`; a call below it wraps round
             low = np.uint8(level * step if level * step < FULL else FULL - step // 2 + 1)
             high = np.uint8(level * step if level else step // 2 - 1)
             for line in range(len(row)):
-                seen |= np.uint8((row[line] >= low) & (row[line] <= high))
-            classes |= int64(seen) << level
+                nearest = min(nearest, np.uint8(row[line] - low))
+            classes |= int64(nearest <= high - low) << level
         out[0, marker], out[1, marker], out[2, marker], out[3, marker] = count, total, squares, classes
 
 

@@ -8,12 +8,13 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 WIDTH = 8
+CROWDED = not binding.get_host_cpu_features().get("avx512f")  # the registers hold eight Lanes, rather than 32
 Lanes = Any  # in annotations
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 

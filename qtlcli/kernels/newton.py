@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from qtlcli.kernels.jit import helper, int64
-from qtlcli.kernels.lanes import WIDTH, Lanes, larger, load, splat, store
+from qtlcli.kernels.lanes import CROWDED, WIDTH, Lanes, larger, load, splat, store
 
-_BLOCK = WIDTH  # sums that `_combine` keeps in registers
+_BLOCK = WIDTH  # markers that are stored side by side
+_SUMS = 4 if CROWDED else 8  # that `_combine` keeps in registers
 _GROUP = 4  # rows that `factorise` works on together
 
 
@@ -128,27 +129,30 @@ def _combine(
     """
     x, places = design.panels, design.places
     apart, jump = (_BLOCK, _BLOCK * _BLOCK) if across_lines else (1, design.panel)
-    for block in range((outputs + _BLOCK - 1) // _BLOCK):
+    for first in range(0, outputs, _SUMS):
         s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = splat(0.0)
+        origin = first // _BLOCK * jump + first % _BLOCK * apart
         for u in range(count):
-            w, i = load(weights, start + u), block * jump + places[which, u]
+            w, i = load(weights, start + u), origin + places[which, u]
             s0 += w * x[np.uint64(i)]
             s1 += w * x[np.uint64(i + apart)]
             s2 += w * x[np.uint64(i + 2 * apart)]
             s3 += w * x[np.uint64(i + 3 * apart)]
-            s4 += w * x[np.uint64(i + 4 * apart)]
-            s5 += w * x[np.uint64(i + 5 * apart)]
-            s6 += w * x[np.uint64(i + 6 * apart)]
-            s7 += w * x[np.uint64(i + 7 * apart)]
-        at = offset + block * _BLOCK
+            if _SUMS > 4:
+                s4 += w * x[np.uint64(i + 4 * apart)]
+                s5 += w * x[np.uint64(i + 5 * apart)]
+                s6 += w * x[np.uint64(i + 6 * apart)]
+                s7 += w * x[np.uint64(i + 7 * apart)]
+        at = offset + first
         store(out, at, s0)
         store(out, at + 1, s1)
         store(out, at + 2, s2)
         store(out, at + 3, s3)
-        store(out, at + 4, s4)
-        store(out, at + 5, s5)
-        store(out, at + 6, s6)
-        store(out, at + 7, s7)
+        if _SUMS > 4:
+            store(out, at + 4, s4)
+            store(out, at + 5, s5)
+            store(out, at + 6, s6)
+            store(out, at + 7, s7)
 
 
 @helper
