@@ -12,20 +12,48 @@ from qtlcli.errors import TraitError
 from qtlcli.runs import slices
 from qtlcli.threads import spread
 
-LARGEST_EIGENPROBLEM = 32_752  # rows, beyond which the size of the workspace overflows LAPACK's integers
+LARGEST_EIGENPROBLEM = 32_752  # rows. Not far beyond, the size of the workspace overflows LAPACK's integers
 _STRIP = 768  # rows
+_REFLECTIONS = 96  # that are applied as one
 
 
 def symmetric_eigen(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Ascending eigenvalues, and the eigenvectors as rows. Overwrites `matrix`, a contiguous float32 array."""
+    """Ascending eigenvalues, and the eigenvectors as rows. Overwrites `matrix`, a contiguous float32 array.
+
+    These are the steps of ssyevd, taken one by one so that threads can share the last, which is half the work.
+    """
     if (n := len(matrix)) > LARGEST_EIGENPROBLEM:
         raise TraitError(f"a kinship matrix of over {LARGEST_EIGENPROBLEM:,} lines cannot be decomposed")
-    values, work = np.empty(n, np.float32), np.empty(1 + 64 * n + 2 * n * n, np.float32)
-    indices, status = np.empty(3 + 5 * n, np.intc), np.zeros(1, np.intc)
-    _call("lapack", "ssyevd", "V", "L", n, matrix, n, values, work, len(work), indices, len(indices), status)
+    (values, beside, scales), vectors = np.empty((3, n), np.float32), np.empty((n, n), np.float32)
+    work, indices = np.empty(1 + 64 * n + n * n, np.float32), np.empty(3 + 5 * n, np.intc)
+    status = np.zeros(1, np.intc)
+    _call("lapack", "ssytrd", "L", n, matrix, n, values, beside, scales, work, len(work), status)
+    _call("lapack", "sstedc", "I", n, values, beside, vectors, n, work, len(work), indices, len(indices), status)
     if status[0]:
         raise TraitError("the eigenvalues of the kinship matrix did not converge")
+    _reflect(matrix, scales, vectors)
+    matrix[:] = vectors
     return values.astype(float), matrix
+
+
+def _reflect(reduced: np.ndarray, scales: np.ndarray, rows: np.ndarray) -> None:
+    """Undoes on `rows` the reflections that ssytrd left in `reduced`. sormtr would too, but may write to that."""
+    n = len(reduced)
+
+    def joined(own: slice) -> tuple[np.ndarray, np.ndarray]:
+        block, triangle = reduced[own, own.start + 1 :], np.zeros((_REFLECTIONS, _REFLECTIONS), np.float32)
+        _call("lapack", "slarft", "F", "C", *block.shape[::-1], block, n, scales[own], triangle, _REFLECTIONS)
+        return block, triangle
+
+    def apply(own: slice) -> None:
+        room = np.empty((_REFLECTIONS, _STRIP), np.float32)
+        for block, triangle in blocks:
+            part = rows[own, -block.shape[1] :]
+            sizes, operands = (*part.shape[::-1], len(block)), (block, n, triangle, _REFLECTIONS, part, n)
+            _call("lapack", "slarfb", "L", "N", "F", "C", *sizes, *operands, room, _STRIP)
+
+    blocks = spread(joined, slices(n - 1, _REFLECTIONS)[::-1])
+    spread(apply, slices(n, _STRIP))
 
 
 def cholesky(matrix: np.ndarray) -> np.ndarray:

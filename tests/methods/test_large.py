@@ -284,6 +284,17 @@ def test_a_matrix_too_large_for_lapack_is_refused():
         symmetric_eigen(np.broadcast_to(np.float32(0), (40_000, 40_000)))
 
 
+@pytest.mark.parametrize("size", [1, 2, 97, 98, 769, 1000])
+def test_an_eigendecomposition_is_numpys_on_any_number_of_threads(size):
+    rows = np.random.default_rng(size).normal(size=(size, size // 2 + 1)).astype(np.float32)
+    matrix = rows @ rows.T / size
+    (values, one), (_, three) = (on_pool(threads, lambda: symmetric_eigen(matrix.copy())) for threads in (1, 3))
+    np.testing.assert_allclose(values, np.linalg.eigvalsh(matrix.astype(float)), atol=1e-4)
+    np.testing.assert_allclose(one @ matrix @ one.T, np.diag(values), atol=1e-4)
+    np.testing.assert_allclose(one @ one.T, np.eye(size), atol=1e-4)
+    np.testing.assert_array_equal(one, three)
+
+
 @pytest.mark.parametrize("size", [1, 768, 769, 2000])
 def test_a_cholesky_factor_is_numpys_on_any_number_of_threads(size):
     rows = np.random.default_rng(size).normal(size=(size, 50)).astype(np.float32)
