@@ -1,5 +1,5 @@
 # Every target sets up what it needs in .venv. Setting up takes the network and a C++ compiler; the rest is offline.
-PYTHON ?= python3
+PYTHON ?= $(firstword $(shell command -v python$(file < .python-version)) python3)
 VENV ?= .venv
 BIN := $(VENV)/bin
 # A folder that holds agridat's two steptoe.morex files, for `make reproduce` without the network.
@@ -48,7 +48,7 @@ $(VENV)/.developing: pyproject.toml requirements.lock | $(BIN)/python
 	touch $@ $(VENV)/.installed
 
 lock:
-	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --no-header --no-annotate -o requirements.lock
+	uv pip compile pyproject.toml --extra dev --universal --upgrade --no-header --no-annotate -o requirements.lock
 
 clean:
 	rm -rf $(VENV) build dist

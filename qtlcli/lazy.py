@@ -2,13 +2,11 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
-
-Value = TypeVar("Value")
+from typing import Any
 
 
-class lazy(Generic[Value]):
-    """`functools.cached_property` has one lock for all instances before Python 3.12, and none since."""
+class lazy[Value]:
+    """`functools.cached_property` has no lock, so each thread would compute it."""
 
     def __init__(self, method: Callable[[Any], Value]) -> None:
         self._method, self.__doc__ = method, method.__doc__

@@ -5,14 +5,12 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from qtlcli.runs import slices
 
-Part = TypeVar("Part")
-Value = TypeVar("Value")
 _ROWS = 500  # of a product, that one thread works on at a time
 _own = threading.local()
 
@@ -25,7 +23,7 @@ class Pool(ThreadPoolExecutor):
         self.threads = threads
 
 
-def on_pool(threads: int, function: Callable[[], Value]) -> Value:
+def on_pool[Value](threads: int, function: Callable[[], Value]) -> Value:
     """The result of a lone task, with that many threads to spread its work on."""
     pool = Pool(threads)
     try:
@@ -34,7 +32,7 @@ def on_pool(threads: int, function: Callable[[], Value]) -> Value:
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def spread(function: Callable[[Part], Value], parts: Iterable[Part]) -> list[Value]:
+def spread[Part, Value](function: Callable[[Part], Value], parts: Iterable[Part]) -> list[Value]:
     """`function` of each part, in order. The parts must not depend on the number of threads, nor on each other.
 
     Offers of work queue behind the pool's tasks, so `--jobs` stays a bound. Outside a pool, this is a plain loop.

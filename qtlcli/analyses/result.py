@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import TypeAlias
 
 import msgspec
 import pandas as pd
@@ -24,7 +23,7 @@ from qtlcli.io.results.long_table import LongTable
 from qtlcli.report.document import Report
 from qtlcli.report.markdown import markdown
 
-Output: TypeAlias = pd.DataFrame | str | Callable[[], Iterable[bytes]]  # the last is a CSV that is too large to hold
+type Output = pd.DataFrame | str | Callable[[], Iterable[bytes]]  # the last is a CSV that is too large to hold
 REPORT_FILES = ("tables.md", "report.html", RECORD)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 
@@ -17,8 +17,6 @@ from qtlcli.api.options import LINE_SECTIONS, Source, job_for
 from qtlcli.io.models.file import model_bytes, read_model
 from qtlcli.io.results.atomic import check_target, deliver
 from qtlcli.prediction.model import FittedModel
-
-Guarded = TypeVar("Guarded", bound=Result)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -97,5 +95,5 @@ def _fitted(model: Model | str | PathLike[str]) -> FittedModel:
     return (model if isinstance(model, Model) else load(model)).fitted
 
 
-def _guarding(model: Model | str | PathLike[str], result: Guarded) -> Guarded:
+def _guarding[Guarded: Result](model: Model | str | PathLike[str], result: Guarded) -> Guarded:
     return result if isinstance(model, Model) else replace(result, inputs=[*result.inputs, Path(model).absolute()])

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -16,8 +16,8 @@ from qtlcli.config.load import is_path, keys
 from qtlcli.errors import InputError, failure_lines, suggest
 from qtlcli.io.tables.frame import Frame
 
-Table: TypeAlias = str | PathLike[str] | pd.DataFrame
-Source: TypeAlias = Table | Sequence[Table] | None  # only phenotypes may be several
+type Table = str | PathLike[str] | pd.DataFrame
+type Source = Table | Sequence[Table] | None  # only phenotypes may be several
 LINE_SECTIONS = ("data", "cv", "grid", "loci")
 _PLURALS = {"model": "models", "method": "methods", "trait": "traits", "covariate": "covariates"}
 _PLURALS |= {"feature": "features", "locus": "loci", "weight": "weights", "limit": "limits", "check": "checks"}

@@ -35,7 +35,7 @@ class Candidates:
     heterozygosity: np.ndarray  # lines: among their calls, over what random mating would give
 
     @classmethod
-    def of(cls, ids: list[str], batches: list[Batch], calls: list[np.ndarray]) -> "Candidates":
+    def of(cls, ids: list[str], batches: list[Batch], calls: list[np.ndarray]) -> Candidates:
         """`calls` are, for each batch, its markers x lines."""
         first: dict[str, int] = {}
         for row, name in enumerate(name for batch in batches for name in batch.map.markers):

@@ -13,10 +13,10 @@ class Alleles:
     calls: np.ndarray  # uint8, markers x people x 2: both 0 if untyped, else each a column of `labels`
     labels: np.ndarray  # text, markers x (1 + most alleles); column 0 and the unused ones are ''
 
-    def take_markers(self, rows: np.ndarray) -> "Alleles":
+    def take_markers(self, rows: np.ndarray) -> Alleles:
         return Alleles(self.map.take(rows), self.calls[rows], self.labels[rows])
 
-    def take_people(self, columns: np.ndarray) -> "Alleles":
+    def take_people(self, columns: np.ndarray) -> Alleles:
         return replace(self, calls=self.calls.take(columns, axis=1))
 
     def counts(self) -> np.ndarray:

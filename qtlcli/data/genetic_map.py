@@ -29,14 +29,14 @@ class GeneticMap:
     is_unit_assumed: bool = False  # the file did not state it, nor show it
 
     @classmethod
-    def unplaced(cls, markers: list[str]) -> "GeneticMap":
+    def unplaced(cls, markers: list[str]) -> GeneticMap:
         """The map of markers that have none."""
         return cls(markers, np.full(len(markers), ""), np.full(len(markers), np.nan), "")
 
-    def take(self, rows: np.ndarray) -> "GeneticMap":
+    def take(self, rows: np.ndarray) -> GeneticMap:
         return GeneticMap([self.markers[row] for row in rows], self.chromosome[rows], self.position[rows], self.unit)
 
-    def aligned(self, markers: Sequence[str]) -> "GeneticMap":
+    def aligned(self, markers: Sequence[str]) -> GeneticMap:
         """The places of `markers`, joined by name."""
         row_of = {marker: row for row, marker in enumerate(self.markers)}
         rows = np.array([row_of.get(marker, -1) for marker in markers], dtype=int)

@@ -30,14 +30,14 @@ class Genotypes:
         """For showing. A file of numbers names no alleles, so each goes by the code of its homozygote."""
         return [name.removeprefix(UNNAMED) for name in self.alleles[marker]]
 
-    def take_lines(self, columns: np.ndarray) -> "Genotypes":
+    def take_lines(self, columns: np.ndarray) -> Genotypes:
         if np.array_equal(columns, np.arange(len(self.ids))):
             return self
         by_line = {name: getattr(self, name) for name in ("calls", "ruled_out", "sex", "direction")}
         taken = {name: own.take(columns, axis=-1) for name, own in by_line.items() if own is not None}
         return replace(self, ids=[self.ids[column] for column in columns], **taken)
 
-    def take_markers(self, rows: np.ndarray) -> "Genotypes":
+    def take_markers(self, rows: np.ndarray) -> Genotypes:
         return replace(
             self,
             markers=[self.markers[row] for row in rows],

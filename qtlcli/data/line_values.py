@@ -26,7 +26,7 @@ class LineValues:
         """Whether each line has a value."""
         return ~np.isnan(self.traits[trait])
 
-    def take(self, rows: np.ndarray, traits: Iterable[str] | None = None) -> "LineValues":
+    def take(self, rows: np.ndarray, traits: Iterable[str] | None = None) -> LineValues:
         """A copy that holds these lines, and these traits or else all."""
         names = list(self.traits if traits is None else traits)
         values, errors, precision = (

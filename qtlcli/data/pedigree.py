@@ -44,10 +44,10 @@ class Pedigree:
     def founders(self) -> np.ndarray:
         return np.array([person.is_founder for person in self.people], dtype=bool)
 
-    def take(self, rows: np.ndarray) -> "Pedigree":
+    def take(self, rows: np.ndarray) -> Pedigree:
         return Pedigree([self.people[row] for row in rows])
 
-    def with_named_parents(self) -> "Pedigree":
+    def with_named_parents(self) -> Pedigree:
         """Parents who have no entry are added at the end, as founders."""
         named = dict.fromkeys((person.family, parent) for person in self.people for parent in person[2:] if parent)
         return Pedigree(self.people + [Person(*key) for key in named if key not in self.row_of])

@@ -33,7 +33,7 @@ class Factor:
         """The levels in lower case, with '' for missing."""
         return np.array([*(level.casefold() for level in self.levels), ""])[self.codes]
 
-    def crossed(self, other: "Factor") -> "Factor":
+    def crossed(self, other: Factor) -> Factor:
         """The combinations that occur."""
         codes = combined(self.codes, other.codes)
         rows = np.unique(codes, return_index=True)[1][int((codes < 0).any()) :]

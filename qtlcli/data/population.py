@@ -23,7 +23,7 @@ class Population:
         """For one of them: line, or individual."""
         return noun_for(heterozygosity(self.genotypes.calls))
 
-    def take(self, rows: np.ndarray) -> "Population":
+    def take(self, rows: np.ndarray) -> Population:
         """These lines alone, in this order."""
         labels = (None if own is None else own[rows] for own in (self.groups, self.sex, self.direction, self.family))
         return Population(self.genotypes.take_lines(rows), self.cross, *labels)

@@ -11,7 +11,7 @@ class Feature:
     values: np.ndarray  # one a person, NaN where missing; an index into `levels`, if there are any
     levels: tuple[str, ...] = ()
 
-    def take(self, rows: np.ndarray) -> "Feature":
+    def take(self, rows: np.ndarray) -> Feature:
         return Feature(self.name, self.values[rows], self.levels)
 
 

@@ -9,7 +9,7 @@ class PredictionNode:
 
     answer: str  # '= 1' or '< 2.5'; '' at the root
     value: float
-    decisions: list["DecisionNode"] = field(default_factory=list)
+    decisions: list[DecisionNode] = field(default_factory=list)
 
 
 @dataclass

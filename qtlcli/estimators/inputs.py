@@ -27,7 +27,7 @@ class DosageRange:
     high: float
 
     @classmethod
-    def of(cls, x: np.ndarray) -> "DosageRange":
+    def of(cls, x: np.ndarray) -> DosageRange:
         return cls(float(np.nanmin(x)), float(np.nanmax(x)))
 
     def calls(self, x: np.ndarray) -> np.ndarray:

@@ -39,10 +39,10 @@ class ScanMarkers:
     def informativeness(self) -> np.ndarray:
         return _informativeness(self.frequencies, self.alleles.counts())
 
-    def take(self, rows: np.ndarray) -> "ScanMarkers":
+    def take(self, rows: np.ndarray) -> ScanMarkers:
         return ScanMarkers(self.alleles.take_markers(rows), self.frequencies[rows])
 
-    def without(self, people: list[int]) -> "ScanMarkers":
+    def without(self, people: list[int]) -> ScanMarkers:
         """With these people's calls blanked."""
         calls = self.alleles.calls.copy()
         calls[:, people] = 0

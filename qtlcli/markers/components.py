@@ -21,7 +21,7 @@ class Components:
     steps: np.ndarray  # components, float32
 
     @classmethod
-    def of(cls, basis: Eigenbasis, loadings: np.ndarray) -> "Components":
+    def of(cls, basis: Eigenbasis, loadings: np.ndarray) -> Components:
         """From a marker kernel's basis, and its `loadings` (rank x features)."""
         shares = basis.values[::-1].cumsum() / basis.values.sum()
         count = min(max(int(shares.searchsorted(_SHARE)) + 1, _LEAST_COMPONENTS), MOST_COMPONENTS, len(basis.vectors))

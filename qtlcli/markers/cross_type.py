@@ -31,7 +31,7 @@ class Autosomes:
     chromosome: np.ndarray  # markers: a number for each, and -1 for none
 
     @classmethod
-    def of(cls, genotypes: Genotypes, source: np.ndarray, chromosomes: dict[str, np.ndarray]) -> "Autosomes":
+    def of(cls, genotypes: Genotypes, source: np.ndarray, chromosomes: dict[str, np.ndarray]) -> Autosomes:
         """`source` are the usable rows of the calls, and `chromosomes` index those. X stays if it is all there is."""
         unplaced, x = np.ones(len(source), bool), x_names(chromosomes)
         for own in chromosomes.values():

@@ -50,14 +50,14 @@ class Dosages:
         centre_calls(self.imputed(markers), self.imputer.mean[markers], out)
         return out if self.scale is None else out * self.scale[markers, None]
 
-    def unlinked(self) -> "Dosages":
+    def unlinked(self) -> Dosages:
         """As a panel is typed: with no marker imputed from another."""
         return replace(self, imputer=self.imputer.unlinked())
 
-    def scaled(self, scale: np.ndarray | None) -> "Dosages":
+    def scaled(self, scale: np.ndarray | None) -> Dosages:
         return replace(self, scale=scale)
 
-    def standardised(self) -> "Dosages":
+    def standardised(self) -> Dosages:
         """With every marker as variable as the average one, as in VanRaden's second method, except for the rarest."""
         variance = self.imputer.mean * (FULL - self.imputer.mean)
         return self.scaled(np.sqrt(1 / (variance / variance.mean()).clip(0.1)).astype(np.float32))

@@ -53,7 +53,7 @@ class Grid:
     cross: str | None  # set where the terms come from genotype probabilities
     strata: np.ndarray  # lines: numbers that part those that were typed at few markers from those typed at many
 
-    def take(self, lines: np.ndarray) -> "Grid":
+    def take(self, lines: np.ndarray) -> Grid:
         """For these lines alone."""
         if len(lines) == len(self.strata):
             return self

@@ -56,11 +56,11 @@ class Imputer:
             model.transition[turned] = model.transition[turned, :, ::-1]
         return model
 
-    def unlinked(self) -> "Imputer":
+    def unlinked(self) -> Imputer:
         """With no marker imputed from another."""
         return replace(self, neighbour=np.full_like(self.neighbour, -1), cross=None)
 
-    def subset(self, kept: np.ndarray) -> "Imputer":
+    def subset(self, kept: np.ndarray) -> Imputer:
         """The imputer for calls that hold only the `kept` markers, in that order."""
         renumber = np.full(len(self) + 1, -1)
         renumber[kept] = np.arange(len(kept))

@@ -30,7 +30,7 @@ class LineKernel:
     @classmethod
     def of(
         cls, gram: np.ndarray, kind: Kind, weights: np.ndarray | None = None, marker_scale: np.ndarray | None = None
-    ) -> "LineKernel":
+    ) -> LineKernel:
         """From the training lines' inner products (lines x lines, float32)."""
         norms = gram.diagonal().astype(float)
         parts = spread(lambda own: _mean(_raw(kind, gram[own], norms[own], norms), weights), _strips(gram))

@@ -22,7 +22,7 @@ class MarkerKernel:
     marker_scale: np.ndarray | None = None  # markers: by which the dosages are multiplied
 
     @classmethod
-    def of(cls, training: Dosages, weights: np.ndarray | None = None) -> "MarkerKernel":
+    def of(cls, training: Dosages, weights: np.ndarray | None = None) -> MarkerKernel:
         means, squares = [], 0.0
         for x in map(training.centred, training.blocks()):
             means.append(np.average(x, axis=1, weights=weights).astype(np.float32))

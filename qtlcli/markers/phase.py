@@ -21,7 +21,7 @@ class LinkedPairs:
     discordance: list[float]  # the share of double homozygotes that go against that sign
 
     @classmethod
-    def of(cls, markers: list[str], calls: np.ndarray, order: np.ndarray) -> "LinkedPairs":
+    def of(cls, markers: list[str], calls: np.ndarray, order: np.ndarray) -> LinkedPairs:
         """From `calls` (markers x lines) at the rows `order`, in which neighbours are likely to be linked."""
         starts = np.linspace(0, max(len(order) - _RUN, 0), _RUNS).astype(int)
         rows = order[np.unique((starts[:, None] + np.arange(_RUN)).clip(max=len(order) - 1))]

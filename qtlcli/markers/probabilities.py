@@ -22,7 +22,7 @@ class HiddenMarkov(NamedTuple):
     levels: np.ndarray  # states: the class of call that each gives
 
     @classmethod
-    def of(cls, levels: tuple[int, ...], r: np.ndarray, error: float) -> "HiddenMarkov":
+    def of(cls, levels: tuple[int, ...], r: np.ndarray, error: float) -> HiddenMarkov:
         """For lines that can have these two classes, or the three of an F2. A call of another class says nothing.
 
         `r` (gaps) are recombination fractions, and `error` is the share of calls that are wrong.
@@ -56,7 +56,7 @@ class Chain:
     @classmethod
     def of(
         cls, position: np.ndarray, calls: np.ndarray, ruled_out: np.ndarray | None, *, step: float, error: float
-    ) -> "Chain":
+    ) -> Chain:
         """`calls` and `ruled_out` are markers x lines, in order of `position`, and count one parent's allele."""
         steps = np.arange(position[0], position[-1], step)
         nearest = np.searchsorted((position[1:] + position[:-1]) / 2, steps)

@@ -18,7 +18,7 @@ class MarkerSums(NamedTuple):
     lines: int
 
     @classmethod
-    def of(cls, genotypes: Genotypes) -> "MarkerSums":
+    def of(cls, genotypes: Genotypes) -> MarkerSums:
         sums = np.empty((4, len(genotypes.markers)), np.int64)
         marker_sums(genotypes.calls, FULL // genotypes.ploidy, sums)
         called, total, squares, classes = sums

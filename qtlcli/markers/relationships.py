@@ -1,7 +1,7 @@
 """The kinship matrices of one set of training lines, and new lines beside them."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -17,7 +17,6 @@ from qtlcli.mixed.eigenbasis import Eigenbasis
 from qtlcli.runs import as_slice
 
 Shortcut = Callable[[], np.ndarray | None]  # gives inner products that are known already, if they are
-Value = TypeVar("Value")
 _MOST_UNEVEN = 1.5
 
 
@@ -37,17 +36,17 @@ class Relationships:
         self._dosages, self._shortcut, self._weights = dosages, shortcut, weights
         self._radial_lines, self._exact, self._by_lines = radial_lines, exact, radial_lines if joint else 0
 
-    def exactly(self) -> "Relationships":
+    def exactly(self) -> Relationships:
         """With no approximate basis, on the same inner products."""
         if all(self._way(kind) != "leading" for kind in LINES_A_DIRECTION):
             return self
         return self._alike(self._weights, exact=True)
 
-    def weighted(self, weights: np.ndarray | None) -> "Relationships":
+    def weighted(self, weights: np.ndarray | None) -> Relationships:
         """For lines with these relative residual precisions, on the same inner products."""
         return self if weights is None else self._alike(weights, exact=False)
 
-    def _alike(self, weights: np.ndarray | None, *, exact: bool) -> "Relationships":
+    def _alike(self, weights: np.ndarray | None, *, exact: bool) -> Relationships:
         return Relationships(self._dosages, lambda: self.gram, weights, radial_lines=self._radial_lines, exact=exact)
 
     @lazy
@@ -114,7 +113,7 @@ class NewLines:
         self.tested, self.may_be_training = tested, may_be_training
         self._known: WeakKeyDictionary[Any, dict[Hashable, Any]] = WeakKeyDictionary()
 
-    def once(self, owner: object, key: Hashable, compute: Callable[[], Value]) -> Value:
+    def once[Value](self, owner: object, key: Hashable, compute: Callable[[], Value]) -> Value:
         """What `compute` gives for these lines, kept for as long as its `owner` lives."""
         known = self._known.setdefault(owner, {})
         if key not in known:

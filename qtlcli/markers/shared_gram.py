@@ -27,7 +27,7 @@ class SharedGram:
         self._genotypes = genotypes
 
     @lazy
-    def _work(self) -> tuple[np.ndarray, np.ndarray, list["_Strip"], deque["_Strip"]]:
+    def _work(self) -> tuple[np.ndarray, np.ndarray, list[_Strip], deque[_Strip]]:
         calls, markers = self._genotypes.calls, np.flatnonzero(MarkerSums.of(self._genotypes).usable)
         products = np.zeros((calls.shape[1],) * 2, np.float32)
         strips = [_Strip(calls, markers, lines, products) for lines in slices(len(products), _STRIP)]

@@ -16,7 +16,7 @@ class Structure:
     needs_kinship: bool
 
     @classmethod
-    def of(cls, genome: Genome, stated_cross: str | None = None) -> "Structure":
+    def of(cls, genome: Genome, stated_cross: str | None = None) -> Structure:
         imputer = genome.imputer
         divided = Autosomes.of(genome.genotypes, genome.source, genome.map.chromosomes()).has_subpopulations()
         # Only in one biparental family are all lines equally related. Structure too mild to see still makes loci.

@@ -90,7 +90,7 @@ def estimate_components(
     return model.result(solution, np.exp(logs), np.exp(working), dimension, converged)
 
 
-def _iterate(model: "_Model", logs: np.ndarray, *, tied: bool) -> tuple[Solution, np.ndarray, np.ndarray, bool]:
+def _iterate(model: _Model, logs: np.ndarray, *, tied: bool) -> tuple[Solution, np.ndarray, np.ndarray, bool]:
     """The last solution, its log variances and degrees of freedom, and whether they had settled.
 
     If `tied`, the levelled strata of a pool keep their ratios.

@@ -26,7 +26,7 @@ class Whitening:
     factor: np.ndarray
 
     @classmethod
-    def of(cls, kinship: np.ndarray, ratio: float) -> "Whitening":
+    def of(cls, kinship: np.ndarray, ratio: float) -> Whitening:
         """Of `kinship` (lines x lines, float32), with `ratio` added to its diagonal."""
         matrix = kinship.copy()
         matrix.flat[:: len(matrix) + 1] += ratio

@@ -36,13 +36,13 @@ class Eigenbasis:
     matrix: np.ndarray | None = None  # lines x lines, kept where the basis only approximates it
 
     @classmethod
-    def of(cls, matrix: np.ndarray, scale: float = 1.0, weights: np.ndarray | None = None) -> "Eigenbasis":
+    def of(cls, matrix: np.ndarray, scale: float = 1.0, weights: np.ndarray | None = None) -> Eigenbasis:
         """Of `matrix` / `scale`, exactly. Overwrites `matrix`, which is float32, lines x lines."""
         values, vectors = symmetric_eigen(matrix)
         return cls(np.maximum(values / scale, 0), vectors, weights)
 
     @classmethod
-    def leading(cls, matrix: np.ndarray, every: int, weights: np.ndarray | None = None) -> "Eigenbasis":
+    def leading(cls, matrix: np.ndarray, every: int, weights: np.ndarray | None = None) -> Eigenbasis:
         """Near the leading directions, one for `every` so many lines, by subspace iteration. Others get their mean.
 
         However near they are, each value is its direction's true variance, so variances are estimated without bias.
@@ -59,7 +59,7 @@ class Eigenbasis:
         return cls(values, product(turn[kept], rows), weights, matrix)
 
     @classmethod
-    def of_features(cls, features: np.ndarray, weights: np.ndarray | None = None) -> tuple["Eigenbasis", np.ndarray]:
+    def of_features(cls, features: np.ndarray, weights: np.ndarray | None = None) -> tuple[Eigenbasis, np.ndarray]:
         """Of the lines' inner products, from `features` (few x lines, float32), which it overwrites.
 
         Also returns the features' loadings: rank x features, their products with the vectors.

@@ -38,7 +38,7 @@ class CovariateEffects:
     decimals: int
 
     @classmethod
-    def estimate(cls, values: np.ndarray, covariates: np.ndarray) -> "CovariateEffects":
+    def estimate(cls, values: np.ndarray, covariates: np.ndarray) -> CovariateEffects:
         """From the `values` (lines) and `covariates` (lines x columns) of the training lines."""
         centre, unit = covariates.mean(axis=0), _ranges(covariates)
         effects = centre

@@ -51,7 +51,7 @@ class Rotation:
         self.values = self.basis.values if self.basis else np.zeros(lines)
 
     @property
-    def parent(self) -> "Rotation":
+    def parent(self) -> Rotation:
         """The rotation that this one starts with."""
         return self
 
@@ -86,7 +86,7 @@ class Rotation:
         varying = (weighted @ rows[:, flat:].T).reshape(-1, len(columns), len(rows))
         return varying + columns[:, :flat] @ rows[:, :flat].T
 
-    def _profile(self, y: np.ndarray, design: np.ndarray) -> "_Profile":
+    def _profile(self, y: np.ndarray, design: np.ndarray) -> _Profile:
         plain, log_determinants = LeastSquares.of(y, design, np.ones(len(y))), self._candidates[2]
         columns = np.vstack([plain.basis.T, plain.residual / np.sqrt(plain.squares)])
         products = self._products(columns, columns)
@@ -117,7 +117,7 @@ class Rotation:
         unit = np.exp(_between(own.log_squares[:, None] - log_left, at) / 2) * np.sqrt(own.plain.squares)
         return _between(correlation, at), unit
 
-    def fit(self, y: np.ndarray, design: np.ndarray, ratio: float) -> "LeastSquares":
+    def fit(self, y: np.ndarray, design: np.ndarray, ratio: float) -> LeastSquares:
         """With the variances held at that `ratio`."""
         return LeastSquares.of(y, design, (1 + ratio * self.values) ** -0.5)
 
@@ -171,7 +171,7 @@ class ReducedRotation(Rotation):
 class _Profile:
     """A model's restricted likelihood, in parts, with one entry for each candidate ratio."""
 
-    plain: "LeastSquares"  # the fit with no kinship term
+    plain: LeastSquares  # the fit with no kinship term
     columns: np.ndarray  # columns x directions: its basis and its unit residual
     factor: np.ndarray  # ratios x columns x columns: the Cholesky factor of their weighted products
     log_determinants: np.ndarray
@@ -208,7 +208,7 @@ class LeastSquares:
     squares: float  # of the residual
 
     @classmethod
-    def of(cls, y: np.ndarray, design: np.ndarray, scale: np.ndarray) -> "LeastSquares":
+    def of(cls, y: np.ndarray, design: np.ndarray, scale: np.ndarray) -> LeastSquares:
         """`design` is columns x directions, with columns of about equal length that need not be independent."""
         columns, whitened = design * scale, y * scale
         # With many lines and loci, this is ten times as fast as a singular value decomposition.

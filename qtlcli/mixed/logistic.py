@@ -58,7 +58,7 @@ class LogisticFit:
     weighted: np.ndarray  # lines: its product with that trait
 
     @classmethod
-    def of(cls, y: np.ndarray, design: np.ndarray, kinship: np.ndarray, weights: np.ndarray | None) -> "LogisticFit":
+    def of(cls, y: np.ndarray, design: np.ndarray, kinship: np.ndarray, weights: np.ndarray | None) -> LogisticFit:
         """`design` (columns x lines) has columns of length 1. `kinship` has a mean diagonal of 1, and is given as lines
         x lines, or as fewer rows (markers x lines) whose products it is.
 

@@ -23,7 +23,7 @@ class Elimination:
     work: float
 
     @classmethod
-    def of(cls, levels: np.ndarray, order: np.ndarray) -> "Elimination":
+    def of(cls, levels: np.ndarray, order: np.ndarray) -> Elimination:
         size = len(order)
         effects = np.sort(np.append(np.argsort(order), size)[levels], axis=1)
         entries, parent, counts = np.argsort(effects.ravel()), np.full(size, -1), np.ones(size, np.int64)

@@ -29,7 +29,7 @@ def assign_cell_folds(
     """Traits x lines: each cell's fold, from 0. The cells of a line, or of a group, go to as many folds as they can."""
     first = assign_folds(lines, folds, seed, groups)
     unit = np.arange(lines) if groups is None else np.unique(groups, return_inverse=True)[1]
-    steps = np.random.default_rng((*seed, 4)).permuted(np.tile(np.arange(traits), (unit.max() + 1, 1)), axis=1)
+    steps = np.random.default_rng((*seed, 4)).permuted(np.tile(np.arange(traits), (int(unit.max()) + 1, 1)), axis=1)
     return (first + steps[unit].T) % (first.max() + 1)
 
 

@@ -103,7 +103,7 @@ class FittedModel:
         pairs = {model.trait: (batch, model) for batch in self.batches for model in batch.models}
         return [pairs[trait] for trait in self.traits]
 
-    def only(self, traits: list[str]) -> "FittedModel":
+    def only(self, traits: list[str]) -> FittedModel:
         """The models of these traits."""
         batches = [
             replace(batch, models=[model for model in batch.models if model.trait in traits], covariance=None)
@@ -111,7 +111,7 @@ class FittedModel:
         ]
         return replace(self, traits=traits, batches=[batch for batch in batches if batch.models])
 
-    def made_ready(self) -> "FittedModel":
+    def made_ready(self) -> FittedModel:
         """With the large matrices of all traits at once, for work that would otherwise make them twice."""
         return replace(self, batches=[replace(batch, models=list(batch.ready())) for batch in self.batches])
 

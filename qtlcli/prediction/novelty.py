@@ -25,7 +25,7 @@ class Neighbours:
     limit: float
 
     @classmethod
-    def of(cls, training: Dosages, markers: np.ndarray) -> "Neighbours":
+    def of(cls, training: Dosages, markers: np.ndarray) -> Neighbours:
         """By some of these `markers`."""
         markers, calls = _some(markers), training.calls.take(reference_lines(training.lines), axis=1)
         known = replace(training, calls=calls).centred(markers)
@@ -67,7 +67,7 @@ class GenotypeFrequencies:
     most_surprise: float  # beyond that of every training line
 
     @classmethod
-    def of(cls, training: Dosages) -> "GenotypeFrequencies":
+    def of(cls, training: Dosages) -> GenotypeFrequencies:
         classes = _classes(training)
         counts = np.stack([(classes == level).sum(axis=1) for level in range(FULL // training.imputer.step + 1)], 1)
         frequencies = (counts + 0.5) / (counts + 0.5).sum(axis=1, keepdims=True)

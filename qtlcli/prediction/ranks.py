@@ -14,11 +14,11 @@ class Distribution:
     by_class: bool = False  # each distinct value is a rank of its own, and any further ranks stay empty
 
     @classmethod
-    def of(cls, values: np.ndarray, k: int) -> "Distribution":
+    def of(cls, values: np.ndarray, k: int) -> Distribution:
         return cls(np.sort(values), k)
 
     @classmethod
-    def of_trait(cls, values: np.ndarray, k: int, *, adjusted: bool) -> "Distribution":
+    def of_trait(cls, values: np.ndarray, k: int, *, adjusted: bool) -> Distribution:
         """By class, if the trait has no more values than ranks and is not `adjusted` for covariates."""
         return cls(np.sort(values), k, not adjusted and 1 < len(np.unique(values)) <= k)
 
@@ -27,7 +27,7 @@ class Distribution:
         return np.unique(self.values)
 
     @lazy
-    def even(self) -> "Distribution":
+    def even(self) -> Distribution:
         """As the study's learners need it: with an equal share of the percentiles for each rank."""
         return Distribution(self.distinct, len(self.distinct)) if self.by_class else self
 

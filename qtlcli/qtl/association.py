@@ -32,7 +32,7 @@ class Association:
     p_threshold: float  # the p that is significant anywhere
 
     @classmethod
-    def of(cls, tested: TraitModel, measured: TraitModel, threshold: float) -> "Association":
+    def of(cls, tested: TraitModel, measured: TraitModel, threshold: float) -> Association:
         """Tests are from one model and effects from the other, which may be the same. `threshold` is a -log10 p."""
         parts, lines = [], tested.background.lines
         for block in tested.scan:

@@ -88,7 +88,7 @@ class Background:
             return Rotation(self.lines, markers=self.grid.dosages(self.grid.markers), weights=self.weights)
         return Rotation(self.lines, gram=self.gram(), weights=self.weights)
 
-    def leaving_chromosomes_out(self) -> "Background":
+    def leaving_chromosomes_out(self) -> Background:
         """From one with kinship from all markers, its like for loco, at a small part of the cost."""
         result = copy(self)
         result.kinship, result.blocks = "loco", self._without_own_chromosomes(LEADING)

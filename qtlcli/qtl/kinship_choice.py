@@ -19,7 +19,7 @@ class KinshipChoice:
     families: bool = False  # connected ones, whose traits are scanned with loco too if they have loci
 
     @classmethod
-    def of(cls, grid: Grid, structure: Structure, asked: str) -> "KinshipChoice":
+    def of(cls, grid: Grid, structure: Structure, asked: str) -> KinshipChoice:
         """Related lines get all markers: without its own chromosome, a place is credited with that one's polygenes.
 
         One family has no structure to guard against, and the other chromosomes only quieten the trait. They cannot

@@ -79,7 +79,7 @@ def _score_figure(results: Sequence[Scored]) -> Figure:
     columns = min(len(results), 4)
     rows = -(-len(results) // columns)
 
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         for index, result in enumerate(results):
             axes = canvas.add_subplot(rows, columns, index + 1)
             groups = [result.labels == 0, result.labels == 1, np.isnan(result.labels)]
@@ -97,7 +97,7 @@ def _feature_figure(results: Sequence[Scored]) -> Figure:
     order = np.argsort(-share.mean(axis=0), kind="stable")[:_MOST_FEATURES]
     names = [shorten(results[0].features[index]) for index in order]
 
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         axes = canvas.add_subplot()
         axes.pcolormesh(share[:, order].T, cmap="Blues", vmin=0, vmax=1, edgecolors="white", linewidth=1)
         for (column, row), value in np.ndenumerate(share[:, order]):

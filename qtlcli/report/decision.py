@@ -191,7 +191,7 @@ def _trust(decision: Decision, goal: Goal, fitted: FittedModel) -> tuple[list[st
     return text, ReportTable("The model", rows, caption)
 
 
-def _draw_lines(lines: pd.DataFrame, average: float, canvas: "Canvas") -> None:
+def _draw_lines(lines: pd.DataFrame, average: float, canvas: Canvas) -> None:
     axes, is_check, row = canvas.subplots(), lines["p_top"].isna().to_numpy(), np.arange(len(lines))
     chosen = lines["chosen"].to_numpy()
     axes.axvline(average, color=GREY, linestyle="--", linewidth=0.8)
@@ -210,7 +210,7 @@ def _draw_lines(lines: pd.DataFrame, average: float, canvas: "Canvas") -> None:
         canvas.legend(loc="outside right upper")
 
 
-def _draw_frontier(plans: pd.DataFrame, canvas: "Canvas") -> None:
+def _draw_frontier(plans: pd.DataFrame, canvas: Canvas) -> None:
     axes, name = canvas.subplots(), "mean" if plans["usefulness"].isna().any() else "usefulness"
     axes.plot(100 * plans["diversity"], plans[name], "o-", color=BLUE, markersize=3.5)
     chosen = plans[plans["chosen"]]

@@ -38,7 +38,7 @@ class Figure:
     name: str  # becomes a file name, once made safe
     caption: str
     size: tuple[float, float]  # inches
-    draw: Callable[["Canvas"], None]  # not called under --no-report, so import matplotlib inside it
+    draw: Callable[[Canvas], None]  # not called under --no-report, so import matplotlib inside it
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ def _rows(result: Evaluation, trait: str, model: str) -> pd.DataFrame:
     return table[(table["repeat"] == 1) & (table["trait"] == trait) & (table["model"] == model)]
 
 
-def figure1(result: Evaluation, traits: list[str], models: list[str], canvas: "Canvas") -> None:
+def figure1(result: Evaluation, traits: list[str], models: list[str], canvas: Canvas) -> None:
     panels, width = canvas.subplots(len(traits), len(models), squeeze=False), 100 / result.ranks
     for trait, row in zip(traits, panels):
         for model, axes in zip(models, row):
@@ -40,7 +40,7 @@ def figure1(result: Evaluation, traits: list[str], models: list[str], canvas: "C
     canvas.supylabel("percentile", fontsize=9)
 
 
-def observed_predicted(result: Evaluation, best: pd.DataFrame, canvas: "Canvas") -> None:
+def observed_predicted(result: Evaluation, best: pd.DataFrame, canvas: Canvas) -> None:
     for index, score in enumerate(best.itertuples(), 1):
         axes = canvas.add_subplot(-(-len(best) // 4), min(len(best), 4), index)
         rows = _rows(result, score.trait, score.model)
@@ -66,7 +66,7 @@ def observed_predicted(result: Evaluation, best: pd.DataFrame, canvas: "Canvas")
     canvas.supylabel("observed", fontsize=9)
 
 
-def coverage(result: Evaluation, canvas: "Canvas") -> None:
+def coverage(result: Evaluation, canvas: Canvas) -> None:
     axes, models = canvas.subplots(), result.averages["model"].tolist()
     row = [models.index(model) for model in result.scores["model"]]
     axes.axvline(100 * result.level, color=GREY, linestyle="--", linewidth=0.8)
@@ -82,7 +82,7 @@ def coverage(result: Evaluation, canvas: "Canvas") -> None:
     )
 
 
-def panel_size(result: Evaluation, traits: list[str], canvas: "Canvas") -> None:
+def panel_size(result: Evaluation, traits: list[str], canvas: Canvas) -> None:
     assert result.panel_size is not None
     axes, dense = canvas.subplots(), result.scores[result.scores["model"] == "nd-bayes"].set_index("trait")
     curves = []

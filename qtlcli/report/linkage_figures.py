@@ -30,7 +30,7 @@ def genome_figure(scans: Sequence[Scan], alpha: float, several: bool) -> Figure:
     ranked = sorted(scans, key=lambda scan: (not scan.combined, scan.result.values.p_genomewide.min()))[:_MOST_PANELS]
     shown = sorted(ranked, key=lambda scan: (not scan.combined, scan.population))
 
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         chromosome, position = (
             np.concatenate([getattr(s.map, of) for s in shown]) for of in ("chromosome", "position")
         )
@@ -58,14 +58,14 @@ def _dots(position: np.ndarray) -> dict[str, Any]:
     return {"marker": ".", "ms": 3} if len(position) <= 40 else {}
 
 
-def _lod_axis(axes: "Axes", scan: Scan) -> None:
+def _lod_axis(axes: Axes, scan: Scan) -> None:
     values = scan.result.values
     axes.axhline(values.threshold, color=RED, lw=0.9, linestyle="--")
     axes.set_ylim(0, 1.12 * max(values.threshold, values.lod.max(), 0.5))
     axes.set_ylabel("LOD")
 
 
-def _centimorgans(axes: "Axes", genome: GenomeAxis, chromosome: np.ndarray, position: np.ndarray) -> None:
+def _centimorgans(axes: Axes, genome: GenomeAxis, chromosome: np.ndarray, position: np.ndarray) -> None:
     """Small ticks within each chromosome, with its name below them."""
     step = next((step for step in _TICK_STEPS if genome.edges[-1] / step <= _MOST_TICKS), _TICK_STEPS[-1])
     places, labels, room, free = [], [], 0.6 * genome.edges[-1] / _MOST_TICKS, -np.inf
@@ -92,7 +92,7 @@ def close_ups(scans: Sequence[Scan], peaks: pd.DataFrame, several: bool) -> Figu
     columns = min(len(shown), _COLUMNS)
     rows = -(-len(shown) // columns)
 
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         for index, peak in enumerate(shown):
             axes, scan = canvas.add_subplot(rows, columns, index + 1), scan_of[peak.population, peak.trait]
             own = scan.map.chromosome == peak.chromosome

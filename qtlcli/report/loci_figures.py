@@ -44,7 +44,7 @@ class _Genome:
         self.axis = GenomeAxis(self.chromosome, self.position)
         self.x = self.axis.x(self.chromosome, self.position)
 
-    def draw(self, axes: "Axes", places: np.ndarray, y: np.ndarray, *, joined: bool, **style: object) -> None:
+    def draw(self, axes: Axes, places: np.ndarray, y: np.ndarray, *, joined: bool, **style: object) -> None:
         """A curve along the chromosomes if `joined`, and otherwise points."""
         line = self.grid.places.placed[places] & joined
         self.axis.line(axes, self.chromosome[places[line]], self.position[places[line]], y[line], color=BLUE, **style)
@@ -53,7 +53,7 @@ class _Genome:
         for side, colour in ((odd, BLUE), (~odd, SKY)):
             axes.plot(x[side], y[side], ".", color=colour, markersize=3, markeredgewidth=0, rasterized=len(x) > 1000)
 
-    def finish(self, axes: "Axes", top: float, x: np.ndarray, filled: np.ndarray, labels: bool = True) -> None:
+    def finish(self, axes: Axes, top: float, x: np.ndarray, filled: np.ndarray, labels: bool = True) -> None:
         """Mark the loci at `x` above a plot that reaches `top`, and name the chromosomes."""
         faces = np.where(filled, RED, "white")
         axes.scatter(x, np.full(len(x), 1.1 * top), 20, marker="v", facecolors=faces, edgecolors=RED, linewidths=0.7)
@@ -71,7 +71,7 @@ class _Genome:
         return np.array([self.axis.offset[name] + at if name else unplaced[marker] for marker, name, at in rows])
 
 
-def _scan(found: FoundLoci, trait: str, axes: "Axes", y: np.ndarray, threshold: np.ndarray, label: str) -> None:
+def _scan(found: FoundLoci, trait: str, axes: Axes, y: np.ndarray, threshold: np.ndarray, label: str) -> None:
     genome, places, top = _Genome(found.grid), found.results[trait].places, max(y.max(), threshold.max())
     genome.draw(axes, np.arange(len(y)), y, joined=bool(found.grid.cross), linewidth=1)
     for place, profile in zip(places, found.results[trait].profiles if len(places) > 1 else ()):
@@ -87,12 +87,12 @@ def _scan(found: FoundLoci, trait: str, axes: "Axes", y: np.ndarray, threshold: 
     genome.finish(axes, top, genome.x[places], np.ones(len(places), bool))
 
 
-def lod_curve(found: FoundLoci, trait: str, canvas: "Canvas") -> None:
+def lod_curve(found: FoundLoci, trait: str, canvas: Canvas) -> None:
     own = found.results[trait].association
     _scan(found, trait, canvas.subplots(), own.lod, own.threshold, "LOD")
 
 
-def manhattan(found: FoundLoci, trait: str, canvas: "Canvas") -> None:
+def manhattan(found: FoundLoci, trait: str, canvas: Canvas) -> None:
     """With a QQ plot beside it."""
     own, label = found.results[trait].association, "\u2212log\u2081\u2080 p"
     genome, qq = canvas.subplots(1, 2, width_ratios=[4, 1])
@@ -105,7 +105,7 @@ def manhattan(found: FoundLoci, trait: str, canvas: "Canvas") -> None:
     qq.set(xlabel=f"expected {label}", xlim=(0, None), ylim=genome.get_ylim())
 
 
-def method_scans(found: FoundLoci, trait: str, canvas: "Canvas") -> None:
+def method_scans(found: FoundLoci, trait: str, canvas: Canvas) -> None:
     genome, methods = _Genome(found.grid), other_methods(found)
     panels, loci = (
         canvas.subplots(len(methods), squeeze=False)[:, 0],
@@ -126,7 +126,7 @@ def method_scans(found: FoundLoci, trait: str, canvas: "Canvas") -> None:
     panels[0].set_title(shorten(trait, 80), loc="left")
 
 
-def chromosome_map(found: FoundLoci, traits: list[str], canvas: "Canvas") -> None:
+def chromosome_map(found: FoundLoci, traits: list[str], canvas: Canvas) -> None:
     genome, loci, axes = _Genome(found.grid), found.loci, canvas.subplots()
     x, row = genome.locate(loci), pd.Index(traits).get_indexer(loci["trait"])
     low, high = (x + (loci[end] - loci["position"]).fillna(0) for end in ("position_low", "position_high"))
@@ -159,7 +159,7 @@ def _is_known(grid: Grid, place: int) -> np.ndarray:
     return np.maximum(share, 1 - share) >= _LIKELY
 
 
-def by_genotype(found: FoundLoci, trait: str, names: list[str], canvas: "Canvas") -> None:
+def by_genotype(found: FoundLoci, trait: str, names: list[str], canvas: Canvas) -> None:
     """One panel for each of the trait's first loci, which have these `names`."""
     grid, measured, ploidy = found.grid, found.values.measured(trait), found.grid.genotypes.ploidy
     values = found.values.traits[trait][measured]

@@ -38,7 +38,7 @@ class GenomeAxis:
         names, index = np.unique(np.asarray(chromosome, dtype=str), return_inverse=True)
         return np.array([self.offset[name] for name in names])[index] + np.asarray(position, dtype=float)
 
-    def line(self, axes: "Axes", chromosome: ArrayLike, position: ArrayLike, y: ArrayLike, **style: object) -> None:
+    def line(self, axes: Axes, chromosome: ArrayLike, position: ArrayLike, y: ArrayLike, **style: object) -> None:
         """One curve, broken between chromosomes."""
         x = self.x(chromosome, position)
         order = np.argsort(x, kind="stable")
@@ -55,7 +55,7 @@ class GenomeAxis:
                 labels[index], free[rows[0]] = "\n" * rows[0] + name, middle + half
         return labels
 
-    def decorate(self, axes: "Axes", labels: bool = True) -> None:
+    def decorate(self, axes: Axes, labels: bool = True) -> None:
         """Shade every other chromosome, and name them."""
         axes.broken_barh(
             list(zip(self.edges[1:-1:2], np.diff(self.edges)[1::2])),

@@ -38,9 +38,9 @@ class _Box:
     x: float
     y: float
     width: float
-    children: list["_Box"]
+    children: list[_Box]
 
-    def walk(self) -> Iterator["_Box"]:
+    def walk(self) -> Iterator[_Box]:
         yield self
         for child in self.children:
             yield from child.walk()
@@ -68,7 +68,7 @@ def tree_figure(name: str, caption: str, root: PredictionNode) -> Figure:
     top, bottom = _place(root, 0.1, 0.1)
     size = max(box.x + box.width for box in top.walk()) + 0.1, bottom + 0.1
 
-    def draw(canvas: "Canvas") -> None:
+    def draw(canvas: Canvas) -> None:
         from matplotlib.patches import Ellipse, Rectangle
 
         canvas.set_layout_engine("none")

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _COLOURS = "RdBu_r"
 
 
-def field_maps(plots: pd.DataFrame, environments: list[str], canvas: "Canvas") -> None:
+def field_maps(plots: pd.DataFrame, environments: list[str], canvas: Canvas) -> None:
     """The panels are placed by hand and have no ticks, because laying those out takes seconds."""
     from matplotlib import colormaps
 
@@ -39,7 +39,7 @@ def field_maps(plots: pd.DataFrame, environments: list[str], canvas: "Canvas") -
             canvas.text(left, bottom - 0.5 * margin, "" if side else ", ".join(spans), fontsize=7, color=GREY)
 
 
-def correlations(matrix: pd.DataFrame, canvas: "Canvas") -> None:
+def correlations(matrix: pd.DataFrame, canvas: Canvas) -> None:
     axes, names = canvas.subplots(), [shorten(name, 16) for name in matrix.columns]
     lower = np.where(np.tri(len(matrix), k=-1), matrix, np.nan)[1:, :-1]
     mesh = axes.pcolormesh(lower, cmap=_COLOURS, vmin=-1, vmax=1, edgecolors="white", linewidth=0.5)

@@ -4,16 +4,14 @@ import zlib
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic
+from typing import Any
 
 import msgspec
 import numpy as np
 
-from qtlcli.runtime.pool import Record
-
 
 @dataclass(frozen=True)
-class Checkpoints(Generic[Record]):
+class Checkpoints[Record]:
     stem: Path
     kind: type[Record]  # a dataclass of numbers, text, arrays, lists and other such records
 

@@ -12,7 +12,7 @@ from distributed import Client, KilledWorker, as_completed
 from qtlcli import __version__
 from qtlcli.errors import InputError, RunError
 from qtlcli.lazy import lazy
-from qtlcli.runtime.pool import Record, Work, one_blas_thread
+from qtlcli.runtime.pool import Work, one_blas_thread
 
 log = logging.getLogger(__name__)
 
@@ -35,14 +35,16 @@ class _Shared:
         return pickle.loads(self._content)
 
 
-def _run(work: Work[Record], version: str, shared: _Shared, task: Any) -> Record:
+def _run[Record](work: Work[Record], version: str, shared: _Shared, task: Any) -> Record:
     if version != __version__:
         raise RunError(f"A worker has qtlcli {__version__}, not {version}. Install one version everywhere.")
     one_blas_thread()
     return work(shared.data, task)
 
 
-def on_cluster(work: Work[Record], shared: Any, tasks: Mapping[int, Any], address: str) -> Iterator[tuple[int, Record]]:
+def on_cluster[Record](
+    work: Work[Record], shared: Any, tasks: Mapping[int, Any], address: str
+) -> Iterator[tuple[int, Record]]:
     """Results as they finish. The scheduler reruns the tasks of a worker that is lost."""
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import as_completed
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from qtlcli.threads import Pool
 
-Record = TypeVar("Record")
-Work = Callable[[Any, Any], Record]  # (what all tasks share, one task) -> its result
+type Work[Record] = Callable[[Any, Any], Record]  # (what all tasks share, one task) -> its result
 
 
 def default_jobs() -> int:
@@ -26,7 +25,9 @@ def one_blas_thread() -> threadpool_limits:
     return threadpool_limits(1)
 
 
-def on_threads(work: Work[Record], shared: Any, tasks: Mapping[int, Any], jobs: int) -> Iterator[tuple[int, Record]]:
+def on_threads[Record](
+    work: Work[Record], shared: Any, tasks: Mapping[int, Any], jobs: int
+) -> Iterator[tuple[int, Record]]:
     """Results as they finish. Kernels release the GIL, so threads share one copy of the data."""
     pool = Pool(jobs)
     try:

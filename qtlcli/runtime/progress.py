@@ -4,14 +4,12 @@ import logging
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 log = logging.getLogger(__name__)
-Item = TypeVar("Item")
 _SECONDS_BETWEEN_LINES = 15
 
 
-def progress(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
+def progress[Item](items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
     if log.isEnabledFor(logging.INFO) and sys.stderr and sys.stderr.isatty():
         from tqdm import tqdm
 

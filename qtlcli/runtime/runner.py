@@ -11,7 +11,7 @@ from typing import Any, get_type_hints
 from qtlcli.errors import InputError
 from qtlcli.memory import affordable_jobs
 from qtlcli.runtime.checkpoints import Checkpoints
-from qtlcli.runtime.pool import Record, Work, default_jobs, on_threads
+from qtlcli.runtime.pool import Work, default_jobs, on_threads
 from qtlcli.runtime.progress import progress
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ class Runner:
         yield
         self.timings[label] = round(time.perf_counter() - start, 3)
 
-    def map(
+    def map[Record](
         self, label: str, work: Work[Record], shared: Any, tasks: Sequence[Any], task_bytes: float = 0
     ) -> list[Record]:
         """`work(shared, task)` for every task, in order.
@@ -60,7 +60,7 @@ class Runner:
         self.timings[label] = round(time.perf_counter() - start, 3)
         return [results[index] for index in range(len(tasks))]
 
-    def _execute(
+    def _execute[Record](
         self, work: Work[Record], shared: Any, tasks: Mapping[int, Any], size: float
     ) -> Iterator[tuple[int, Record]]:
         if not self.scheduler:
@@ -71,7 +71,7 @@ class Runner:
             raise InputError("--scheduler needs Dask. In the qtlcli checkout, run: pip install '.[cluster]'") from None
         return on_cluster(work, shared, tasks, self.scheduler)
 
-    def _checkpoints(self, label: str, work: Work[Record]) -> Checkpoints[Record] | None:
+    def _checkpoints[Record](self, label: str, work: Work[Record]) -> Checkpoints[Record] | None:
         if not self.store:
             return None
         return Checkpoints(self.store / label.encode().hex()[:200], get_type_hints(work)["return"])

@@ -47,7 +47,7 @@ class _Mosaic:
     switch: np.ndarray  # at each marker, the chance of drawing the ancestor afresh
 
     @classmethod
-    def draw(cls, where: GeneticMap, frequency: np.ndarray, length: float, rng: np.random.Generator) -> "_Mosaic":
+    def draw(cls, where: GeneticMap, frequency: np.ndarray, length: float, rng: np.random.Generator) -> _Mosaic:
         carriers = np.clip(np.rint(frequency * _ANCESTORS), 1, _ANCESTORS - 1)
         ancestors = rng.permuted(np.arange(_ANCESTORS)[:, None] < carriers, axis=0)
         distance = np.diff(where.position, prepend=np.inf)

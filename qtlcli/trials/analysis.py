@@ -21,7 +21,7 @@ class TrialFit:
     trend: np.ndarray  # each plot's; NaN outside those fields
 
     @classmethod
-    def of(cls, plots: Observations, earlier: "TrialFit | None" = None) -> "TrialFit":
+    def of(cls, plots: Observations, earlier: TrialFit | None = None) -> TrialFit:
         """An `earlier` fit to these plots and a few more gives the starting values, and any unchanged fields."""
         environments, trend, spent = np.unique(plots.environment), np.full(len(plots.y), np.nan), np.zeros(len(plots.y))
         placed, fields = ~np.isnan(plots.position).any(axis=1), {}
@@ -96,7 +96,7 @@ def observations(plots: Plots, trait: str) -> tuple[np.ndarray, Observations]:
 def is_a_trial(plots: Observations) -> bool:
     """Whether there is more to the plots than one value a line."""
     has_layout = bool(plots.factors) or plots.covariates.size > 0 or not np.isnan(plots.position).all()
-    return has_layout or np.ptp(plots.environment) > 0 or np.bincount(plots.line).max() > 1
+    return bool(has_layout or np.ptp(plots.environment) > 0 or np.bincount(plots.line).max() > 1)
 
 
 def _undragged(beyond: np.ndarray, model: PlotModel) -> np.ndarray:

@@ -135,7 +135,7 @@ class Discovery:
             return is_whole(column) and (1 < levels(codes) <= _FEW_LEVELS or levels(codes) > 0.95 * levels(self.line))
         sizes = np.bincount(combined(environment, codes))
         is_coarse = len(sizes) <= len(codes) / 2 and sizes.std() < 0.7 * sizes.mean()
-        return is_coarse and patterns.is_balanced(codes, self.line, environment)
+        return bool(is_coarse) and patterns.is_balanced(codes, self.line, environment)
 
     def _restates_the_layout(self, name: str) -> bool:
         """Whether one column of the layout fixes its value within each site, as with a centred row number."""

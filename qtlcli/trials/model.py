@@ -28,7 +28,7 @@ class Observations:
     covariates: np.ndarray  # plots x columns
     position: np.ndarray  # plots x (row, column); NaN where unknown
 
-    def take(self, rows: np.ndarray) -> "Observations":
+    def take(self, rows: np.ndarray) -> Observations:
         factors = {name: codes[rows] for name, codes in self.factors.items()}
         about = self.line[rows], self.environment[rows], factors, self.covariates[rows], self.position[rows]
         return Observations(self.y[rows], *about)

@@ -26,7 +26,7 @@ class TrialTables:
     field: pd.DataFrame  # trait, environment, row, column, value and trend, of each plot in a field
 
     @classmethod
-    def joined(cls, parts: list["TrialTables"]) -> "TrialTables":
+    def joined(cls, parts: list[TrialTables]) -> TrialTables:
         """Of several traits."""
         return cls(*(pd.concat(tables, ignore_index=True) for tables in zip(*(vars(part).values() for part in parts))))
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import NoReturn, TypeVar
+from typing import NoReturn
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from qtlcli.io.genotypes.formats.raw import FIRST_NUMBER, RawCalls, code_numbers
 from qtlcli.io.tables.numbers import is_missing
 from qtlcli.io.tables.text import is_number
 from qtlcli.kernels.cells import count_codes
-
-Key = TypeVar("Key")
 
 
 class Tally:
@@ -48,7 +46,7 @@ class Tally:
     def token(self, code: int) -> str:
         return self.raw.tokens[code] if code < FIRST_NUMBER else f"{code_numbers(np.array(code)):.8g}"
 
-    def of(self, meaning: Mapping[int, Key]) -> Counter[Key]:
+    def of[Key](self, meaning: Mapping[int, Key]) -> Counter[Key]:
         """The number of calls of each meaning."""
         calls: Counter[Key] = Counter()
         for code, key in meaning.items():

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 
 import pandas as pd
 
@@ -13,7 +12,6 @@ from qtlcli.errors import InputError
 from qtlcli.io.tables.text import Delimited, Row, clean, reading, split
 
 MAX_CELLS = 50_000_000
-_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -73,7 +71,7 @@ def rows_of(source: Delimited) -> Iterator[Row]:
     )
 
 
-def _read_to_the_end(path: Path, rows: Iterable[_Item], width: int) -> list[_Item]:
+def _read_to_the_end[Item](path: Path, rows: Iterable[Item], width: int) -> list[Item]:
     """A damaged archive shows at its end, and should be blamed before the rows that it garbled."""
     kept = list(islice(rows, MAX_CELLS // width + 1))
     if len(kept) * width > MAX_CELLS:

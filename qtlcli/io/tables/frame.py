@@ -16,7 +16,7 @@ class Frame(str):
     table: pd.DataFrame
 
     @classmethod
-    def of(cls, table: pd.DataFrame, role: str) -> "Frame":
+    def of(cls, table: pd.DataFrame, role: str) -> Frame:
         frame = cls(f"the {role} DataFrame")
         frame.table = table
         return frame

@@ -47,7 +47,7 @@ def reading(path: Path, errors: type[BaseException] = OSError) -> Iterator[None]
     """Report a failure to read `path` as bad input."""
     try:
         yield
-    except (InputError, MemoryError, KeyboardInterrupt, SystemExit):
+    except InputError, MemoryError, KeyboardInterrupt, SystemExit:
         raise
     except UnicodeError:
         raise InputError(f"{path} is damaged, or is not text in a known encoding. Save it as UTF-8.") from None

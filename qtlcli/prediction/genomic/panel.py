@@ -18,7 +18,7 @@ class Targets:
     genetic: np.ndarray  # lines x traits: the full model's values
     structure: float  # how much of the correlation between chromosomes is real, from 0 in a cross to 1
 
-    def take(self, lines: np.ndarray) -> "Targets":
+    def take(self, lines: np.ndarray) -> Targets:
         own = self.dosages[:, lines]
         own -= own.mean(axis=1, keepdims=True)
         return replace(self, dosages=own, additive=self.additive[:, lines], genetic=self.genetic[lines])
@@ -68,7 +68,7 @@ class Panel:
         self.markers = np.array(markers, dtype=int)
         self._targets, self._scores, self._factor = targets, np.array(scores), factor[: len(markers), self.markers]
 
-    def weights(self, size: int) -> "Weights":
+    def weights(self, size: int) -> Weights:
         """Of the first `size` markers."""
         targets, size = self._targets, min(size, len(self.markers))
         if targets.structure < 0.5 or size == 1:

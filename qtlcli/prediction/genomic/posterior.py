@@ -31,7 +31,7 @@ class RotatedMarkers:
     offsets: np.ndarray  # markers: the weighted means of the centred dosages, which are 0 without weights
 
     @classmethod
-    def of(cls, dosages: Dosages, kinship: Kinship, order: np.ndarray) -> "RotatedMarkers":
+    def of(cls, dosages: Dosages, kinship: Kinship, order: np.ndarray) -> RotatedMarkers:
         basis, offsets = kinship.basis, np.zeros(len(order))
 
         def rotated(rows: slice) -> np.ndarray:
@@ -49,7 +49,7 @@ class RotatedMarkers:
         return replace(cls.of_rows(rotated, kinship, order), offsets=offsets)
 
     @classmethod
-    def of_rows(cls, rotated: Callable[[slice], np.ndarray], kinship: Kinship, order: np.ndarray) -> "RotatedMarkers":
+    def of_rows(cls, rotated: Callable[[slice], np.ndarray], kinship: Kinship, order: np.ndarray) -> RotatedMarkers:
         """`rotated` gives any run of the markers as a new float32 array, markers x directions."""
         lines = len(kinship.basis.values)
         by_direction = np.sqrt(kinship.basis.values + 0.01)
@@ -61,7 +61,7 @@ class RotatedMarkers:
         return cls(kinship, order, codes, by_marker, by_direction, np.zeros(len(order)))
 
     @classmethod
-    def none(cls, kinship: Kinship) -> "RotatedMarkers":
+    def none(cls, kinship: Kinship) -> RotatedMarkers:
         """For a model with the kinship term alone."""
         return cls.of_rows(lambda _: np.zeros(0), kinship, np.zeros(0, int))
 

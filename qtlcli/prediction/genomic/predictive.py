@@ -18,7 +18,7 @@ class Predictive:
     shape: np.ndarray  # sorted standardised errors; empty where they are normal
     thresholds: np.ndarray | None = None  # between the classes, where the model's scale is a liability
 
-    def shifted(self, offset: float) -> "Predictive":
+    def shifted(self, offset: float) -> Predictive:
         """With the model's 0 where `offset` was."""
         if self.thresholds is None:
             return replace(self, scale=self.scale.shifted(offset))

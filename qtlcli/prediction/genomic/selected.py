@@ -24,7 +24,7 @@ class FullFit(NamedTuple):
     additive_doubt: float
 
     @classmethod
-    def of(cls, fit: GenomicFit, training: Dosages, lines: NewLines, chromosome: np.ndarray) -> "FullFit":
+    def of(cls, fit: GenomicFit, training: Dosages, lines: NewLines, chromosome: np.ndarray) -> FullFit:
         """`training` are the trait's own lines, and `chromosome` numbers each marker of the file."""
         (genetic, doubt), (_, additive_doubt) = (fit.genetic_moments(lines, additive=own) for own in (False, True))
         effects, dosages = fit.additive_effects(training)[0], lines.dosages

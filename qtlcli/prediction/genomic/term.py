@@ -28,7 +28,7 @@ class KinshipTerm:
     confirmed: float = 0.0  # the share of its non-additive part that replicates show to be no noise
 
     @classmethod
-    def of(cls, kinship: Kinship, variance: float, duals: np.ndarray, ratio: float) -> "KinshipTerm":
+    def of(cls, kinship: Kinship, variance: float, duals: np.ndarray, ratio: float) -> KinshipTerm:
         """From its `duals` (draws x directions) in the kinship's basis. An approximate one is then refined."""
         basis = kinship.basis
         least = 0 if isinstance(kinship.kernel, MarkerKernel) else basis.least_ratio
@@ -41,23 +41,23 @@ class KinshipTerm:
         return replace(term, coefficients=term.directions.solve(basis.to_lines(duals * (basis.values + term.ratio))))
 
     @classmethod
-    def among_traits(cls, kinship: Kinship, variance: float, duals: np.ndarray, learned: np.ndarray) -> "KinshipTerm":
+    def among_traits(cls, kinship: Kinship, variance: float, duals: np.ndarray, learned: np.ndarray) -> KinshipTerm:
         """Of a trait that has `learned` (directions) from the records of others too. The basis is exact."""
         return replace(cls.of(kinship, variance, duals, 1), ratio=None, learned=learned[-len(kinship.basis.vectors) :])
 
-    def _along(self, kinship: Kinship) -> "KinshipTerm":
+    def _along(self, kinship: Kinship) -> KinshipTerm:
         values = kinship.basis.values[-len(kinship.basis.vectors) :]
         return replace(self, directions=kinship.loadings, learned=self.variance / (values + self.ratio))
 
-    def _whitened(self, matrix: np.ndarray) -> "KinshipTerm":
+    def _whitened(self, matrix: np.ndarray) -> KinshipTerm:
         assert self.ratio is not None
         return replace(self, directions=Whitening.of(matrix, self.ratio), learned=np.full(len(matrix), self.variance))
 
-    def without_directions(self) -> "KinshipTerm":
+    def without_directions(self) -> KinshipTerm:
         """If they can be had again."""
         return self if self.ratio is None else replace(self, directions=None, learned=None)
 
-    def with_directions(self, training: Dosages, relationships: Relationships) -> "KinshipTerm":
+    def with_directions(self, training: Dosages, relationships: Relationships) -> KinshipTerm:
         """Ready to predict. `relationships` are of the `training` lines."""
         if self.directions:
             return self
@@ -71,7 +71,7 @@ class KinshipTerm:
         """The variance of its non-additive part."""
         return max(self.variance * (1 - self.kernel.additive_slope * self.kernel.mean_norm), 0)
 
-    def confirmed_by(self, shortfall: float) -> "KinshipTerm":
+    def confirmed_by(self, shortfall: float) -> KinshipTerm:
         """Where the records' error variance is known, and passes the model's residual variance by `shortfall`."""
         return replace(self, confirmed=float(np.clip(1 - shortfall / max(self.rest, 1e-9), 0, 1)))
 

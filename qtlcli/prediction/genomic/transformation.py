@@ -20,11 +20,11 @@ class Transformation:
     log_sd: float = 1.0
 
     @classmethod
-    def standardising(cls, values: np.ndarray) -> "Transformation":
+    def standardising(cls, values: np.ndarray) -> Transformation:
         return cls(float(values.mean()), float(values.std()))
 
     @classmethod
-    def fitted(cls, values: np.ndarray, basis: Eigenbasis | None) -> "Transformation":
+    def fitted(cls, values: np.ndarray, basis: Eigenbasis | None) -> Transformation:
         """The curvature under which the kinship model fits best, as in Box and Cox's method, if clearly better.
 
         Without a kinship's `basis`, skew may be genetic, and so it must be much clearer.
@@ -42,7 +42,7 @@ class Transformation:
         best = int(deviance.argmin())
         return cls(plain.mean, plain.sd, float(options[best]), float(logs[best].mean()), float(logs[best].std()))
 
-    def shifted(self, offset: float) -> "Transformation":
+    def shifted(self, offset: float) -> Transformation:
         """With the model's 0 where `offset` was."""
         return replace(self, log_mean=self.log_mean + self.log_sd * offset)
 

@@ -18,7 +18,7 @@ class PackedCalls:
     values: np.ndarray  # each class's call
 
     @classmethod
-    def of(cls, dosages: Dosages) -> "PackedCalls":
+    def of(cls, dosages: Dosages) -> PackedCalls:
         imputer, lines = dosages.imputer, dosages.lines
         seen = int(np.bitwise_or.reduce(imputer.classes)) | 1
         values = [level * imputer.step for level in range(seen.bit_length()) if seen >> level & 1]

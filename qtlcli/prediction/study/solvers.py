@@ -24,7 +24,7 @@ class Hyperparameters(NamedTuple):
     epsilon: np.ndarray
     size: np.ndarray
 
-    def repeat(self, times: int) -> "Hyperparameters":
+    def repeat(self, times: int) -> Hyperparameters:
         return Hyperparameters(self.cost.repeat(times), self.epsilon.repeat(times), self.size.repeat(times))
 
 

@@ -54,7 +54,7 @@ class RawCalls:
     line_of: Callable[[int, int], int] | None = None  # (marker, line) -> its line in the file
     settled: bool = False  # the file states its coding, so data.coding has no say
     cross: str | None = None
-    imputed: "tuple[list[int], RawCalls] | None" = None  # the rows that hold dosages among spelt calls, and those
+    imputed: tuple[list[int], RawCalls] | None = None  # the rows that hold dosages among spelt calls, and those
     sex: Mapping[str, str] | None = None  # by id
     direction: Mapping[str, str] | None = None  # by id: R/qtl's pgm
 

@@ -119,7 +119,7 @@ def _records(path: Path, undeclared: list[str], request: Request) -> tuple[list[
         for site in source:
             check_size(path, len(ids), len(sites.places) + 1)
             sites.add(site)
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception:  # cyvcf2 raises nothing more specific
         place = f"the record after {site_names(sites.places[-1:])[0]}" if sites.places else "its header or first record"

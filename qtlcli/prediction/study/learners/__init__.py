@@ -32,11 +32,11 @@ class Targets:
     bounds: np.ndarray  # where each training set starts, and the last ends
 
     @classmethod
-    def of(cls, percentile: np.ndarray, rank: np.ndarray, k: int, seed: tuple[int, ...]) -> "Targets":
+    def of(cls, percentile: np.ndarray, rank: np.ndarray, k: int, seed: tuple[int, ...]) -> Targets:
         return cls(percentile, rank, k, _platt_folds(len(rank), seed), np.array([0, len(rank)]))
 
     @classmethod
-    def joined(cls, sets: Sequence["Targets"]) -> "Targets":
+    def joined(cls, sets: Sequence[Targets]) -> Targets:
         percentile, rank, platt_fold = map(np.concatenate, zip(*((s.percentile, s.rank, s.platt_fold) for s in sets)))
         return cls(percentile, rank, sets[0].k, platt_fold, np.cumsum([0, *(len(own.rank) for own in sets)]))
 
@@ -57,7 +57,7 @@ class Reading(NamedTuple):
     probabilities: np.ndarray | None = None
 
     @classmethod
-    def of_rank(cls, rank: np.ndarray, k: int, probabilities: np.ndarray | None = None) -> "Reading":
+    def of_rank(cls, rank: np.ndarray, k: int, probabilities: np.ndarray | None = None) -> Reading:
         return cls(middle_percentile(rank, k), rank, probabilities)
 
 
