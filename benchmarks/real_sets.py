@@ -1,5 +1,6 @@
 """Every command on real data and on ten times its lines, through the CLI and through the API on DataFrames."""
 
+import logging
 import sys
 import tempfile
 import warnings
@@ -97,6 +98,7 @@ def _times(calls, plots, places, trait, here, only):
 
 def main():
     """Arguments narrow the sets and the commands. The CLI writes its report, and the API does not."""
+    logging.basicConfig(handlers=[logging.NullHandler()])
     warnings.simplefilter("ignore", api.AnalysisWarning)
     print("| Data | Command | CLI (s) | MB | API (s) |\n|---|---|--:|--:|--:|")
     for name in [name for name in SETS if name in sys.argv] or SETS:
